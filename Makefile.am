@@ -1,0 +1,30 @@
+# Each folder's Makefile.inc adds to the lists that start here.
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) \
+	$(EVENT_CFLAGS) $(HWLOC_CFLAGS) $(JANSSON_CFLAGS) $(YAML_CFLAGS) $(CMOCKA_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
+	-Wvla $(WERROR) $(SANITIZERS)
+# Every shared library costs start-up time, so a program keeps only those that it calls.
+AM_LDFLAGS = -Wl,--as-needed
+LDADD = libmuster.a $(EVENT_LIBS) $(HWLOC_LIBS) $(JANSSON_LIBS) $(YAML_LIBS) $(CMOCKA_LIBS)
+ARFLAGS = cr
+
+noinst_LIBRARIES = libmuster.a
+libmuster_a_SOURCES =
+bin_PROGRAMS =
+check_PROGRAMS =
+TESTS = $(check_PROGRAMS)
+EXTRA_DIST = autogen.sh
+CLEANFILES =
+
+include launcher/Makefile.inc
+include workflows/Makefile.inc
+include runtime/controller/Makefile.inc
+include runtime/agent/Makefile.inc
+include runtime/wireup/Makefile.inc
+include runtime/link/Makefile.inc
+include runtime/model/Makefile.inc
+include runtime/topology/Makefile.inc
+include runtime/keeper/Makefile.inc
+include runtime/base/Makefile.inc
+include tests/Makefile.inc

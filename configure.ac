@@ -1,0 +1,29 @@
+AC_PREREQ([2.69])
+AC_INIT([muster], [0.1.0])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_SRCDIR([runtime/base/idset.c])
+AM_INIT_AUTOMAKE([foreign subdir-objects -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_LN_S
+AM_PROG_AR
+AC_PROG_RANLIB
+
+PKG_CHECK_MODULES([EVENT], [libevent_core >= 2.1])
+PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.1])
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
+PKG_CHECK_MODULES([YAML], [yaml-0.1])
+PKG_CHECK_MODULES([PMIX], [pmix >= 4.2])
+AC_CHECK_HEADER([uthash.h], [], [AC_MSG_ERROR([uthash.h is missing (Debian: uthash-dev)])])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([cmocka is missing: "make check" will not build])])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AS_IF([test "x$enable_werror" = xyes], [AC_SUBST([WERROR], [-Werror])])
+
+AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])
+AS_IF([test "x$enable_sanitizers" = xyes],
+      [AC_SUBST([SANITIZERS], ["-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

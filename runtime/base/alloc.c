@@ -1,0 +1,58 @@
+#include "runtime/base/alloc.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void *must(void *pointer)
+{
+    if (!pointer) {
+        fputs("muster: out of memory\n", stderr);
+        abort();
+    }
+    return pointer;
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+    return must(calloc(count ? count : 1, size));
+}
+
+void *xreallocarray(void *items, size_t count, size_t size)
+{
+    return must(reallocarray(items, count ? count : 1, size));
+}
+
+char *xstrdup(const char *text)
+{
+    return must(strdup(text));
+}
+
+char *xstrndup(const char *text, size_t length)
+{
+    return must(strndup(text, length));
+}
+
+char *xvasprintf(const char *format, va_list arguments)
+{
+    char *text;
+    return must(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *xasprintf(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = xvasprintf(format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void *array_grow(void *items, size_t count, size_t size)
+{
+    /* The capacity is the next power of two, so it need not be stored. */
+    if ((count & (count - 1)) == 0)
+        items = xreallocarray(items, 2 * count, size);
+    memset((char *)items + count * size, 0, size);
+    return items;
+}

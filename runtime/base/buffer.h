@@ -1,0 +1,33 @@
+/* Growing bytes. A zeroed buffer is empty; once it has storage, a NUL follows its last byte. */
+#pragma once
+
+#include "runtime/base/error.h"
+
+struct buffer {
+    char *data;
+    size_t length;
+    size_t capacity;
+};
+
+/* Returns room for `length` more bytes at the end, which buffer_commit() then adds. */
+NEVER_NULL char *buffer_reserve(struct buffer *buffer, size_t length);
+void buffer_commit(struct buffer *buffer, size_t length);
+
+void buffer_append(struct buffer *buffer, const void *data, size_t length);
+void buffer_append_text(struct buffer *buffer, const char *text);
+PRINTF_LIKE(2, 3) void buffer_printf(struct buffer *buffer, const char *format, ...);
+
+/* Removes bytes from the front. */
+void buffer_drop(struct buffer *buffer, size_t length);
+
+/* The contents as a string, "" when empty. */
+NEVER_NULL const char *buffer_text(const struct buffer *buffer);
+
+/* Hands the contents to the caller, as a string to free, and leaves the buffer empty. */
+NEVER_NULL char *buffer_take(struct buffer *buffer);
+
+/* Frees the contents and leaves the buffer empty. */
+void buffer_clear(struct buffer *buffer);
+
+/* Appends a whole file. Fails, naming the file, if it cannot be read or has more than `limit` bytes. */
+int buffer_read_file(struct buffer *buffer, const char *path, size_t limit, struct error *error);

@@ -1,0 +1,187 @@
+#include "runtime/base/idset.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void idset_clear(struct idset *set)
+{
+    free(set->ranges);
+    *set = (struct idset){0};
+}
+
+size_t idset_range_count(const struct idset *set)
+{
+    return set->count;
+}
+
+struct idrange idset_range(const struct idset *set, size_t number)
+{
+    return set->ranges[number < set->gap ? number : number + set->capacity - set->count];
+}
+
+uint64_t idrange_count(struct idrange range)
+{
+    return (uint64_t)((range.last - range.first) / range.stride) + 1;
+}
+
+/* The number of the first range that does not end below `id`. */
+static size_t find(const struct idset *set, int64_t id)
+{
+    size_t low = 0;
+    size_t high = set->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (idset_range(set, middle).last < id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void move_gap(struct idset *set, size_t to)
+{
+    size_t width = set->capacity - set->count;
+    if (to < set->gap)
+        memmove(set->ranges + to + width, set->ranges + to, (set->gap - to) * sizeof *set->ranges);
+    else if (to > set->gap)
+        memmove(set->ranges + set->gap, set->ranges + set->gap + width,
+                (to - set->gap) * sizeof *set->ranges);
+    set->gap = to;
+}
+
+static void delete_before_gap(struct idset *set, size_t count)
+{
+    set->gap -= count;
+    set->count -= count;
+}
+
+static void insert_at_gap(struct idset *set, struct idrange range)
+{
+    if (set->count == set->capacity) {
+        size_t gap = set->gap;
+        set->gap = set->count;
+        set->capacity = set->capacity ? 2 * set->capacity : 1;
+        set->ranges = xreallocarray(set->ranges, set->capacity, sizeof *set->ranges);
+        move_gap(set, gap);
+    }
+    if (range.first == range.last)
+        range.stride = 1;
+    set->ranges[set->gap++] = range;
+    set->count++;
+}
+
+/* Inserts, and joins the range with neighbours that it touches. */
+static void join_at_gap(struct idset *set, struct idrange range)
+{
+    if (range.stride == 1 || range.first == range.last) {
+        range.stride = 1;
+        if (set->gap > 0 && set->ranges[set->gap - 1].stride == 1 &&
+            set->ranges[set->gap - 1].last == range.first - 1) {
+            range.first = set->ranges[set->gap - 1].first;
+            delete_before_gap(set, 1);
+        }
+        if (set->gap < set->count && idset_range(set, set->gap).stride == 1 &&
+            idset_range(set, set->gap).first - 1 == range.last) {
+            range.last = idset_range(set, set->gap).last;
+            set->count--;
+        }
+    }
+    insert_at_gap(set, range);
+}
+
+/* The least member of `range` that is at least `id`, which is at most its last. */
+static int64_t member_from(struct idrange range, int64_t id)
+{
+    return id <= range.first ? range.first : range.last - (range.last - id) / range.stride * range.stride;
+}
+
+/* Leaves the gap where the removed span was. */
+void idset_remove_range(struct idset *set, int64_t first, int64_t last)
+{
+    size_t from = find(set, first);
+    size_t to = from;
+    while (to < set->count && idset_range(set, to).first <= last)
+        to++;
+    move_gap(set, to);
+    if (from == to)
+        return;
+    struct idrange below = set->ranges[from];
+    struct idrange above = set->ranges[to - 1];
+    delete_before_gap(set, to - from);
+    if (below.first < first) {
+        below.last = member_from(below, first) - below.stride;
+        join_at_gap(set, below);
+    }
+    if (above.last > last) {
+        above.first = member_from(above, last + 1);
+        join_at_gap(set, above);
+        move_gap(set, set->gap - 1);
+    }
+}
+
+void idset_remove(struct idset *set, int64_t id)
+{
+    idset_remove_range(set, id, id);
+}
+
+void idset_add_range(struct idset *set, int64_t first, int64_t last)
+{
+    idset_remove_range(set, first, last);
+    join_at_gap(set, (struct idrange){first, last, 1});
+}
+
+void idset_add(struct idset *set, int64_t id)
+{
+    if (!idset_contains(set, id))
+        idset_add_range(set, id, id);
+}
+
+void idset_append(struct idset *set, struct idrange range)
+{
+    move_gap(set, set->count);
+    join_at_gap(set, range);
+}
+
+void idset_copy(struct idset *set, const struct idset *source)
+{
+    idset_clear(set);
+    for (size_t i = 0; i < source->count; i++)
+        idset_append(set, idset_range(source, i));
+}
+
+void idset_unite(struct idset *set, const struct idset *other)
+{
+    for (size_t i = 0; i < other->count; i++)
+        idset_add_range(set, idset_range(other, i).first, idset_range(other, i).last);
+}
+
+void idset_subtract(struct idset *set, const struct idset *other)
+{
+    for (size_t i = 0; i < other->count; i++)
+        idset_remove_range(set, idset_range(other, i).first, idset_range(other, i).last);
+}
+
+bool idset_is_empty(const struct idset *set)
+{
+    return set->count == 0;
+}
+
+bool idset_contains(const struct idset *set, int64_t id)
+{
+    return id >= 0 && idset_next(set, id - 1) == id;
+}
+
+uint64_t idset_count(const struct idset *set)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < set->count; i++)
+        count += idrange_count(idset_range(set, i));
+    return count;
+}
+
+int64_t idset_next(const struct idset *set, int64_t id)
+{
+    size_t number = id == INT64_MAX ? set->count : find(set, id + 1);
+    return number == set->count ? IDSET_NONE : member_from(idset_range(set, number), id + 1);
+}

@@ -1,0 +1,16 @@
+/* The private temporary folders of one agent. They are named before the keeper forks, so that whichever
+ * of the two lives longer can remove them, and made only when something needs them. */
+#pragma once
+
+#include "runtime/base/error.h"
+
+struct scratch {
+    char *files;  /* under TMPDIR, or under /tmp if that is unusable */
+    char *memory; /* under /dev/shm, for shared memory; the same as `files` without a usable one */
+};
+
+void scratch_name(struct scratch *scratch);
+/* Makes both folders, with mode 0700. Safe to repeat. */
+int scratch_make(const struct scratch *scratch, struct error *error);
+/* Removes both folders and frees the names. */
+void scratch_remove(struct scratch *scratch);

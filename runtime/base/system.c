@@ -1,0 +1,92 @@
+#include "runtime/base/system.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "runtime/base/error.h"
+
+int64_t now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+struct timeval timeval_from_ms(int64_t ms)
+{
+    return (struct timeval){.tv_sec = ms / 1000, .tv_usec = ms % 1000 * 1000};
+}
+
+struct token token_create(void)
+{
+    struct token token = {{0}};
+    unsigned char bytes[sizeof token.text - 1];
+    if (getentropy(bytes, sizeof bytes) < 0) {
+        say("the system gives no random numbers: %s", strerror(errno));
+        abort();
+    }
+    for (size_t i = 0; i < sizeof bytes; i++)
+        token.text[i] = "abcdefghijklmnopqrstuvwxyz234567"[bytes[i] % 32];
+    return token;
+}
+
+int write_all(int fd, const void *data, size_t length)
+{
+    for (size_t done = 0; done < length;) {
+        ssize_t count = write(fd, (const char *)data + done, length - done);
+        if (count >= 0)
+            done += (size_t)count;
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            return -1;
+    }
+    return 0;
+}
+
+int make_folders(const char *path)
+{
+    if (mkdir(path, 0777) == 0 || errno == EEXIST)
+        return 0;
+    const char *slash = strrchr(path, '/');
+    if (errno != ENOENT || !slash || slash == path)
+        return -1;
+    char *parent = xstrndup(path, (size_t)(slash - path));
+    int result = make_folders(parent);
+    free(parent);
+    return result < 0 || (mkdir(path, 0777) < 0 && errno != EEXIST) ? -1 : 0;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+    (void)status;
+    (void)kind;
+    (void)walk;
+    remove(path);
+    return 0;
+}
+
+void remove_tree(const char *path)
+{
+    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+char *path_join(const char *folder, const char *path)
+{
+    return *path == '/' ? xstrdup(path) : xasprintf("%s/%s", strcmp(folder, "/") == 0 ? "" : folder, path);
+}
+
+char *sibling_program(const char *name)
+{
+    char self[PATH_MAX] = "";
+    const char *slash = readlink("/proc/self/exe", self, sizeof self - 1) > 0 ? strrchr(self, '/') : NULL;
+    return xasprintf("%.*s%s", slash ? (int)(slash + 1 - self) : 0, self, name);
+}

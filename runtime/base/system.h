@@ -1,0 +1,33 @@
+/* Small services of the operating system that several layers use. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/time.h>
+
+#include "runtime/base/alloc.h"
+
+struct token {
+    char text[25];
+};
+
+/* Monotonic, so that a change of the wall clock moves no deadline. */
+int64_t now_ms(void);
+struct timeval timeval_from_ms(int64_t ms);
+
+/* Letters and digits that nobody can guess. */
+struct token token_create(void);
+
+/* Writes everything, waiting if the descriptor is non-blocking. Returns -1 with errno. */
+int write_all(int fd, const void *data, size_t length);
+
+/* Makes a folder and its missing parents. Returns -1 with errno. */
+int make_folders(const char *path);
+
+/* Removes a folder with all that it holds, following no links. A missing one is no error. */
+void remove_tree(const char *path);
+
+/* `path` if that is absolute, else the same beneath `folder`. To free. */
+NEVER_NULL char *path_join(const char *folder, const char *path);
+
+/* The path, to free, of a program that is installed beside the running one. */
+NEVER_NULL char *sibling_program(const char *name);

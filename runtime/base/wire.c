@@ -1,0 +1,167 @@
+#include "runtime/base/wire.h"
+
+#include <limits.h>
+#include <string.h>
+
+struct wire wire_writer(struct buffer *out)
+{
+    return (struct wire){.out = out};
+}
+
+struct wire wire_reader(const char *data, size_t length)
+{
+    data = length ? data : "";
+    return (struct wire){.next = data, .end = data + length};
+}
+
+bool wire_is_reading(const struct wire *wire)
+{
+    return !wire->out;
+}
+
+void wire_check(struct wire *wire, bool holds)
+{
+    if (!holds) {
+        wire->failed = true;
+        wire->next = wire->end;
+    }
+}
+
+bool wire_finish(const struct wire *wire)
+{
+    return !wire->failed && wire->next == wire->end;
+}
+
+/* Seven bits a byte, low bits first, with the sign in the lowest bit. */
+static void write_number(struct buffer *out, int64_t value)
+{
+    uint64_t bits = value < 0 ? ~((uint64_t)value << 1) : (uint64_t)value << 1;
+    char *bytes = buffer_reserve(out, 10);
+    size_t length = 0;
+    for (; bits >= 0x80; bits >>= 7)
+        bytes[length++] = (char)(bits | 0x80);
+    bytes[length++] = (char)bits;
+    buffer_commit(out, length);
+}
+
+static int64_t read_number(struct wire *wire)
+{
+    uint64_t bits = 0;
+    for (int shift = 0; shift < 64 && wire->next < wire->end; shift += 7) {
+        unsigned char byte = (unsigned char)*wire->next++;
+        bits |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return (int64_t)(bits & 1 ? ~(bits >> 1) : bits >> 1);
+    }
+    wire_check(wire, false);
+    return 0;
+}
+
+/* Transfers a number that, when read, must lie from `least` to `most`. */
+static int64_t transfer(struct wire *wire, int64_t value, int64_t least, int64_t most)
+{
+    if (wire->out) {
+        write_number(wire->out, value);
+        return value;
+    }
+    value = read_number(wire);
+    wire_check(wire, value >= least && value <= most);
+    return wire->failed ? 0 : value;
+}
+
+/* Transfers a count of things that each take a byte or more of what follows. */
+static int64_t transfer_length(struct wire *wire, int64_t length, int64_t least)
+{
+    length = transfer(wire, length, least, INT64_MAX);
+    if (wire->out)
+        return length;
+    wire_check(wire, length <= wire->end - wire->next);
+    return wire->failed ? 0 : length;
+}
+
+void wire_int64(struct wire *wire, int64_t *value)
+{
+    *value = transfer(wire, *value, INT64_MIN, INT64_MAX);
+}
+
+void wire_int(struct wire *wire, int *value)
+{
+    *value = (int)transfer(wire, *value, INT_MIN, INT_MAX);
+}
+
+void wire_bool(struct wire *wire, bool *value)
+{
+    *value = transfer(wire, *value, 0, 1);
+}
+
+int64_t wire_bounded(struct wire *wire, int64_t value, int64_t limit)
+{
+    return transfer(wire, value, 0, limit - 1);
+}
+
+void wire_text(struct wire *wire, char **text)
+{
+    int64_t length = transfer_length(wire, *text ? (int64_t)strlen(*text) : -1, -1);
+    if (length < 0)
+        return;
+    if (wire->out) {
+        buffer_append(wire->out, *text, (size_t)length);
+    } else {
+        *text = xstrndup(wire->next, (size_t)length);
+        wire->next += length;
+    }
+}
+
+void wire_buffer(struct wire *wire, struct buffer *buffer)
+{
+    size_t length = (size_t)transfer_length(wire, (int64_t)buffer->length, 0);
+    if (wire->out) {
+        buffer_append(wire->out, buffer->data, length);
+    } else {
+        buffer_append(buffer, wire->next, length);
+        wire->next += length;
+    }
+}
+
+void wire_strings(struct wire *wire, struct strings *list)
+{
+    int64_t count = transfer_length(wire, (int64_t)list->count, 0);
+    for (int64_t i = 0; i < count && !wire->failed; i++) {
+        char *text = wire->out ? list->items[i] : NULL;
+        wire_text(wire, &text);
+        wire_check(wire, text);
+        if (!wire->out && text)
+            strings_adopt(list, text);
+    }
+}
+
+void wire_idset(struct wire *wire, struct idset *set)
+{
+    int64_t count = transfer_length(wire, (int64_t)idset_range_count(set), 0);
+    int64_t reach = IDSET_NONE;
+    for (int64_t i = 0; i < count; i++) {
+        struct idrange range = wire->out ? idset_range(set, (size_t)i) : (struct idrange){0};
+        range.first = transfer(wire, range.first, 0, INT64_MAX);
+        range.last = transfer(wire, range.last, range.first, INT64_MAX);
+        range.stride = transfer(wire, range.stride, 1, INT64_MAX);
+        if (wire->out)
+            continue;
+        wire_check(wire,
+                   range.stride > 0 && range.first > reach && (range.last - range.first) % range.stride == 0);
+        if (wire->failed)
+            return;
+        idset_append(set, range);
+        reach = range.last;
+    }
+}
+
+void *wire_array(struct wire *wire, void *items, size_t *count, size_t size)
+{
+    *count = (size_t)transfer_length(wire, (int64_t)*count, 0);
+    if (wire->out || *count == 0)
+        return items;
+    size_t capacity = 1;
+    while (capacity < *count)
+        capacity *= 2;
+    return xcalloc(capacity, size);
+}

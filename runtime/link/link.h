@@ -1,0 +1,38 @@
+/* An ordered, two-way channel for messages: within one process, or over a socket.
+ * Handlers run from the event loop, never from inside link_send(), and may destroy the link.
+ * A link sets no bound on what it queues: protocols bound their bulk data with credits. */
+#pragma once
+
+#include <event2/event.h>
+
+#include "runtime/link/frame.h"
+
+struct link;
+
+struct link_handler {
+    /* May take the tail, by leaving an empty one. */
+    void (*receive)(void *context, struct message *message);
+    /* The peer has gone or has sent nonsense, and all its earlier messages were received. Called once. */
+    void (*closed)(void *context);
+};
+
+/* Two ends in this process. Messages cross without being encoded or copied. */
+void link_pair(struct event_base *base, struct link **one, struct link **other);
+
+/* Owns the connected stream socket `fd`. */
+struct link *link_open(struct event_base *base, int fd);
+
+/* Call before the loop next runs. `handler` must outlive the link. */
+void link_listen(struct link *link, const struct link_handler *handler, void *context);
+
+/* Takes the message's tail. Messages sent in one turn of the loop travel together. */
+void link_send(struct link *link, struct message *message);
+
+/* Hands over, now, whatever the peer has already sent. Not for use inside this link's own handler. */
+void link_poll(struct link *link);
+
+/* Whether everything sent has left this end. */
+bool link_is_flushed(const struct link *link);
+
+/* Sends what can go without waiting, then closes. Takes NULL. */
+void link_destroy(struct link *link);

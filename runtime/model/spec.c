@@ -1,0 +1,129 @@
+#include "runtime/model/spec.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/base/suggest.h"
+
+static const char *const action_names[ACTION_COUNT] = {"ignore", "kill-index", "kill-step", "kill-job"};
+
+const char *failure_action_name(enum failure_action action)
+{
+    return action_names[action];
+}
+
+int failure_action_parse(const char *text, enum failure_action *action, struct error *error)
+{
+    struct suggestion suggestion = {.typed = text};
+    for (enum failure_action known = 0; known < ACTION_COUNT; known++) {
+        if (strcmp(text, action_names[known]) == 0) {
+            *action = known;
+            return 0;
+        }
+        suggestion_offer(&suggestion, action_names[known]);
+    }
+    if (suggestion.best)
+        return error_set(error, "\"%s\" is not a failure action: did you mean \"%s\"?", text,
+                         suggestion.best);
+    return error_set(error, "\"%s\" is not a failure action: use ignore, kill-index, kill-step or kill-job",
+                     text);
+}
+
+struct step_spec *job_spec_add_step(struct job_spec *job, const char *name)
+{
+    struct step_spec *step = ARRAY_PUSH(job->steps, job->step_count);
+    step->name = xstrdup(name);
+    step->cores = job->direct ? 0 : 1;
+    step->grace_ms = DEFAULT_GRACE_MS;
+    step->on_failure = ACTION_KILL_INDEX;
+    step->on_failure_origin = xstrdup(DEFAULT_ORIGIN);
+    return step;
+}
+
+int step_spec_tasks(const struct step_spec *step)
+{
+    int tasks = 0;
+    for (size_t i = 0; i < step->program_count; i++)
+        tasks += step->programs[i].tasks;
+    return tasks;
+}
+
+static void transfer_program(struct wire *wire, struct program_spec *program)
+{
+    wire_text(wire, &program->script);
+    wire_strings(wire, &program->argv);
+    wire_strings(wire, &program->env);
+    wire_text(wire, &program->workdir);
+    WIRE_BOUNDED(wire, program->tasks, MOST_TASKS + 1);
+    wire_check(wire, program->script || program->argv.count > 0);
+}
+
+void step_spec_transfer(struct wire *wire, struct step_spec *step)
+{
+    wire_text(wire, &step->name);
+    WIRE_ARRAY(wire, step->programs, step->program_count);
+    for (size_t i = 0; i < step->program_count; i++)
+        transfer_program(wire, &step->programs[i]);
+    WIRE_ARRAY(wire, step->needs, step->need_count);
+    for (size_t i = 0; i < step->need_count; i++)
+        WIRE_BOUNDED(wire, step->needs[i].step, INT_MAX);
+    wire_idset(wire, &step->indices);
+    wire_bool(wire, &step->indexed);
+    wire_int64(wire, &step->max_running);
+    WIRE_BOUNDED(wire, step->cores, MOST_CORES + 1);
+    wire_int64(wire, &step->timeout_ms);
+    wire_int64(wire, &step->grace_ms);
+    WIRE_BOUNDED(wire, step->on_failure, ACTION_COUNT);
+    wire_text(wire, &step->on_failure_origin);
+    wire_check(wire, step->name && step->on_failure_origin && step->program_count > 0);
+}
+
+void step_spec_clear(struct step_spec *step)
+{
+    for (size_t i = 0; i < step->program_count; i++) {
+        free(step->programs[i].script);
+        strings_clear(&step->programs[i].argv);
+        strings_clear(&step->programs[i].env);
+        free(step->programs[i].workdir);
+    }
+    free(step->name);
+    free(step->programs);
+    free(step->needs);
+    idset_clear(&step->indices);
+    free(step->on_failure_origin);
+    *step = (struct step_spec){0};
+}
+
+void job_spec_transfer_head(struct wire *wire, struct job_spec *job)
+{
+    wire_text(wire, &job->name);
+    wire_bool(wire, &job->direct);
+    wire_text(wire, &job->folder);
+    wire_strings(wire, &job->env);
+    wire_strings(wire, &job->params);
+    wire_check(wire, job->name && job->folder);
+}
+
+void job_spec_transfer(struct wire *wire, struct job_spec *job)
+{
+    job_spec_transfer_head(wire, job);
+    WIRE_ARRAY(wire, job->steps, job->step_count);
+    for (size_t i = 0; i < job->step_count; i++) {
+        step_spec_transfer(wire, &job->steps[i]);
+        for (size_t n = 0; n < job->steps[i].need_count; n++)
+            wire_check(wire, (size_t)job->steps[i].needs[n].step < job->step_count);
+    }
+}
+
+void job_spec_clear(struct job_spec *job)
+{
+    for (size_t i = 0; i < job->step_count; i++)
+        step_spec_clear(&job->steps[i]);
+    free(job->steps);
+    free(job->name);
+    free(job->folder);
+    strings_clear(&job->env);
+    strings_clear(&job->params);
+    *job = (struct job_spec){0};
+}

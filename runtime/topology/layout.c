@@ -1,0 +1,52 @@
+#include "runtime/topology/layout.h"
+
+#include <stdlib.h>
+
+#define MOST_CPUS 65536
+
+int layout_local_size(const struct layout *layout, int node)
+{
+    int count = 0;
+    for (size_t rank = 0; rank < layout->size; rank++)
+        count += layout->tasks[rank].node == node;
+    return count;
+}
+
+/* As its members, each one higher than it is, and then 0. NULL has no members. */
+static void transfer_bitmap(struct wire *wire, hwloc_bitmap_t *bitmap)
+{
+    for (int bit = -1;;) {
+        if (!wire_is_reading(wire) && *bitmap)
+            bit = hwloc_bitmap_next(*bitmap, bit);
+        bit = (int)wire_bounded(wire, bit + 1, MOST_CPUS + 1) - 1;
+        if (bit < 0)
+            return;
+        if (wire_is_reading(wire)) {
+            *bitmap = *bitmap ? *bitmap : must(hwloc_bitmap_alloc());
+            hwloc_bitmap_set(*bitmap, (unsigned)bit);
+        }
+    }
+}
+
+void layout_transfer(struct wire *wire, struct layout *layout)
+{
+    wire_int(wire, &layout->node_count);
+    wire_bool(wire, &layout->oversubscribed);
+    WIRE_ARRAY(wire, layout->tasks, layout->size);
+    for (size_t rank = 0; rank < layout->size; rank++) {
+        struct placed_task *task = &layout->tasks[rank];
+        WIRE_BOUNDED(wire, task->program, (int64_t)layout->size);
+        WIRE_BOUNDED(wire, task->node, layout->node_count);
+        WIRE_BOUNDED(wire, task->local_rank, (int64_t)layout->size);
+        wire_int(wire, &task->cores);
+        transfer_bitmap(wire, &task->cpus);
+    }
+}
+
+void layout_clear(struct layout *layout)
+{
+    for (size_t rank = 0; rank < layout->size; rank++)
+        hwloc_bitmap_free(layout->tasks[rank].cpus);
+    free(layout->tasks);
+    *layout = (struct layout){0};
+}

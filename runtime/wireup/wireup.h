@@ -1,0 +1,53 @@
+/* The agent's side of MPI wire-up. Every task is offered PMIx and PMI-1, and neither costs anything until
+ * a task connects. Nothing here blocks. */
+#pragma once
+
+#include <event2/event.h>
+
+#include "runtime/base/scratch.h"
+#include "runtime/topology/layout.h"
+
+struct wireup; /* one for each agent */
+struct world;  /* one attempt's part on this node */
+
+/* Each gets the world's context. None may destroy the world. */
+struct world_handler {
+    /* Starts muster-pmix with `fd` as its stdin. The agent owns the process, the caller the descriptor. */
+    int (*start_server)(void *context, int fd, struct error *error);
+    /* A program in this task entered or properly left MPI. A task may run several, one after another. */
+    void (*joined)(void *context, int rank);
+    void (*finalized)(void *context, int rank);
+    void (*aborted)(void *context, int rank, int code);
+    /* Every local rank has entered a fence over the whole world. Answer with world_fence_done(). */
+    void (*fence)(void *context, const char *data, size_t length);
+    /* The world cannot be served any more, as when muster-pmix has died. */
+    void (*broken)(void *context, const char *why);
+};
+
+/* `scratch` and `handler` must outlive it. */
+struct wireup *wireup_create(struct event_base *base, const struct scratch *scratch,
+                             const struct world_handler *handler);
+void wireup_destroy(struct wireup *wireup);
+
+/* Once for each job: removes another launcher's wire-up variables and all that world_environment() sets,
+ * and adds the settings that MPI libraries need, unless the user has chosen them. */
+void wireup_prepare_environment(struct strings *env);
+
+/* `node` is this node's position in `layout`, which must outlive the world. `name` is the same on every
+ * node, unique, and unguessable. */
+struct world *world_create(struct wireup *wireup, const char *name, const struct layout *layout, int node,
+                           void *context, struct error *error);
+/* Also removes the world's temporary files: call it once its tasks and its server have gone. Takes NULL. */
+void world_destroy(struct world *world);
+
+/* Appends a task's NAME=VALUE entries to `env`. `inherited` is the prepared environment that the task also
+ * gets; a name that the user has set there is not added. */
+void world_environment(const struct world *world, int rank, const struct strings *inherited,
+                       struct strings *env);
+
+/* Completes the oldest open fence with the data of every node, concatenated. */
+void world_fence_done(struct world *world, const char *data, size_t length);
+
+/* Reports, now, all that tasks have already said. Called when one exits, so that its last word comes first.
+ */
+void world_poll(struct world *world);
