@@ -1,0 +1,42 @@
+/* Gathers a file's errors in any order, and prints the earliest of them in the file's. */
+#pragma once
+
+#include "workflows/source.h"
+
+#define MOST_DIAGNOSTICS 50
+
+/* The position of an error in the command line. Such errors come first. */
+#define NOWHERE ((struct position){0, 0})
+
+struct diagnostic {
+    struct position at;
+    char *problem;
+    char *step; /* or NULL */
+    char *fix;  /* or NULL */
+};
+
+/* Start from `{.path = path, .source.bytes = contents}`. */
+struct diagnostics {
+    const char *path;
+    struct source source;
+    struct diagnostic items[MOST_DIAGNOSTICS];
+    size_t count;
+    bool overflowed;
+    struct diagnostic *newest; /* NULL if the newest error was not kept */
+};
+
+/* Adds an error. Text that many steps share, through `defaults` or an alias, is read once for each of them,
+ * so the same problem at the same place is kept once. */
+PRINTF_LIKE(3, 4) void diagnose(struct diagnostics *list, struct position at, const char *format, ...);
+/* Adds a parser's error, of the form "problem: fix". */
+void diagnose_error(struct diagnostics *list, struct position at, const struct error *error);
+
+/* These complete the newest error. A later fix replaces an earlier one. */
+PRINTF_LIKE(2, 3) void advise(struct diagnostics *list, const char *format, ...);
+/* The fix is a known word. Does nothing for NULL. */
+void advise_word(struct diagnostics *list, const char *word);
+/* Names the step in which it was met. Does nothing for NULL. */
+void blame_step(struct diagnostics *list, const char *step);
+
+void diagnostics_print(struct diagnostics *list, struct buffer *out);
+void diagnostics_clear(struct diagnostics *list);

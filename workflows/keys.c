@@ -1,0 +1,104 @@
+#include "workflows/keys.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/base/suggest.h"
+
+static const struct key top_rows[] = {
+    [TOP_NAME] = {"name", NODE_TEXT, 0, "The job's name.", "sweep", "job-name title", NULL},
+    [TOP_PARAMS] = {"params", NODE_MAP | NODE_EMPTY, 0, "Variables for every step, which --set overrides.",
+                    "{mesh: 128}", "parameters inputs vars variables config", NULL},
+    [TOP_DEFAULTS] = {"defaults", NODE_MAP | NODE_EMPTY, 0, "Any step key, for every step.", "{timeout: 2h}",
+                      "common global", NULL},
+    [TOP_STEPS] = {"steps", NODE_MAP, KEY_REQUIRED, "The steps, by name.", "{hello: {run: echo hello}}",
+                   "jobs rules stages tasks workflow", NULL},
+};
+
+const struct key_table top_keys = {top_rows, COUNT_OF(top_rows)};
+
+const struct key *keys_find(const struct key_table *table, const char *name)
+{
+    for (size_t i = 0; i < table->count; i++)
+        if (strcmp(table->keys[i].name, name) == 0)
+            return &table->keys[i];
+    return NULL;
+}
+
+/* Whether another tool has `name`, or the same with "_" for "-", for this key. */
+static bool is_called(const struct key *key, const char *name)
+{
+    struct strings words = {0};
+    struct suggestion suggestion = {.typed = name};
+    strings_split(&words, key->elsewhere, " ");
+    for (size_t i = 0; i < words.count; i++)
+        suggestion_offer(&suggestion, words.items[i]);
+    bool called = suggestion.best && suggestion.distance == 0;
+    strings_clear(&words);
+    return called;
+}
+
+static const struct key *guess_key(const struct key_table *table, const char *name)
+{
+    struct suggestion suggestion = {.typed = name};
+    for (size_t i = 0; i < table->count; i++) {
+        if (is_called(&table->keys[i], name))
+            return &table->keys[i];
+        suggestion_offer(&suggestion, table->keys[i].name);
+    }
+    return suggestion.best ? keys_find(table, suggestion.best) : NULL;
+}
+
+static void advise_all_keys(const struct key_table *table, struct diagnostics *list)
+{
+    struct buffer names = {0};
+    for (size_t i = 0; i < table->count; i++)
+        buffer_printf(&names, "%s%s", i ? ", " : "", table->keys[i].name);
+    advise(list, "the keys here are %s", buffer_text(&names));
+    buffer_clear(&names);
+}
+
+/* Gives the fix for an unknown key, and returns the key that was probably meant, or NULL. */
+static const struct key *advise_unknown(const struct key_table *table, const struct entry *entry,
+                                        struct diagnostics *list)
+{
+    const char *name = entry->key->text;
+    const struct key *guess = guess_key(table, name);
+    if (entry->value->kind == NODE_MAP && node_find(entry->value, "run") && !guess)
+        advise(list, "if this is a step, indent it one level beneath \"steps\"");
+    else if (table == &top_keys && keys_find(&step_keys, name) && !(guess && entry->value->kind == NODE_MAP))
+        advise(list, "this is a step's key: put it in a step, or in \"defaults\"");
+    else if (guess)
+        advise_word(list, guess->name);
+    else if (!is_printable(name))
+        advise(list, "remove the invisible characters, and indent with plain spaces");
+    else
+        advise_all_keys(table, list);
+    return guess;
+}
+
+/* Such keys are a place for anchors. */
+static bool is_ignored(const struct key_table *table, const char *name)
+{
+    return table == &top_keys && (starts_with(name, "x-") || starts_with(name, "."));
+}
+
+void keys_match(const struct key_table *table, const struct node *map, const char *step, struct keyed *keyed,
+                struct diagnostics *list)
+{
+    for (size_t i = 0; i < map->count; i++) {
+        const struct entry *entry = &map->entries[i];
+        const struct key *key = keys_find(table, entry->key->text);
+        if (key && entry_expect(entry, key->kinds, key->example, list)) {
+            keyed->entries[key - table->keys] = entry;
+        } else if (!key && !is_ignored(table, entry->key->text)) {
+            diagnose(list, entry->key->at, "unknown key \"%s\"", entry->key->text);
+            blame_step(list, step);
+            /* Guessing is slow, and a dropped error needs no fix, nor any that would follow from it. */
+            if (list->newest || !list->overflowed)
+                key = advise_unknown(table, entry, list);
+        }
+        if (key)
+            keyed->meant[key - table->keys] = true;
+    }
+}

@@ -1,0 +1,159 @@
+#include "workflows/source.h"
+
+#include <iconv.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "runtime/base/strlist.h"
+
+#define UTF8_MARK "\xef\xbb\xbf"
+#define NOT_UTF8 (-1)
+
+struct character {
+    int32_t code;
+    int size;
+};
+
+static struct character decode(const char *text)
+{
+    unsigned char lead = (unsigned char)*text;
+    if (lead < 0x80)
+        return (struct character){lead, 1};
+    if (lead < 0xc2 || lead > 0xf4)
+        return (struct character){NOT_UTF8, 1};
+    int size = 2 + (lead >= 0xe0) + (lead >= 0xf0);
+    int32_t code = lead & (0x7f >> size);
+    for (int i = 1; i < size; i++) {
+        if ((text[i] & 0xc0) != 0x80)
+            return (struct character){NOT_UTF8, 1};
+        code = code << 6 | (text[i] & 0x3f);
+    }
+    return (struct character){code, size};
+}
+
+static bool ends_line(int32_t code)
+{
+    return code == '\n' || code == '\r' || code == 0x85 || code == 0x2028 || code == 0x2029;
+}
+
+static bool is_visible(int32_t code)
+{
+    return code >= ' ' && !(code >= 0x7f && code <= 0xa0) && !(code >= 0x200b && code <= 0x200f) &&
+           !(code >= 0x2028 && code <= 0x202f) && !(code >= 0x2060 && code <= 0x206f) && code != 0xfeff;
+}
+
+/* Converts up to the first flaw, which is as far as libyaml reads. */
+static void append_utf16(struct buffer *out, char *bytes, size_t length)
+{
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1)
+        return;
+    size_t room = 2 * length;
+    char *start = buffer_reserve(out, room);
+    char *end = start;
+    iconv(converter, &bytes, &length, &end, &room);
+    buffer_commit(out, (size_t)(end - start));
+    iconv_close(converter);
+}
+
+/* Appends the file's first `length` bytes as UTF-8, without a byte order mark. */
+static void append_text(struct buffer *out, const struct buffer *file, size_t length)
+{
+    const char *bytes = buffer_text(file);
+    size_t mark = starts_with(bytes, UTF8_MARK) ? strlen(UTF8_MARK) : 0;
+    if (starts_with(bytes, "\xff\xfe") || starts_with(bytes, "\xfe\xff"))
+        append_utf16(out, file->data, length);
+    else if (length > mark)
+        buffer_append(out, bytes + mark, length - mark);
+}
+
+/* Moves `at` over the character at `text`, and returns its size. */
+static size_t advance(struct position *at, const char *text)
+{
+    struct character character = decode(text);
+    if (ends_line(character.code))
+        *at = (struct position){at->line + 1, 1};
+    else
+        at->column++;
+    return text[0] == '\r' && text[1] == '\n' ? 2 : (size_t)character.size;
+}
+
+void source_clear(struct source *source)
+{
+    buffer_clear(&source->text);
+    source->line = 0;
+}
+
+struct position source_position(const struct source *source, size_t offset)
+{
+    struct buffer before = {0};
+    append_text(&before, source->bytes, offset < source->bytes->length ? offset : source->bytes->length);
+    struct position at = {1, 1};
+    for (size_t i = 0; i < before.length;)
+        i += advance(&at, before.data + i);
+    buffer_clear(&before);
+    return at;
+}
+
+char *source_line(struct source *source, int line)
+{
+    if (source->line == 0)
+        append_text(&source->text, source->bytes, source->bytes->length);
+    if (source->line == 0 || source->line > line) {
+        source->line = 1;
+        source->line_offset = 0;
+    }
+    const char *text = buffer_text(&source->text);
+    struct position at = {source->line, 1};
+    while (at.line < line && source->line_offset < source->text.length)
+        source->line_offset += advance(&at, text + source->line_offset);
+    source->line = line;
+
+    const char *start = text + source->line_offset;
+    const char *end = start;
+    while (*end && !ends_line(decode(end).code))
+        end += decode(end).size;
+    return xstrndup(start, (size_t)(end - start));
+}
+
+const char *line_from_column(const char *line, int column)
+{
+    for (; *line && column > 1; column--)
+        line += decode(line).size;
+    return line;
+}
+
+static void append_escape(struct buffer *out, const char *text, int32_t code)
+{
+    if (code == '\t' || code == '\n')
+        buffer_append_text(out, code == '\t' ? "\\t" : "\\n");
+    else if (code < 0x80)
+        buffer_printf(out, "\\x%02x", (unsigned char)*text);
+    else
+        buffer_printf(out, "\\u%04x", (unsigned)code);
+}
+
+int append_printable(struct buffer *out, const char *text, int most)
+{
+    int written = 0;
+    for (; *text && most > 0; most--) {
+        struct character character = decode(text);
+        size_t before = out->length;
+        if (is_visible(character.code)) {
+            buffer_append(out, text, (size_t)character.size);
+            written++;
+        } else {
+            append_escape(out, text, character.code);
+            written += (int)(out->length - before);
+        }
+        text += character.size;
+    }
+    return written;
+}
+
+bool is_printable(const char *text)
+{
+    while (*text && is_visible(decode(text).code))
+        text += decode(text).size;
+    return !*text;
+}

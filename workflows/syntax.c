@@ -1,0 +1,88 @@
+#include "workflows/syntax.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/base/strlist.h"
+
+#define ALIGN_IT "check the indentation: the keys of one map start in the same column"
+
+/* Slips that libyaml's own words identify. */
+static const struct slip {
+    const char *words; /* in the problem or its context */
+    bool at_opening;   /* the cause is where the construct began, which may be far above */
+    const char *fix;
+} slips[] = {
+    {"escape", false, "\"\\\" starts an escape in double quotes: use 'single quotes', or write \\\\"},
+    {"hexdecimal", false, "\"\\\" starts an escape in double quotes: use 'single quotes', or write \\\\"},
+    {"quoted scalar", true, "close this quote"},
+    {"expected ':'", true, "write \"key: value\", or indent this line further if it continues the one above"},
+    {"',' or ']'", true, "close this list with \"]\", and put commas between its items"},
+    {"',' or '}'", true, "close this map with \"}\", and put commas between its entries"},
+    {"block scalar", false, "start the text on the next line, indented"},
+};
+
+struct position position_of_mark(yaml_mark_t mark)
+{
+    return (struct position){(int)mark.line + 1, (int)mark.column + 1};
+}
+
+static const struct slip *find_slip(const yaml_parser_t *parser)
+{
+    for (size_t i = 0; i < COUNT_OF(slips); i++)
+        if (strstr(parser->problem, slips[i].words) ||
+            (parser->context && strstr(parser->context, slips[i].words)))
+            return &slips[i];
+    return NULL;
+}
+
+/* The fix for a slip that the characters at `here` give away, or NULL. */
+static const char *fix_from_text(const yaml_parser_t *parser, const char *line, const char *here)
+{
+    if (*here == '\t')
+        return "indent with spaces: YAML does not allow tabs here";
+    if (*here == '{' && here > line && here[-1] == '$')
+        return "inside [ ] or { }, a word with a variable needs quotes: \"${NAME}\"";
+    if (strstr(line, "\xc2\xa0"))
+        return "replace the no-break spaces in this line by plain ones";
+    if (!starts_with(parser->problem, "mapping values"))
+        return NULL;
+    if (strchr(line, ':') == here)
+        return "check the indentation, and that the key above ends in \": \"";
+    return "a value that holds \": \" needs quotes: " QUOTE_IT;
+}
+
+static void diagnose_encoding(struct diagnostics *list, const yaml_parser_t *parser)
+{
+    diagnose(list, source_position(&list->source, parser->problem_offset), "not valid text: %s",
+             parser->problem);
+    advise(list, "%s",
+           starts_with(parser->problem, "control") ? "remove this character, and save the file as UTF-8"
+                                                   : "save the file as UTF-8");
+}
+
+void diagnose_syntax(struct diagnostics *list, const yaml_parser_t *parser)
+{
+    if (parser->error == YAML_MEMORY_ERROR)
+        must(NULL);
+    if (parser->error == YAML_READER_ERROR) {
+        diagnose_encoding(list, parser);
+        return;
+    }
+    struct position at = position_of_mark(parser->problem_mark);
+    char *line = source_line(&list->source, at.line);
+    const char *here = line_from_column(line, at.column);
+    const char *fix = fix_from_text(parser, line, here);
+    const struct slip *slip = fix ? NULL : find_slip(parser);
+    if (slip) {
+        fix = slip->fix;
+        at = slip->at_opening ? position_of_mark(parser->context_mark) : at;
+    } else if (!*here) {
+        fix = fix ? fix : "something above is unfinished: look for an open bracket or quote";
+    } else if (!fix) {
+        fix = here == line + strspn(line, " ") ? ALIGN_IT : QUOTE_IT;
+    }
+    diagnose(list, at, "not valid YAML: %s", parser->problem);
+    advise(list, "%s", fix);
+    free(line);
+}

@@ -1,0 +1,141 @@
+#include "workflows/workflow.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "workflows/bounds.h"
+#include "workflows/keys.h"
+#include "workflows/overrides.h"
+#include "workflows/steps.h"
+#include "workflows/variables.h"
+
+#define FILE_START ((struct position){1, 1})
+
+static char *name_from_path(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    char *name = xstrdup(slash ? slash + 1 : path);
+    char *dot = strrchr(name, '.');
+    if (dot && dot > name && (strcmp(dot, ".yaml") == 0 || strcmp(dot, ".yml") == 0))
+        *dot = '\0';
+    return name;
+}
+
+static void read_name(struct reader *reader, const struct entry *entry)
+{
+    if (!entry) {
+        reader->job->name = name_from_path(reader->list->path);
+        return;
+    }
+    const char *name = entry->value->text;
+    reader->job->name = xstrdup(name);
+    if (!*name || strlen(name) > MOST_NAME_BYTES || !is_printable(name)) {
+        diagnose(reader->list, entry->value->at, "\"%s\" cannot be a job's name", name);
+        advise(reader->list, "use 1 to %d visible characters, on one line", MOST_NAME_BYTES);
+    }
+}
+
+/* A workflow that comes through a pipe has no folder of its own, and takes the working one. */
+static void find_folder(struct reader *reader)
+{
+    const char *path = reader->list->path;
+    struct stat status;
+    bool piped = strcmp(path, "/dev/stdin") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
+    char *copy = xstrdup(path);
+    reader->job->folder = realpath(piped ? "." : dirname(copy), NULL);
+    if (!reader->job->folder)
+        diagnose(reader->list, NOWHERE, "cannot find the folder of %s: %s", path, strerror(errno));
+    free(copy);
+}
+
+static void report_no_steps(struct reader *reader, struct position at, const char *problem)
+{
+    diagnose(reader->list, at, "%s", problem);
+    advise(reader->list, "the least is steps: %s", top_keys.keys[TOP_STEPS].example);
+}
+
+static void read_sections(struct reader *reader, const struct node *root,
+                          const struct workflow_overrides *overrides)
+{
+    struct keyed top = {0};
+    keys_match(&top_keys, root, NULL, &top, reader->list);
+    const struct entry *params = top.entries[TOP_PARAMS];
+    const struct entry *defaults = top.entries[TOP_DEFAULTS];
+    const struct entry *steps = top.entries[TOP_STEPS];
+
+    read_name(reader, top.entries[TOP_NAME]);
+    if (params)
+        variables_read_params(reader, params->value);
+    if (!steps) {
+        if (!top.meant[TOP_STEPS])
+            report_no_steps(reader, root->at, "the workflow has no \"steps\"");
+        return;
+    }
+    steps_read(reader, steps->value, defaults ? defaults->value : NULL);
+    if (overrides)
+        overrides_apply(reader, overrides);
+    if (params)
+        variables_require_params(reader, params->value);
+}
+
+static void read_job(struct reader *reader, const struct workflow_overrides *overrides, char *const *env)
+{
+    const struct node *root = reader->document.root;
+    strings_extend(&reader->job->env, env);
+    variables_start(reader);
+    find_folder(reader);
+    if (!root)
+        report_no_steps(reader, FILE_START, "the workflow is empty");
+    else if (root->kind == NODE_MAP)
+        read_sections(reader, root, overrides);
+    else if (root->kind != NODE_BROKEN)
+        report_no_steps(reader, root->at, "this is not a workflow, which is a map with the key \"steps\"");
+}
+
+static void reader_clear(struct reader *reader)
+{
+    names_clear(&reader->params);
+    names_clear(&reader->steps);
+    graph_clear(&reader->needs);
+    free(reader->needed_by);
+    names_clear(&reader->outer);
+    strings_clear(&reader->outer_names);
+    document_clear(&reader->document);
+}
+
+int workflow_parse(const char *path, const struct buffer *text, const struct workflow_overrides *overrides,
+                   char *const *env, struct job_spec *job, struct buffer *report)
+{
+    struct diagnostics list = {.path = path, .source.bytes = text};
+    struct reader reader = {.job = job, .list = &list, .comparisons_left = MOST_COMPARISONS};
+    if (document_parse(&reader.document, text, &list) == 0)
+        read_job(&reader, overrides, env);
+    reader_clear(&reader);
+
+    bool failed = list.count > 0;
+    diagnostics_print(&list, report);
+    diagnostics_clear(&list);
+    if (failed)
+        job_spec_clear(job);
+    return failed ? -1 : 0;
+}
+
+int workflow_load(const char *path, const struct workflow_overrides *overrides, char *const *env,
+                  struct job_spec *job, struct buffer *report)
+{
+    struct buffer text = {0};
+    struct error error;
+    int result = buffer_read_file(&text, path, MOST_FILE_BYTES, &error);
+    if (result == 0) {
+        result = workflow_parse(path, &text, overrides, env, job, report);
+    } else {
+        buffer_append_text(report, "muster: ");
+        append_printable(report, error.text, (int)sizeof error.text);
+        buffer_append_text(report, "\n");
+    }
+    buffer_clear(&text);
+    return result;
+}
