@@ -1,0 +1,48 @@
+libmuster_a_SOURCES += \
+	runtime/wireup/environment.c \
+	runtime/wireup/environment.h \
+	runtime/wireup/host.c \
+	runtime/wireup/host.h \
+	runtime/wireup/listener.c \
+	runtime/wireup/listener.h \
+	runtime/wireup/loopback.c \
+	runtime/wireup/loopback.h \
+	runtime/wireup/peer.c \
+	runtime/wireup/peer.h \
+	runtime/wireup/pmi_client.h \
+	runtime/wireup/pmi_commands.c \
+	runtime/wireup/pmi_line.c \
+	runtime/wireup/pmi_line.h \
+	runtime/wireup/pmi_mapping.c \
+	runtime/wireup/pmi_mapping.h \
+	runtime/wireup/pmi_server.c \
+	runtime/wireup/pmi_server.h \
+	runtime/wireup/pmi_store.c \
+	runtime/wireup/pmi_store.h \
+	runtime/wireup/protocol.c \
+	runtime/wireup/protocol.h \
+	runtime/wireup/relay.c \
+	runtime/wireup/relay.h \
+	runtime/wireup/wireup.h \
+	runtime/wireup/world.c \
+	runtime/wireup/world.h
+
+bin_PROGRAMS += muster-pmix
+muster_pmix_CPPFLAGS = $(AM_CPPFLAGS) $(PMIX_CFLAGS)
+muster_pmix_LDADD = libmuster.a $(PMIX_LIBS) $(HWLOC_LIBS) $(EVENT_LIBS)
+muster_pmix_SOURCES = \
+	runtime/wireup/server/channel.c \
+	runtime/wireup/server/channel.h \
+	runtime/wireup/server/describe.c \
+	runtime/wireup/server/describe.h \
+	runtime/wireup/server/guests.c \
+	runtime/wireup/server/guests.h \
+	runtime/wireup/server/hardware.c \
+	runtime/wireup/server/hardware.h \
+	runtime/wireup/server/infos.c \
+	runtime/wireup/server/infos.h \
+	runtime/wireup/server/library.c \
+	runtime/wireup/server/library.h \
+	runtime/wireup/server/main.c \
+	runtime/wireup/server/upcalls.c \
+	runtime/wireup/server/upcalls.h

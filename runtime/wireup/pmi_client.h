@@ -1,0 +1,38 @@
+/* What the PMI-1 server's two halves share: pmi_server.c has the connections, pmi_commands.c the requests. */
+#pragma once
+
+#include "runtime/wireup/pmi_line.h"
+#include "runtime/wireup/pmi_server.h"
+#include "runtime/wireup/pmi_store.h"
+
+enum pmi_state {
+    PMI_STRANGER, /* has not said which rank it is */
+    PMI_ACTIVE,
+    PMI_IN_BARRIER,
+    PMI_AWAITING_TOPOLOGY,
+    PMI_FINISHED, /* has finalized, aborted or gone wrong; whatever else it says is ignored */
+};
+
+struct pmi_client {
+    struct pmi_server *server;
+    struct event *readable;
+    struct buffer input;
+    enum pmi_state state;
+    int rank;
+    struct pmi_client *prev, *next;
+};
+
+struct pmi_server {
+    struct world *world;
+    struct pmi_client *clients;
+    struct pmi_store store;
+    char *mapping;           /* NULL if there is none */
+    struct idset in_barrier; /* ranks */
+    int barrier_count;
+};
+
+/* Sends one or more lines, adding the last newline. */
+PRINTF_LIKE(2, 3) void pmi_reply(struct pmi_client *client, const char *format, ...);
+
+/* Carries out one request. Fails if it breaks the protocol. */
+int pmi_execute(struct pmi_client *client, const struct pmi_line *line, struct error *error);

@@ -1,0 +1,139 @@
+/* PMI-1 connections. Only a client's own read frees it, so requests and replies never lose one midway. */
+#include "runtime/wireup/pmi_client.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <utlist.h>
+
+#include "runtime/wireup/loopback.h"
+#include "runtime/wireup/pmi_mapping.h"
+
+/* Clients read the id as an int, and ranks are added to it. */
+#define FIRST_ID_MASK 0x3fffffff
+/* Bounds one poll against a client that never stops writing. */
+#define READS_IN_A_POLL 16
+
+/* FNV-1a. */
+int pmi_first_id(const char *world_name)
+{
+    uint32_t hash = 2166136261U;
+    for (const char *next = world_name; *next; next++)
+        hash = (hash ^ (unsigned char)*next) * 16777619U;
+    return (int)(hash & FIRST_ID_MASK);
+}
+
+static void hang_up(struct pmi_client *client)
+{
+    client->state = PMI_FINISHED;
+    shutdown(event_get_fd(client->readable), SHUT_RDWR);
+}
+
+void pmi_reply(struct pmi_client *client, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = xvasprintf(format, arguments);
+    va_end(arguments);
+    size_t length = strlen(text);
+    text[length++] = '\n';
+    /* A client reads each reply before its next request, so a full socket means that it is no client. */
+    if (send(event_get_fd(client->readable), text, length, MSG_NOSIGNAL) != (ssize_t)length)
+        hang_up(client);
+    free(text);
+}
+
+/* A stranger only loses its connection, but the other ranks would wait for ever for one of their own. */
+static void refuse(struct pmi_client *client, const struct error *error)
+{
+    if (client->state != PMI_STRANGER)
+        world_break(client->server->world, "rank %d made a bad PMI-1 request: %s", client->rank, error->text);
+    hang_up(client);
+}
+
+static void execute_lines(struct pmi_client *client)
+{
+    struct buffer *input = &client->input;
+    while (client->state != PMI_FINISHED) {
+        const char *newline = memchr(input->data, '\n', input->length);
+        size_t length = newline ? (size_t)(newline - input->data) : input->length;
+        if (!newline && length <= PMI_LINE_LIMIT)
+            return;
+        struct pmi_line line;
+        struct error error;
+        if (pmi_line_parse(&line, input->data, length, &error) < 0 || pmi_execute(client, &line, &error) < 0)
+            refuse(client, &error);
+        else
+            buffer_drop(input, length + 1);
+    }
+    buffer_clear(input);
+}
+
+static void destroy_client(struct pmi_server *server, struct pmi_client *client)
+{
+    int fd = event_get_fd(client->readable);
+    event_free(client->readable);
+    close(fd);
+    buffer_clear(&client->input);
+    DL_DELETE(server->clients, client);
+    free(client);
+}
+
+/* Returns whether the client is still there and may have said more. */
+static bool read_client(struct pmi_client *client)
+{
+    char *room = buffer_reserve(&client->input, PMI_LINE_LIMIT);
+    ssize_t count = recv(event_get_fd(client->readable), room, PMI_LINE_LIMIT, 0);
+    if (count > 0) {
+        buffer_commit(&client->input, (size_t)count);
+        execute_lines(client);
+    } else if (count == 0 || !loopback_would_block()) {
+        destroy_client(client->server, client);
+    }
+    return count > 0;
+}
+
+static void on_readable(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    read_client(context);
+}
+
+void pmi_server_adopt(struct pmi_server *server, int fd)
+{
+    struct pmi_client *client = xcalloc(1, sizeof *client);
+    client->server = server;
+    client->readable =
+        must(event_new(server->world->wireup->base, fd, EV_READ | EV_PERSIST, on_readable, client));
+    event_add(client->readable, NULL);
+    DL_APPEND(server->clients, client);
+}
+
+void pmi_server_poll(struct pmi_server *server)
+{
+    struct pmi_client *client, *next;
+    DL_FOREACH_SAFE (server->clients, client, next)
+        for (int reads = 0; reads < READS_IN_A_POLL && read_client(client); reads++)
+            continue;
+}
+
+struct pmi_server *pmi_server_create(struct world *world)
+{
+    struct pmi_server *server = xcalloc(1, sizeof *server);
+    server->world = world;
+    server->mapping = pmi_mapping_format(world->layout);
+    return server;
+}
+
+void pmi_server_destroy(struct pmi_server *server)
+{
+    if (!server)
+        return;
+    while (server->clients)
+        destroy_client(server, server->clients);
+    pmi_store_clear(&server->store);
+    idset_clear(&server->in_barrier);
+    free(server->mapping);
+    free(server);
+}

@@ -1,0 +1,125 @@
+#include "runtime/wireup/server/describe.h"
+
+#include <stdlib.h>
+
+struct program {
+    size_t leader; /* its lowest rank */
+    size_t size;
+};
+
+/* Clients compare other nodes' names only with their own, so a position is name enough. */
+static void add_node_map(struct infos infos, const struct hosted_world *world, const char *hostname)
+{
+    struct buffer names = {0};
+    for (int node = 0; node < world->layout.node_count; node++) {
+        buffer_append_text(&names, node ? "," : "");
+        if (node == world->node)
+            buffer_append_text(&names, hostname);
+        else
+            buffer_printf(&names, "muster-node%d", node);
+    }
+    char *map = NULL;
+    require(PMIx_generate_regex(buffer_text(&names), &map), "make the map of nodes");
+    infos_add(infos, PMIX_NODE_MAP, map, PMIX_REGEX);
+    free(map);
+    buffer_clear(&names);
+}
+
+static void add_rank_map(struct infos infos, const struct layout *layout)
+{
+    struct buffer *ranks = xcalloc((size_t)layout->node_count, sizeof *ranks);
+    for (size_t rank = 0; rank < layout->size; rank++) {
+        struct buffer *list = &ranks[layout->tasks[rank].node];
+        buffer_printf(list, "%s%zu", list->length ? "," : "", rank);
+    }
+    struct buffer lists = {0};
+    for (int node = 0; node < layout->node_count; node++) {
+        buffer_printf(&lists, "%s%s", node ? ";" : "", buffer_text(&ranks[node]));
+        buffer_clear(&ranks[node]);
+    }
+    char *map = NULL;
+    require(PMIx_generate_ppn(buffer_text(&lists), &map), "make the map of ranks");
+    infos_add(infos, PMIX_PROC_MAP, map, PMIX_REGEX);
+    free(map);
+    buffer_clear(&lists);
+    free(ranks);
+}
+
+/* Without a locality, Open MPI takes a rank to share no socket or cache with any other. */
+static void add_locality(struct infos infos, const struct placed_task *task, const struct hardware *hardware)
+{
+    pmix_cpuset_t cpus = {.source = "hwloc", .bitmap = task->cpus ? task->cpus : hardware->unbound};
+    char *text = NULL;
+    if (PMIx_server_generate_locality_string(&cpus, &text) == PMIX_SUCCESS && text)
+        infos_add_text(infos, PMIX_LOCALITY_STRING, text);
+    free(text);
+    text = NULL;
+    if (task->cpus && PMIx_server_generate_cpuset_string(&cpus, &text) == PMIX_SUCCESS && text)
+        infos_add_text(infos, PMIX_CPUSET, text);
+    free(text);
+}
+
+static struct infos describe_rank(const struct hosted_world *world, size_t rank, size_t rank_in_program,
+                                  const struct hardware *hardware)
+{
+    const struct placed_task *task = &world->layout.tasks[rank];
+    uint16_t local_rank = (uint16_t)task->local_rank;
+    struct infos infos = infos_start();
+    infos_add_rank(infos, PMIX_RANK, rank); /* must be the first */
+    infos_add_rank(infos, PMIX_GLOBAL_RANK, rank);
+    infos_add_rank(infos, PMIX_APP_RANK, rank_in_program);
+    infos_add_count(infos, PMIX_APPNUM, (size_t)task->program);
+    infos_add_count(infos, PMIX_NODEID, (size_t)task->node);
+    infos_add(infos, PMIX_LOCAL_RANK, &local_rank, PMIX_UINT16);
+    infos_add(infos, PMIX_NODE_RANK, &local_rank, PMIX_UINT16);
+    if (task->node == world->node)
+        add_locality(infos, task, hardware);
+    return infos;
+}
+
+static struct infos describe_program(size_t number, const struct program *program)
+{
+    struct infos infos = infos_start();
+    infos_add_count(infos, PMIX_APPNUM, number); /* must be the first */
+    infos_add_count(infos, PMIX_APP_SIZE, program->size);
+    infos_add_rank(infos, PMIX_APPLDR, program->leader);
+    return infos;
+}
+
+static void add_ranks_and_programs(struct infos infos, const struct hosted_world *world,
+                                   const struct hardware *hardware)
+{
+    struct program *programs = xcalloc(world->layout.size, sizeof *programs);
+    for (size_t rank = 0; rank < world->layout.size; rank++) {
+        struct program *program = &programs[world->layout.tasks[rank].program];
+        if (program->size == 0)
+            program->leader = rank;
+        infos_add_list(infos, PMIX_PROC_DATA, describe_rank(world, rank, program->size++, hardware));
+    }
+    size_t count = 0;
+    for (; count < world->layout.size && programs[count].size; count++)
+        infos_add_list(infos, PMIX_APP_INFO_ARRAY, describe_program(count, &programs[count]));
+    infos_add_count(infos, PMIX_JOB_NUM_APPS, count);
+    free(programs);
+}
+
+struct infos describe_world(const struct hosted_world *world, const char *hostname,
+                            const struct hardware *hardware)
+{
+    const struct layout *layout = &world->layout;
+    struct infos infos = infos_start();
+    infos_add_text(infos, PMIX_JOBID, world->name);
+    infos_add_count(infos, PMIX_JOB_SIZE, layout->size);
+    infos_add_count(infos, PMIX_UNIV_SIZE, layout->size);
+    infos_add_count(infos, PMIX_MAX_PROCS, layout->size);
+    infos_add_count(infos, PMIX_NUM_NODES, (size_t)layout->node_count);
+    infos_add_flag(infos, PMIX_NODE_OVERSUBSCRIBED, layout->oversubscribed);
+    infos_add_text(infos, PMIX_TMPDIR, world->folder);
+    infos_add_text(infos, PMIX_NSDIR, world->folder);
+    infos_add_flag(infos, PMIX_TDIR_RMCLEAN, true);
+    infos_add_text(infos, PMIX_HWLOC_XML_V2, hardware->xml);
+    add_node_map(infos, world, hostname);
+    add_rank_map(infos, layout);
+    add_ranks_and_programs(infos, world, hardware);
+    return infos;
+}

@@ -1,0 +1,183 @@
+/* A world's life: hands each connection to the protocol that it speaks, and keeps fences in order. */
+#include "runtime/wireup/world.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+#include <utlist.h>
+
+#include "runtime/base/system.h"
+#include "runtime/wireup/host.h"
+#include "runtime/wireup/listener.h"
+#include "runtime/wireup/pmi_server.h"
+
+struct open_fence {
+    fence_callback *done;
+    struct open_fence *next;
+};
+
+void world_break(struct world *world, const char *format, ...)
+{
+    if (world->broken)
+        return;
+    world->broken = true;
+    va_list arguments;
+    va_start(arguments, format);
+    char *why = xvasprintf(format, arguments);
+    va_end(arguments);
+    world->wireup->handler->broken(world->context, why);
+    free(why);
+}
+
+bool world_has_local_rank(const struct world *world, int64_t rank)
+{
+    return rank >= 0 && rank < (int64_t)world->layout->size && world->layout->tasks[rank].node == world->node;
+}
+
+void world_fence(struct world *world, const struct buffer *data, fence_callback *done)
+{
+    struct open_fence *fence = xcalloc(1, sizeof *fence);
+    fence->done = done;
+    LL_APPEND(world->fences, fence);
+    world->wireup->handler->fence(world->context, buffer_text(data), data->length);
+}
+
+static fence_callback *take_oldest_fence(struct world *world)
+{
+    struct open_fence *fence = world->fences;
+    fence_callback *done = fence->done;
+    world->fences = fence->next;
+    free(fence);
+    return done;
+}
+
+void world_fence_done(struct world *world, const char *data, size_t length)
+{
+    if (world->fences)
+        take_oldest_fence(world)(world, data, length);
+}
+
+static int make_folder(const char *path, struct error *error)
+{
+    if (mkdir(path, 0700) < 0 && errno != EEXIST)
+        return error_set(error, "cannot make the temporary folder %s: %s", path, strerror(errno));
+    return 0;
+}
+
+static int make_world_folders(struct world *world, struct error *error)
+{
+    if (scratch_make(world->wireup->scratch, error) < 0)
+        return -1;
+    world->has_folders = true;
+    return make_folder(world->files, error) < 0 ? -1 : make_folder(world->memory, error);
+}
+
+struct host *world_host(struct world *world)
+{
+    if (world->host || world->broken)
+        return world->host;
+    struct error error;
+    if (make_world_folders(world, &error) == 0)
+        world->host = host_start(world, &error);
+    if (!world->host)
+        world_break(world, "%s", error.text);
+    return world->host;
+}
+
+/* Every PMI-1 line starts with "cmd=", and a PMIx handshake with a binary -1. */
+static void on_connected(void *context, int fd, char first_byte)
+{
+    struct world *world = context;
+    if (first_byte == 'c') {
+        if (!world->pmi)
+            world->pmi = pmi_server_create(world);
+        pmi_server_adopt(world->pmi, fd);
+    } else if (first_byte == '\xff' && world_host(world)) {
+        host_adopt(world->host, fd);
+    } else {
+        close(fd);
+    }
+}
+
+static void on_listener_failed(void *context, const char *why)
+{
+    world_break(context, "%s", why);
+}
+
+struct wireup *wireup_create(struct event_base *base, const struct scratch *scratch,
+                             const struct world_handler *handler)
+{
+    static const struct listener_handler listening = {.connected = on_connected,
+                                                      .failed = on_listener_failed};
+    struct utsname system;
+    struct wireup *wireup = xcalloc(1, sizeof *wireup);
+    wireup->base = base;
+    wireup->scratch = scratch;
+    wireup->handler = handler;
+    wireup->listeners = listener_pool_create(base, &listening);
+    wireup->hostname = xstrdup(uname(&system) == 0 && *system.nodename ? system.nodename : "localhost");
+    wireup->topology_file = path_join(scratch->files, "topology.xml");
+    return wireup;
+}
+
+void wireup_destroy(struct wireup *wireup)
+{
+    if (!wireup)
+        return;
+    listener_pool_destroy(wireup->listeners);
+    free(wireup->hostname);
+    free(wireup->topology_file);
+    free(wireup);
+}
+
+struct world *world_create(struct wireup *wireup, const char *name, const struct layout *layout, int node,
+                           void *context, struct error *error)
+{
+    struct world *world = xcalloc(1, sizeof *world);
+    world->listener = listener_take(wireup->listeners, world, error);
+    if (!world->listener) {
+        free(world);
+        return NULL;
+    }
+    world->wireup = wireup;
+    world->name = xstrdup(name);
+    world->layout = layout;
+    world->node = node;
+    world->local_size = layout_local_size(layout, node);
+    world->context = context;
+    /* The world's name is a secret, and other users can list the paths of sockets. */
+    int port = listener_port(world->listener);
+    world->files = xasprintf("%s/world-%d", wireup->scratch->files, port);
+    world->memory = xasprintf("%s/world-%d", wireup->scratch->memory, port);
+    return world;
+}
+
+void world_destroy(struct world *world)
+{
+    if (!world)
+        return;
+    pmi_server_destroy(world->pmi);
+    host_destroy(world->host);
+    while (world->fences)
+        take_oldest_fence(world);
+    if (world->has_folders) {
+        remove_tree(world->files);
+        remove_tree(world->memory);
+    }
+    listener_return(world->listener);
+    free(world->files);
+    free(world->memory);
+    free(world->name);
+    free(world);
+}
+
+void world_poll(struct world *world)
+{
+    if (world->pmi)
+        pmi_server_poll(world->pmi);
+    if (world->host)
+        host_poll(world->host);
+}
