@@ -1,0 +1,78 @@
+"""Times the contenders of one row, in turn, so that a change in the machine's load meets them all."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import signal
+import statistics
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+
+TIMEOUT_SECONDS = 180
+# A contender that has been timed for this long sits out the remaining rounds.
+ENOUGH_SECONDS = 20
+
+
+@dataclass
+class Row:
+    work: str
+    # Names to commands. One is called "muster".
+    contenders: dict[str, list[object]]
+    # Muster's time may be `most` times that of the contender called `against`.
+    against: str
+    most: float
+    # Runs of each contender in one round.
+    repeats: int = 1
+    # How many things one run does, if a rate is of interest.
+    items: int = 0
+    # For every contender alike.
+    env: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Timing:
+    seconds: list[float] = field(default_factory=list)
+    skipped: bool = False
+    failure: str = ""
+
+    @property
+    def median(self) -> float | None:
+        return None if self.skipped or self.failure else statistics.median(self.seconds)
+
+    def wants_more(self) -> bool:
+        return not self.skipped and not self.failure and sum(self.seconds) < ENOUGH_SECONDS
+
+
+def _time(stopwatch: Path, folder: Path, row: Row, command: list[object], timing: Timing) -> None:
+    program = shutil.which(str(command[0]))
+    if not program:
+        timing.skipped = True
+        return
+    argv = [str(word) for word in (stopwatch, row.repeats, program, *command[1:])]
+    with subprocess.Popen(argv, cwd=folder, env={**os.environ, **row.env}, stdin=subprocess.DEVNULL,
+                          stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True,
+                          start_new_session=True) as process:
+        try:
+            out, err = process.communicate(timeout=TIMEOUT_SECONDS)
+        except subprocess.TimeoutExpired:
+            timing.failure = f"no end after {TIMEOUT_SECONDS} s"
+            return
+        finally:
+            if process.returncode is None:
+                os.killpg(process.pid, signal.SIGKILL)
+    if process.returncode:
+        timing.failure = " ".join(err.split())[:200] or "a bad exit status"
+    timing.seconds += map(float, out.split())
+
+
+def measure(stopwatch: Path, folder: Path, row: Row, rounds: int) -> dict[str, Timing]:
+    timings = {name: Timing() for name in row.contenders}
+    order = list(row.contenders)
+    for _ in range(rounds):
+        for name in order:
+            if timings[name].wants_more():
+                _time(stopwatch, folder, row, row.contenders[name], timings[name])
+        order.append(order.pop(0))
+    return timings

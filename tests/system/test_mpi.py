@@ -1,0 +1,114 @@
+"""Real MPI libraries are wired up with no flag from the user."""
+
+from __future__ import annotations
+
+import shutil
+import signal
+from pathlib import Path
+from typing import Callable
+
+import pytest
+
+from .. import mpis
+from .harness import HERE, ROOMY, Muster, require, require_program
+from .waiting import wait_until
+
+Compile = Callable[[Path], Path]
+
+
+@pytest.fixture(scope="session")
+def programs(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    return tmp_path_factory.mktemp("programs")
+
+
+@pytest.fixture(params=mpis.ALL, ids=lambda mpi: mpi.name)
+def compile_mpi(request: pytest.FixtureRequest, muster: Muster, programs: Path) -> Compile:
+    """Repeats the test for each MPI."""
+    mpi = request.param
+    require(mpi.is_installed(), mpi.name)
+    muster.env.update(mpis.PROBES_OFF)
+    return lambda source: mpi.compile(source, programs)
+
+
+@pytest.fixture
+def check(compile_mpi: Compile) -> Path:
+    return compile_mpi(mpis.PROJECT / "examples/mpi_check.c")
+
+
+@pytest.fixture
+def fault(compile_mpi: Compile) -> Path:
+    return compile_mpi(HERE / "programs/mpi_fault.c")
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 5])
+def test_exec_makes_one_world(muster: Muster, check: Path, ranks: int) -> None:
+    assert muster("exec", "-n", ranks, check, ranks).lines == [f"a world of {ranks} is right"]
+
+
+def test_stock_settings_work(muster: Muster, check: Path) -> None:
+    for name in mpis.PROBES_OFF:
+        del muster.env[name]
+    assert muster("exec", "-n", 2, check, 2).lines == ["a world of 2 is right"]
+
+
+def test_the_check_notices_a_wrong_world(muster: Muster, check: Path) -> None:
+    assert "size is 2, not 3" in muster("exec", "-n", 2, check, 3, status=1).err
+
+
+def test_each_index_is_its_own_world(muster: Muster, check: Path) -> None:
+    result = muster.run(f"""
+        steps:
+          solve:
+            indices: 10-19
+            tasks: 2
+            run: [{check}, 2]
+        """, "--node-cores", 4)
+    assert sorted(result.lines) == [f"solve/{index}[0]: a world of 2 is right" for index in range(10, 20)]
+
+
+def test_a_wrapper_script_may_run_two_programs_in_turn(muster: Muster, check: Path) -> None:
+    result = muster("exec", "-n", 2, "sh", "-c", f"{check} 2 && {check} 2")
+    assert result.lines == ["a world of 2 is right"] * 2
+
+
+def test_another_launchers_variables_are_not_inherited(muster: Muster, check: Path) -> None:
+    muster.env.update(PMI_FD="99", PMI_RANK="7", PMI_SIZE="9", PMIX_RANK="7", PMIX_NAMESPACE="outer")
+    assert muster("exec", "-n", 2, check, 2).lines == ["a world of 2 is right"]
+
+
+@pytest.mark.parametrize("action", ["kill-index", "ignore"])
+def test_abort_always_ends_the_world_with_its_code(muster: Muster, fault: Path, action: str) -> None:
+    result = muster("exec", "-n", 2, "--on-failure", action, fault, "abort", 42, status=42)
+    assert result.said("rank 1", "42")
+
+
+def test_a_crash_is_reported_and_not_its_consequences(muster: Muster, fault: Path) -> None:
+    assert muster("exec", "-n", 2, fault, "segfault", status=139).said("rank 1", "SIGSEGV")
+
+
+def test_a_rank_that_leaves_without_finalize_ends_the_world(muster: Muster, fault: Path) -> None:
+    assert muster("exec", "-n", 2, "--on-failure", "ignore", fault, "leave", status=1).said("rank 1")
+
+
+def test_a_rank_that_never_joins_ends_the_world(muster: Muster, check: Path) -> None:
+    script = f'[ "$MUSTER_RANK" = 1 ] || exec {check} 2'
+    assert muster("exec", "-n", 2, "sh", "-c", script, status=1).said("rank 1")
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=lambda ending: ending.name)
+def test_a_wired_world_leaves_nothing(muster: Muster, check: Path, ending: signal.Signals) -> None:
+    job = muster.start("exec", "-n", 2, "sh", "-c", f'{check} 2 && hold "$MUSTER_RANK"')
+    muster.holds.wait_started("0", "1")
+    job.process.send_signal(ending)
+    job.wait(130 if ending == signal.SIGINT else -ending)
+    wait_until(lambda: not muster.leftovers(), "nothing is left")
+
+
+def test_hpcc_passes_its_own_checks(muster: Muster) -> None:
+    sample = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
+    require_program("hpcc")
+    require(sample.exists(), str(sample))
+    shutil.copy(sample, muster.folder / "hpccinf.txt")
+    muster.env.update(mpis.PROBES_OFF)
+    muster.run("steps: {hpcc: {tasks: 4, run: hpcc}}", *ROOMY)
+    assert {"Success=1", "CommWorldProcs=4"} <= set(muster.read("hpccoutf.txt").splitlines())
