@@ -28,3 +28,10 @@ libmuster_a_SOURCES += \
 	workflows/variables.h \
 	workflows/workflow.c \
 	workflows/workflow.h
+
+check_PROGRAMS += \
+	tests/unit/test_document \
+	tests/unit/test_workflow \
+	tests/unit/test_workflow_errors \
+	tests/unit/test_workflow_limits
+EXTRA_DIST += tests/unit/workflow_fixture.h

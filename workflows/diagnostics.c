@@ -44,10 +44,15 @@ static void insert(struct diagnostics *list, struct position at, const char *pro
     *list->newest = (struct diagnostic){.at = at, .problem = xstrdup(problem)};
 }
 
+bool diagnostics_admit(const struct diagnostics *list, struct position at)
+{
+    return !list->overflowed || compare(at, list->items[MOST_DIAGNOSTICS - 1].at) < 0;
+}
+
 void diagnose(struct diagnostics *list, struct position at, const char *format, ...)
 {
     list->newest = NULL;
-    if (list->overflowed && compare(at, list->items[MOST_DIAGNOSTICS - 1].at) >= 0)
+    if (!diagnostics_admit(list, at))
         return;
     struct error problem;
     va_list arguments;

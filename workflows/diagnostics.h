@@ -25,6 +25,9 @@ struct diagnostics {
     struct diagnostic *newest; /* NULL if the newest error was not kept */
 };
 
+/* False if an error at `at` is sure to be dropped, and so is not worth describing. */
+bool diagnostics_admit(const struct diagnostics *list, struct position at);
+
 /* Adds an error. Text that many steps share, through `defaults` or an alias, is read once for each of them,
  * so the same problem at the same place is kept once. */
 PRINTF_LIKE(3, 4) void diagnose(struct diagnostics *list, struct position at, const char *format, ...);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "runtime/base/strlist.h"
 #include "runtime/base/suggest.h"
@@ -10,9 +11,18 @@
 #include "workflows/names.h"
 #include "workflows/syntax.h"
 
+#define BLOCK_BYTES ((size_t)64 << 10)
+
+/* Nodes are many and small, and all end together, so they are cut from blocks. */
+struct block {
+    struct block *older;
+    size_t room;
+    _Alignas(struct node) char bytes[];
+};
+
 /* A list or a map whose end has not come yet. */
 struct level {
-    struct node *node;
+    struct node *node; /* its entries are not in a block yet */
     char *anchor;
     const struct node *key; /* waits for its value */
 };
@@ -45,32 +55,60 @@ bool document_weigh(struct document *document, size_t weight, struct position at
     return false;
 }
 
+static void *allocate(struct document *document, size_t size)
+{
+    size = roundup(size, _Alignof(struct node));
+    if (!document->blocks || document->blocks->room < size) {
+        size_t room = MAX(size, BLOCK_BYTES);
+        struct block *block = xcalloc(1, sizeof *block + room);
+        block->older = document->blocks;
+        block->room = room;
+        document->blocks = block;
+    }
+    document->blocks->room -= size;
+    return document->blocks->bytes + document->blocks->room;
+}
+
+static void move_entries_to_block(struct document *document, struct node *node)
+{
+    struct entry *grown = node->entries;
+    size_t size = node->count * sizeof *grown;
+    node->entries = size ? memcpy(allocate(document, size), grown, size) : NULL;
+    free(grown);
+}
+
 static struct node *node_create(struct builder *builder, enum node_kind kind, struct position at,
                                 const char *text)
 {
     size_t length = strlen(text);
-    struct node *node = xcalloc(1, sizeof *node + length + 1);
+    struct node *node = allocate(builder->document, sizeof *node + length + 1);
     memcpy(node->text, text, length + 1);
     node->kind = kind;
     node->at = at;
     node->weight = NODE_WEIGHT + length;
-    node->older = builder->document->newest;
-    builder->document->newest = node;
     builder->document->weight += node->weight;
     return node;
+}
+
+static struct anchor *find_anchor(const struct builder *builder, const char *name)
+{
+    size_t slot;
+    return builder->anchors && names_find(&builder->anchor_names, name, &slot) ? &builder->anchors[slot]
+                                                                               : NULL;
 }
 
 /* An anchor counts from the end of its node, so no node can contain itself. */
 static void set_anchor(struct builder *builder, const char *name, const struct node *node)
 {
-    size_t slot = builder->anchor_count;
     if (!name)
         return;
-    if (!names_find(&builder->anchor_names, name, &slot)) {
-        ARRAY_PUSH(builder->anchors, builder->anchor_count)->name = xstrdup(name);
-        names_add(&builder->anchor_names, builder->anchors[slot].name, slot);
+    struct anchor *anchor = find_anchor(builder, name);
+    if (!anchor) {
+        anchor = ARRAY_PUSH(builder->anchors, builder->anchor_count);
+        anchor->name = xstrdup(name);
+        names_add(&builder->anchor_names, anchor->name, builder->anchor_count - 1);
     }
-    builder->anchors[slot].node = node;
+    anchor->node = node;
 }
 
 static void set_root(struct builder *builder, const struct node *node)
@@ -131,10 +169,10 @@ static void add_scalar(struct builder *builder, const yaml_event_t *event, struc
 
 static bool add_alias(struct builder *builder, const char *name, struct position at)
 {
-    size_t slot;
-    if (names_find(&builder->anchor_names, name, &slot)) {
-        attach(builder, builder->anchors[slot].node);
-        return document_weigh(builder->document, builder->anchors[slot].node->weight, at, builder->list);
+    const struct anchor *anchor = find_anchor(builder, name);
+    if (anchor) {
+        attach(builder, anchor->node);
+        return document_weigh(builder->document, anchor->node->weight, at, builder->list);
     }
     struct suggestion suggestion = {.typed = name};
     names_offer(&builder->anchor_names, &suggestion, &builder->comparisons_left);
@@ -168,6 +206,7 @@ static void close_level(struct builder *builder)
     struct level level = builder->levels[--builder->depth];
     if (level.node->kind == NODE_MAP)
         node_settle_map(level.node, builder->list);
+    move_entries_to_block(builder->document, level.node);
     set_anchor(builder, level.anchor, level.node);
     free(level.anchor);
     attach(builder, level.node);
@@ -227,8 +266,10 @@ static int take_events(struct builder *builder, yaml_parser_t *parser)
 
 static void builder_clear(struct builder *builder)
 {
-    for (size_t i = 0; i < builder->depth; i++)
+    for (size_t i = 0; i < builder->depth; i++) {
+        free(builder->levels[i].node->entries);
         free(builder->levels[i].anchor);
+    }
     names_clear(&builder->anchor_names);
     for (size_t i = 0; i < builder->anchor_count; i++)
         free(builder->anchors[i].name);
@@ -249,11 +290,10 @@ int document_parse(struct document *document, const struct buffer *text, struct 
 
 void document_clear(struct document *document)
 {
-    while (document->newest) {
-        struct node *node = document->newest;
-        document->newest = node->older;
-        free(node->entries);
-        free(node);
+    while (document->blocks) {
+        struct block *block = document->blocks;
+        document->blocks = block->older;
+        free(block);
     }
     *document = (struct document){0};
 }

@@ -6,7 +6,7 @@
 struct document {
     const struct node *root; /* NULL if the file holds nothing */
     size_t weight;           /* of the whole */
-    struct node *newest;
+    struct block *blocks;    /* hold every finished node */
 };
 
 /* Fills a zeroed document, which must be cleared in any case. Fails if there is no tree to go on with;

@@ -80,7 +80,7 @@ static void search_from(struct search *search, size_t start)
         const struct edge *edge = &vertex->edges[visit->next_edge++];
         if (search->marks[edge->target] == UNSEEN)
             enter(search, edge->target);
-        else if (search->marks[edge->target] != ORDERED && !search->list->overflowed)
+        else if (search->marks[edge->target] != ORDERED && diagnostics_admit(search->list, edge->at))
             report_cycle(search, edge);
     }
 }

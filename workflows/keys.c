@@ -1,5 +1,6 @@
 #include "workflows/keys.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -86,6 +87,7 @@ static bool is_ignored(const struct key_table *table, const char *name)
 void keys_match(const struct key_table *table, const struct node *map, const char *step, struct keyed *keyed,
                 struct diagnostics *list)
 {
+    assert(table->keys && table->count <= MOST_KEYS);
     for (size_t i = 0; i < map->count; i++) {
         const struct entry *entry = &map->entries[i];
         const struct key *key = keys_find(table, entry->key->text);
@@ -94,9 +96,11 @@ void keys_match(const struct key_table *table, const struct node *map, const cha
         } else if (!key && !is_ignored(table, entry->key->text)) {
             diagnose(list, entry->key->at, "unknown key \"%s\"", entry->key->text);
             blame_step(list, step);
-            /* Guessing is slow, and a dropped error needs no fix, nor any that would follow from it. */
-            if (list->newest || !list->overflowed)
+            /* Guessing is slow, so for an error that is not shown, any key may have been meant. */
+            if (list->newest)
                 key = advise_unknown(table, entry, list);
+            else
+                memset(keyed->meant, true, sizeof keyed->meant);
         }
         if (key)
             keyed->meant[key - table->keys] = true;

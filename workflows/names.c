@@ -13,6 +13,11 @@ struct name {
 
 void names_add(struct names *names, const char *name, size_t position)
 {
+    if (names->few_count < FEW_NAMES) {
+        names->few[names->few_count].name = name;
+        names->few[names->few_count++].position = position;
+        return;
+    }
     struct name *entry = xcalloc(1, sizeof *entry);
     entry->position = position;
     HASH_ADD_KEYPTR(hh, names->head, name, strlen(name), entry);
@@ -20,6 +25,13 @@ void names_add(struct names *names, const char *name, size_t position)
 
 bool names_find(const struct names *names, const char *name, size_t *position)
 {
+    for (size_t i = 0; i < names->few_count; i++) {
+        if (strcmp(names->few[i].name, name) == 0) {
+            if (position)
+                *position = names->few[i].position;
+            return true;
+        }
+    }
     struct name *entry;
     HASH_FIND_STR(names->head, name, entry);
     if (entry && position)
@@ -30,6 +42,7 @@ bool names_find(const struct names *names, const char *name, size_t *position)
 void names_clear(struct names *names)
 {
     struct name *entry = names->head;
+    names->few_count = 0;
     HASH_CLEAR(hh, names->head);
     while (entry) {
         struct name *next = entry->hh.next;
@@ -40,6 +53,8 @@ void names_clear(struct names *names)
 
 void names_offer(const struct names *names, struct suggestion *suggestion, size_t *allowance)
 {
+    for (size_t i = 0; i<names->few_count && * allowance> 0; i++, --*allowance)
+        suggestion_offer(suggestion, names->few[i].name);
     for (const struct name *entry = names->head; entry && *allowance > 0; entry = entry->hh.next) {
         suggestion_offer(suggestion, entry->hh.key);
         --*allowance;

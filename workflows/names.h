@@ -4,7 +4,15 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define FEW_NAMES 8
+
+/* Private. Most tables are tiny, so the first few names need no allocation. */
 struct names {
+    struct {
+        const char *name;
+        size_t position;
+    } few[FEW_NAMES];
+    size_t few_count;
     struct name *head;
 };
 

@@ -19,7 +19,6 @@ struct entry {
 
 /* An alias is the anchored node itself, so a node may have several parents. */
 struct node {
-    struct node *older; /* the document's chain of all its nodes */
     struct entry *entries;
     size_t count;
     size_t weight; /* see bounds.h */
@@ -33,7 +32,8 @@ struct node {
 const struct entry *node_find(const struct node *map, const char *key);
 
 /* Finishes a map: reports and drops bad and repeated keys, and puts in place of "<<" those entries of the
- * maps it names that the map lacks. Of several merged maps, the first wins. */
+ * maps it names that the map lacks. Of several merged maps, the first wins.
+ * The entries must have grown by ARRAY_PUSH. */
 void node_settle_map(struct node *map, struct diagnostics *list);
 
 /* Whether an entry's value is one of `kinds`. If not, says so, with `example` as the fix. */

@@ -36,10 +36,16 @@ static bool ends_line(int32_t code)
     return code == '\n' || code == '\r' || code == 0x85 || code == 0x2028 || code == 0x2029;
 }
 
+/* Not a control, a no-break or zero-width space, a line separator or a change of writing direction. */
 static bool is_visible(int32_t code)
 {
-    return code >= ' ' && !(code >= 0x7f && code <= 0xa0) && !(code >= 0x200b && code <= 0x200f) &&
-           !(code >= 0x2028 && code <= 0x202f) && !(code >= 0x2060 && code <= 0x206f) && code != 0xfeff;
+    static const int32_t hidden[][2] = {{NOT_UTF8, 0x1f}, {0x7f, 0xa0},     {0x200b, 0x200b},
+                                        {0x200e, 0x200f}, {0x2028, 0x202f}, {0x2060, 0x206f},
+                                        {0xfeff, 0xfeff}};
+    for (size_t i = 0; i < COUNT_OF(hidden) && code >= hidden[i][0]; i++)
+        if (code <= hidden[i][1])
+            return false;
+    return true;
 }
 
 /* Converts up to the first flaw, which is as far as libyaml reads. */

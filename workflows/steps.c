@@ -116,8 +116,11 @@ static void read_defaults(struct reader *reader, const struct node *map, struct 
 static void read_step(struct reader *reader, size_t position, const struct entry *entry,
                       const struct keyed *defaults)
 {
-    if (!entry_expect(entry, NODE_MAP | NODE_EMPTY, "{run: ./solver input.dat}", reader->list))
+    if (!entry_expect(entry, NODE_MAP | NODE_EMPTY, "{run: ./solver input.dat}", reader->list)) {
+        if (entry->value->kind != NODE_BROKEN && keys_find(&step_keys, entry->key->text))
+            advise(reader->list, "here it is a step's name: indent it beneath the step that it belongs to");
         return;
+    }
     struct step_spec *step = &reader->job->steps[position];
     struct keyed own = {0};
     keys_match(&step_keys, entry->value, step->name, &own, reader->list);

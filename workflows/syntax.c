@@ -19,7 +19,7 @@ static const struct slip {
     {"expected ':'", true, "write \"key: value\", or indent this line further if it continues the one above"},
     {"',' or ']'", true, "close this list with \"]\", and put commas between its items"},
     {"',' or '}'", true, "close this map with \"}\", and put commas between its entries"},
-    {"block scalar", false, "start the text on the next line, indented"},
+    {"block scalar", false, "after | or >, start the text on the next line; otherwise " QUOTE_IT},
 };
 
 struct position position_of_mark(yaml_mark_t mark)
@@ -43,13 +43,24 @@ static const char *fix_from_text(const yaml_parser_t *parser, const char *line, 
         return "indent with spaces: YAML does not allow tabs here";
     if (*here == '{' && here > line && here[-1] == '$')
         return "inside [ ] or { }, a word with a variable needs quotes: \"${NAME}\"";
-    if (strstr(line, "\xc2\xa0"))
-        return "replace the no-break spaces in this line by plain ones";
+    if (starts_with(line, "```"))
+        return "remove this Markdown fence";
     if (!starts_with(parser->problem, "mapping values"))
         return NULL;
     if (strchr(line, ':') == here)
         return "check the indentation, and that the key above ends in \": \"";
     return "a value that holds \": \" needs quotes: " QUOTE_IT;
+}
+
+/* Pasted text brings no-break spaces, and libyaml may stumble only on the line after one. */
+static void advise_on_spaces(struct diagnostics *list, int last)
+{
+    for (int number = last > 1 ? last - 1 : 1; number <= last; number++) {
+        char *line = source_line(&list->source, number);
+        if (strstr(line, "\xc2\xa0"))
+            advise(list, "replace the no-break spaces in line %d by plain ones", number);
+        free(line);
+    }
 }
 
 static void diagnose_encoding(struct diagnostics *list, const yaml_parser_t *parser)
@@ -84,5 +95,6 @@ void diagnose_syntax(struct diagnostics *list, const yaml_parser_t *parser)
     }
     diagnose(list, at, "not valid YAML: %s", parser->problem);
     advise(list, "%s", fix);
+    advise_on_spaces(list, at.line);
     free(line);
 }

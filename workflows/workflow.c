@@ -54,7 +54,7 @@ static void find_folder(struct reader *reader)
 static void report_no_steps(struct reader *reader, struct position at, const char *problem)
 {
     diagnose(reader->list, at, "%s", problem);
-    advise(reader->list, "the least is steps: %s", top_keys.keys[TOP_STEPS].example);
+    advise(reader->list, "start with steps: %s", top_keys.keys[TOP_STEPS].example);
 }
 
 static void read_sections(struct reader *reader, const struct node *root,
