@@ -20,7 +20,8 @@ struct listener {
     struct event *readable;
     int port;
     void *context; /* NULL while it is in the pool */
-    bool used;
+    bool reused;
+    bool called;
     struct caller *callers;
     struct listener *next;
 };
@@ -89,7 +90,7 @@ static void on_connection(evutil_socket_t listening, short what, void *context)
         destroy(listener);
         return;
     }
-    listener->used = true;
+    listener->called = true;
     int fd = loopback_accept(listening);
     if (fd >= 0) {
         add_caller(listener, fd);
@@ -131,17 +132,28 @@ struct listener *listener_take(struct listener_pool *pool, void *context, struct
 
 void listener_return(struct listener *listener)
 {
-    if (listener->used) {
+    if (listener->called) {
         destroy(listener);
         return;
     }
     listener->context = NULL;
+    listener->reused = true;
     LL_PREPEND(listener->pool->idle, listener);
 }
 
 int listener_port(const struct listener *listener)
 {
     return listener->port;
+}
+
+bool listener_is_reused(const struct listener *listener)
+{
+    return listener->reused;
+}
+
+bool listener_was_called(const struct listener *listener)
+{
+    return listener->called;
 }
 
 struct listener_pool *listener_pool_create(struct event_base *base, const struct listener_handler *handler)

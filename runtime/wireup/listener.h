@@ -3,6 +3,7 @@
 #pragma once
 
 #include <event2/event.h>
+#include <stdbool.h>
 
 #include "runtime/base/error.h"
 
@@ -23,4 +24,9 @@ void listener_pool_destroy(struct listener_pool *pool);
 
 struct listener *listener_take(struct listener_pool *pool, void *context, struct error *error);
 void listener_return(struct listener *listener);
+
 int listener_port(const struct listener *listener);
+/* Whether an earlier world had it. */
+bool listener_is_reused(const struct listener *listener);
+/* Whether anything has connected, in which case returning it closes it. */
+bool listener_was_called(const struct listener *listener);

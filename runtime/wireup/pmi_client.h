@@ -26,7 +26,8 @@ struct pmi_server {
     struct world *world;
     struct pmi_client *clients;
     struct pmi_store store;
-    char *mapping;           /* NULL if there is none */
+    char *store_name; /* not the world's name, which is a secret: libraries name files after this one */
+    char *mapping;    /* NULL if there is none */
     struct idset in_barrier; /* ranks */
     int barrier_count;
 };

@@ -59,10 +59,9 @@ static int get_appnum(const struct request *request)
     return 0;
 }
 
-/* Not the world's own name, which is a secret: MPI libraries name shared files after this one. */
 static int get_my_kvsname(const struct request *request)
 {
-    pmi_reply(request->client, "cmd=my_kvsname kvsname=kvs_%d_0 rc=0", pmi_first_id(request->world->name));
+    pmi_reply(request->client, "cmd=my_kvsname kvsname=%s rc=0", request->server->store_name);
     return 0;
 }
 

@@ -1,6 +1,7 @@
 /* PMI-1 connections. Only a client's own read frees it, so requests and replies never lose one midway. */
 #include "runtime/wireup/pmi_client.h"
 
+#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -14,13 +15,17 @@
 /* Bounds one poll against a client that never stops writing. */
 #define READS_IN_A_POLL 16
 
-/* FNV-1a. */
-int pmi_first_id(const char *world_name)
+static uint32_t hash_fnv1a(const char *text)
 {
     uint32_t hash = 2166136261U;
-    for (const char *next = world_name; *next; next++)
-        hash = (hash ^ (unsigned char)*next) * 16777619U;
-    return (int)(hash & FIRST_ID_MASK);
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * 16777619U;
+    return hash;
+}
+
+int pmi_first_id(const char *world_name)
+{
+    return (int)(hash_fnv1a(world_name) & FIRST_ID_MASK);
 }
 
 static void hang_up(struct pmi_client *client)
@@ -122,8 +127,22 @@ struct pmi_server *pmi_server_create(struct world *world)
 {
     struct pmi_server *server = xcalloc(1, sizeof *server);
     server->world = world;
+    server->store_name = xasprintf("kvs_%d_0", pmi_first_id(world->name));
     server->mapping = pmi_mapping_format(world->layout);
     return server;
+}
+
+/* No setting moves the shared memory of MPICH 5, which killed ranks leave behind. Its names hold a hash of
+ * the store's name. */
+static void remove_mpich_memory(const struct pmi_server *server)
+{
+    char *pattern = xasprintf("/dev/shm/mpich_{shm,vci}_%x_*", hash_fnv1a(server->store_name));
+    glob_t found = {0};
+    if (glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &found) == 0)
+        for (size_t i = 0; i < found.gl_pathc; i++)
+            unlink(found.gl_pathv[i]);
+    globfree(&found);
+    free(pattern);
 }
 
 void pmi_server_destroy(struct pmi_server *server)
@@ -132,8 +151,10 @@ void pmi_server_destroy(struct pmi_server *server)
         return;
     while (server->clients)
         destroy_client(server, server->clients);
+    remove_mpich_memory(server);
     pmi_store_clear(&server->store);
     idset_clear(&server->in_barrier);
+    free(server->store_name);
     free(server->mapping);
     free(server);
 }

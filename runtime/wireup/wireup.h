@@ -12,7 +12,8 @@ struct world;  /* one attempt's part on this node */
 
 /* Each gets the world's context. None may destroy the world. */
 struct world_handler {
-    /* Starts muster-pmix with `fd` as its stdin. The agent owns the process, the caller the descriptor. */
+    /* Starts muster-pmix with `fd` as its stdin. The agent owns the process, the caller the descriptor.
+     * Its stderr should reach the user: Open MPI 5's own messages come out there. */
     int (*start_server)(void *context, int fd, struct error *error);
     /* A program in this task entered or properly left MPI. A task may run several, one after another. */
     void (*joined)(void *context, int rank);

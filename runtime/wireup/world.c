@@ -67,12 +67,30 @@ static int make_folder(const char *path, struct error *error)
     return 0;
 }
 
-static int make_world_folders(struct world *world, struct error *error)
+static int make_folders_of(const struct world *world, struct error *error)
 {
-    if (scratch_make(world->wireup->scratch, error) < 0)
+    if (scratch_make(world->wireup->scratch, error) < 0 || make_folder(world->files, error) < 0)
         return -1;
-    world->has_folders = true;
-    return make_folder(world->files, error) < 0 ? -1 : make_folder(world->memory, error);
+    return make_folder(world->memory, error);
+}
+
+/* An mpirun inside a task hands this one folder to its own ranks, and nothing connects to us first.
+ * Plain tasks do without it, so a failure counts only when it recurs in make_folders_of(). */
+static void make_memory_folder_early(const struct world *world)
+{
+    mkdir(world->wireup->scratch->memory, 0700);
+    mkdir(world->memory, 0700);
+}
+
+/* Folders are named after the port, and last as long as its listener. The world's own name is a secret,
+ * and other users can list the paths of sockets. */
+static void assign_folders(struct world *world)
+{
+    int port = listener_port(world->listener);
+    world->files = xasprintf("%s/world-%d", world->wireup->scratch->files, port);
+    world->memory = xasprintf("%s/world-%d", world->wireup->scratch->memory, port);
+    if (!listener_is_reused(world->listener))
+        make_memory_folder_early(world);
 }
 
 struct host *world_host(struct world *world)
@@ -80,7 +98,7 @@ struct host *world_host(struct world *world)
     if (world->host || world->broken)
         return world->host;
     struct error error;
-    if (make_world_folders(world, &error) == 0)
+    if (make_folders_of(world, &error) == 0)
         world->host = host_start(world, &error);
     if (!world->host)
         world_break(world, "%s", error.text);
@@ -148,10 +166,7 @@ struct world *world_create(struct wireup *wireup, const char *name, const struct
     world->node = node;
     world->local_size = layout_local_size(layout, node);
     world->context = context;
-    /* The world's name is a secret, and other users can list the paths of sockets. */
-    int port = listener_port(world->listener);
-    world->files = xasprintf("%s/world-%d", wireup->scratch->files, port);
-    world->memory = xasprintf("%s/world-%d", wireup->scratch->memory, port);
+    assign_folders(world);
     return world;
 }
 
@@ -163,7 +178,7 @@ void world_destroy(struct world *world)
     host_destroy(world->host);
     while (world->fences)
         take_oldest_fence(world);
-    if (world->has_folders) {
+    if (listener_was_called(world->listener)) {
         remove_tree(world->files);
         remove_tree(world->memory);
     }

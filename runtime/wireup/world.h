@@ -22,7 +22,6 @@ struct world {
     struct listener *listener;
     char *files;  /* its folder under the scratch folder of the same name */
     char *memory; /* likewise */
-    bool has_folders;
     bool broken;
     struct open_fence *fences; /* oldest first */
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "runtime/wireup/server/channel.h"
+#include "runtime/wireup/server/log.h"
 
 static pmix_status_t report(enum server_message type, const pmix_proc_t *client, int code)
 {
@@ -121,4 +122,5 @@ pmix_server_module_t upcalls = {
     .client_finalized = on_finalized,
     .abort = on_abort,
     .fence_nb = on_fence,
+    .log = log_for_client,
 };
