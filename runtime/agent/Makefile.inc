@@ -1,0 +1,15 @@
+libmuster_a_SOURCES += \
+	runtime/agent/agent.c \
+	runtime/agent/agent.h \
+	runtime/agent/attempt.c \
+	runtime/agent/command.c \
+	runtime/agent/command.h \
+	runtime/agent/internal.h \
+	runtime/agent/output.c \
+	runtime/agent/output.h \
+	runtime/agent/reaper.c \
+	runtime/agent/script.c \
+	runtime/agent/script.h \
+	runtime/agent/spawn.c \
+	runtime/agent/spawn.h \
+	runtime/agent/task.c

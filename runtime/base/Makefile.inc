@@ -8,8 +8,12 @@ libmuster_a_SOURCES += \
 	runtime/base/idset.c \
 	runtime/base/idset.h \
 	runtime/base/idset_text.c \
+	runtime/base/loop.c \
+	runtime/base/loop.h \
 	runtime/base/scratch.c \
 	runtime/base/scratch.h \
+	runtime/base/signals.c \
+	runtime/base/signals.h \
 	runtime/base/strlist.c \
 	runtime/base/strlist.h \
 	runtime/base/suggest.c \

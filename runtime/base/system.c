@@ -90,3 +90,9 @@ char *sibling_program(const char *name)
     const char *slash = readlink("/proc/self/exe", self, sizeof self - 1) > 0 ? strrchr(self, '/') : NULL;
     return xasprintf("%.*s%s", slash ? (int)(slash + 1 - self) : 0, self, name);
 }
+
+char *working_folder(void)
+{
+    char *folder = get_current_dir_name();
+    return folder ? folder : xstrdup(".");
+}

@@ -31,3 +31,6 @@ NEVER_NULL char *path_join(const char *folder, const char *path);
 
 /* The path, to free, of a program that is installed beside the running one. */
 NEVER_NULL char *sibling_program(const char *name);
+
+/* To free: the working folder as the shell spells it, or "." if it has no name any more. */
+NEVER_NULL char *working_folder(void);

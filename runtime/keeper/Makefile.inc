@@ -1,0 +1,5 @@
+libmuster_a_SOURCES += \
+	runtime/keeper/children.c \
+	runtime/keeper/children.h \
+	runtime/keeper/keeper.c \
+	runtime/keeper/keeper.h

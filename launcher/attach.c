@@ -1,0 +1,263 @@
+#include "launcher/attach.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "launcher/console.h"
+#include "launcher/summary.h"
+#include "runtime/base/loop.h"
+#include "runtime/base/system.h"
+#include "runtime/link/protocol.h"
+
+#define PROGRESS_MS 200
+/* Output is credited only while the console holds less than this. */
+#define BACKLOG_LIMIT (1 << 20)
+/* Once told to stop, Muster waits this long for a reader that takes nothing. */
+#define PATIENCE_MS 300
+
+struct attachment {
+    struct event_base *base;
+    struct link *link;
+    const struct job_spec *job;
+    struct console *console;
+    struct event *progress;
+    struct event *patience;
+    int64_t started_ms;
+
+    int64_t owed;     /* credit for output that the console has taken */
+    bool interrupted; /* by Ctrl-C, so that a second one cuts the grace short */
+    bool abandoned;   /* the reader is stalled, so output is dropped */
+    bool suspended;
+    size_t last_backlog; /* at the last look, or 0 if anything has been written since */
+    int write_failure;
+    bool finished;
+    int status;
+};
+
+static void request(struct attachment *attachment, enum message_type type, int code)
+{
+    link_send(attachment->link, &(struct message){.type = type, .code = code});
+}
+
+static void stop(struct attachment *attachment, int signal)
+{
+    attachment->last_backlog = console_backlog(attachment->console);
+    request(attachment, MESSAGE_STOP, signal);
+    timer_set(attachment->patience, PATIENCE_MS);
+}
+
+static void notice_lost_output(struct attachment *attachment)
+{
+    int failure = console_failure(attachment->console);
+    if (!failure || attachment->write_failure)
+        return;
+    attachment->write_failure = failure;
+    if (failure != EPIPE)
+        console_say(attachment->console, "cannot write the output: %s", strerror(failure));
+    stop(attachment, SIGPIPE);
+}
+
+static void review(struct attachment *attachment)
+{
+    notice_lost_output(attachment);
+    size_t backlog = attachment->abandoned ? 0 : console_backlog(attachment->console);
+    if (attachment->owed >= OUTPUT_WINDOW / 4 && backlog < BACKLOG_LIMIT) {
+        link_send(attachment->link, &(struct message){.type = MESSAGE_CREDIT, .value = attachment->owed});
+        attachment->owed = 0;
+    }
+    if (attachment->finished && backlog == 0)
+        event_base_loopbreak(attachment->base);
+}
+
+static void on_written(void *context)
+{
+    struct attachment *attachment = context;
+    attachment->last_backlog = 0;
+    review(attachment);
+}
+
+static void on_patience(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    struct attachment *attachment = context;
+    size_t backlog = console_backlog(attachment->console);
+    attachment->abandoned = attachment->last_backlog > 0;
+    attachment->last_backlog = backlog;
+    timer_set(attachment->patience, PATIENCE_MS);
+    review(attachment);
+}
+
+static void on_signal(evutil_socket_t fd, short what, void *context)
+{
+    (void)what;
+    struct attachment *attachment = context;
+    unsigned char signal;
+    ssize_t count = read(fd, &signal, 1);
+    if (count == 0) {
+        /* The keeper was killed, and so is everything else. */
+        event_base_loopbreak(attachment->base);
+    } else if (count < 0) {
+        return;
+    } else if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT) {
+        stop(attachment, signal == SIGINT && attachment->interrupted ? SIGKILL : signal);
+        attachment->interrupted |= signal == SIGINT;
+    } else {
+        attachment->suspended = signal == SIGSTOP || (attachment->suspended && signal != SIGCONT);
+        request(attachment, MESSAGE_SIGNAL, signal);
+    }
+}
+
+static void on_tick(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    request(context, MESSAGE_PROGRESS, 0);
+}
+
+static void on_progress(struct attachment *attachment, const struct message *message)
+{
+    struct progress progress = {{0}};
+    struct wire wire = message_reader(message);
+    progress_transfer(&wire, &progress);
+    char *line = summary_progress(attachment->job->name, &progress, now_ms() - attachment->started_ms);
+    console_progress(attachment->console, attachment->suspended ? "" : line);
+    free(line);
+    timer_set(attachment->progress, PROGRESS_MS);
+}
+
+/* To free, or NULL for none. */
+static char *label_for(const struct job_spec *job, const struct message *message)
+{
+    if (job->direct || message->step < 0 || (size_t)message->step >= job->step_count)
+        return NULL;
+    const struct step_spec *step = &job->steps[message->step];
+    struct buffer label = {0};
+    buffer_append_text(&label, step->name);
+    if (step->indexed)
+        buffer_printf(&label, "/%" PRId64, message->index);
+    if (step_spec_tasks(step) > 1)
+        buffer_printf(&label, "[%d]", message->rank);
+    buffer_append_text(&label, ": ");
+    return buffer_take(&label);
+}
+
+static void on_output(struct attachment *attachment, struct message *message)
+{
+    attachment->owed += output_cost(message);
+    if (attachment->abandoned)
+        return;
+    char *label = label_for(attachment->job, message);
+    console_output(attachment->console, message, label);
+    free(label);
+}
+
+static void finish(struct attachment *attachment, const struct strings *lines, int status)
+{
+    console_progress(attachment->console, "");
+    for (size_t i = 0; i < lines->count; i++)
+        console_say(attachment->console, "%s", lines->items[i]);
+    evtimer_del(attachment->progress);
+    attachment->status = status;
+    attachment->finished = true;
+}
+
+static void on_finished(struct attachment *attachment, const struct message *message)
+{
+    struct job_status status = {0};
+    struct strings lines = {0};
+    struct wire wire = message_reader(message);
+    job_status_transfer(&wire, &status);
+    if (!attachment->job->direct)
+        summary_lines(&status, now_ms() - attachment->started_ms, &lines);
+    strings_extend(&lines, status.verdict.items);
+    finish(attachment, &lines, status.exit_code);
+    strings_clear(&lines);
+    job_status_clear(&status);
+}
+
+static void on_refused(struct attachment *attachment, const struct message *message)
+{
+    struct strings reasons = {0};
+    struct wire wire = message_reader(message);
+    wire_strings(&wire, &reasons);
+    finish(attachment, &reasons, EXIT_MUSTER);
+    strings_clear(&reasons);
+}
+
+static void on_message(void *context, struct message *message)
+{
+    struct attachment *attachment = context;
+    if (message->type == MESSAGE_OUTPUT)
+        on_output(attachment, message);
+    else if (message->type == MESSAGE_NOTICE)
+        console_say(attachment->console, "%s", buffer_text(&message->tail));
+    else if (message->type == MESSAGE_PROGRESS)
+        on_progress(attachment, message);
+    else if (message->type == MESSAGE_FINISHED)
+        on_finished(attachment, message);
+    else if (message->type == MESSAGE_REFUSED)
+        on_refused(attachment, message);
+    review(attachment);
+}
+
+static void on_closed(void *context)
+{
+    struct attachment *attachment = context;
+    if (!attachment->finished)
+        console_say(attachment->console, "the controller has gone");
+    attachment->finished = true;
+    review(attachment);
+}
+
+/* Output that was lost is never a success. A reader that left is a quiet end, as for any program in a pipe.
+ */
+static int exit_status(const struct attachment *attachment)
+{
+    int failure = attachment->write_failure;
+    if (!failure || (attachment->status != 0 && attachment->status != 128 + SIGPIPE))
+        return attachment->status;
+    return failure == EPIPE ? 128 + SIGPIPE : EXIT_MUSTER;
+}
+
+static void follow(struct attachment *attachment, int signals)
+{
+    static const struct link_handler handler = {on_message, on_closed};
+    struct event_base *base = attachment->base;
+    link_listen(attachment->link, &handler, attachment);
+    struct event *signalled = must(event_new(base, signals, EV_READ | EV_PERSIST, on_signal, attachment));
+    event_add(signalled, NULL);
+    attachment->progress = must(evtimer_new(base, on_tick, attachment));
+    attachment->patience = must(evtimer_new(base, on_patience, attachment));
+    if (!attachment->job->direct && console_has_terminal(attachment->console))
+        timer_set(attachment->progress, PROGRESS_MS);
+    event_base_dispatch(base);
+    event_free(signalled);
+    event_free(attachment->progress);
+    event_free(attachment->patience);
+}
+
+int attach_run(struct event_base *base, struct link *link, struct job_spec *job, int signals)
+{
+    struct attachment attachment = {
+        .base = base, .link = link, .job = job, .started_ms = now_ms(), .status = EXIT_MUSTER};
+    struct error error;
+    attachment.console = console_create(base, on_written, &attachment, &error);
+    if (attachment.console) {
+        struct message message = {.type = MESSAGE_SUBMIT};
+        struct wire wire = wire_writer(&message.tail);
+        job_spec_transfer(&wire, job);
+        link_send(link, &message);
+        follow(&attachment, signals);
+    } else {
+        say("%s", error.text);
+    }
+    console_destroy(attachment.console);
+    link_destroy(link);
+    return exit_status(&attachment);
+}

@@ -1,0 +1,61 @@
+#include "launcher/local.h"
+
+#include <sys/utsname.h>
+
+#include "launcher/attach.h"
+#include "runtime/agent/agent.h"
+#include "runtime/base/loop.h"
+#include "runtime/controller/controller.h"
+#include "runtime/keeper/keeper.h"
+
+struct local {
+    struct job_spec *job;
+    const struct resource_options *resources;
+};
+
+static int serve(struct event_base *base, const struct machine *machine, struct job_spec *job,
+                 const struct keeper_ward *ward)
+{
+    struct utsname system;
+    uname(&system);
+    struct controller *controller = controller_create(base);
+    struct link *near;
+    struct link *far;
+    link_pair(base, &near, &far);
+    controller_add_node(controller, near, 0, system.nodename, machine);
+    struct error error;
+    struct agent *agent = agent_create(base, far, 0, ward->scratch, &error);
+    int status = EXIT_MUSTER;
+    if (agent) {
+        link_pair(base, &near, &far);
+        controller_add_client(controller, near);
+        status = attach_run(base, far, job, ward->signals);
+    } else {
+        say("%s", error.text);
+    }
+    agent_destroy(agent);
+    controller_destroy(controller);
+    return status;
+}
+
+static int child_main(void *context, const struct keeper_ward *ward)
+{
+    const struct local *local = context;
+    struct error error;
+    struct machine *machine = resources_machine(local->resources, &error);
+    struct event_base *base = machine ? loop_create(&error) : NULL;
+    int status = EXIT_MUSTER;
+    if (base) {
+        status = serve(base, machine, local->job, ward);
+        event_base_free(base);
+    } else {
+        say("%s", error.text);
+    }
+    machine_destroy(machine);
+    return status;
+}
+
+int local_run(struct job_spec *job, const struct resource_options *resources)
+{
+    return keeper_run(child_main, &(struct local){job, resources});
+}

@@ -1,0 +1,9 @@
+/* Runs a job on this machine with no daemon: a controller, an agent and the attached command share one
+ * process, behind a keeper. */
+#pragma once
+
+#include "launcher/resources.h"
+#include "runtime/model/spec.h"
+
+/* Returns the exit status, in the keeper and in its child. */
+int local_run(struct job_spec *job, const struct resource_options *resources);

@@ -1,0 +1,77 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "launcher/commands.h"
+#include "runtime/base/error.h"
+#include "runtime/base/suggest.h"
+
+static const struct {
+    const char *name;
+    int (*main)(char **arguments);
+    const char *help;
+} commands[] = {
+    {"exec", command_exec, "Launch a program on several ranks, as mpirun does"},
+    {"run", command_run, "Run a workflow, and stay attached"},
+    {"plan", command_plan, "Check a workflow, and show what it would run"},
+};
+
+static void print_help(FILE *out)
+{
+    fputs("Usage: muster COMMAND [OPTIONS] ...\n\nLaunches MPI programs and runs workflows of indexed "
+          "steps.\n\n"
+          "Commands:\n",
+          out);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(out, "  %-8s%s\n", commands[i].name, commands[i].help);
+    fputs("\n\"muster COMMAND --help\" describes one. \"muster --version\" prints the version.\n", out);
+}
+
+static int dispatch(const char *name, char **arguments)
+{
+    if (strcmp(name, "--version") == 0 || strcmp(name, "-V") == 0) {
+        puts("muster " PACKAGE_VERSION);
+        return 0;
+    }
+    if (strcmp(name, "help") == 0 && *arguments)
+        return dispatch(*arguments, (char *[]){"--help", NULL});
+    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
+        print_help(stdout);
+        return 0;
+    }
+    struct suggestion suggestion = {.typed = name};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (strcmp(name, commands[i].name) == 0)
+            return commands[i].main(arguments);
+        suggestion_offer(&suggestion, commands[i].name);
+    }
+    if (suggestion.best)
+        say("unknown command \"%s\": did you mean \"%s\"?", name, suggestion.best);
+    else
+        say("unknown command \"%s\" (see \"muster --help\")", name);
+    return EXIT_MUSTER;
+}
+
+/* Otherwise the next descriptor that Muster opens would be taken for the missing one. */
+static void fill_closed_stdio(void)
+{
+    for (int fd = 0; fd < 3; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDWR);
+}
+
+int main(int argc, char **argv)
+{
+    fill_closed_stdio();
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_MUSTER;
+    }
+    int status = dispatch(argv[1], argv + 2);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        say("cannot write to stdout: %s", strerror(errno));
+        return EXIT_MUSTER;
+    }
+    return status;
+}

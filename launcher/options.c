@@ -1,0 +1,205 @@
+#include "launcher/options.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/base/suggest.h"
+#include "runtime/base/units.h"
+#include "runtime/model/spec.h"
+
+#define HELP_COLUMN 32
+#define MOST_VALUES 2
+
+struct match {
+    const struct option_group *group;
+    const struct option_spec *option;
+};
+
+static const char *undashed(const char *word)
+{
+    return word + (word[0] == '-') + (word[0] == '-' && word[1] == '-');
+}
+
+static bool has_name(const struct option_spec *option, const char *name, size_t length)
+{
+    for (const char *known = option->names; *known; known += strspn(known, ", ")) {
+        known = undashed(known);
+        size_t known_length = strcspn(known, ",");
+        if (known_length == length && strncmp(known, name, length) == 0)
+            return true;
+        known += known_length;
+    }
+    return false;
+}
+
+static struct match find(const struct command_line *line, const char *name, size_t length)
+{
+    for (const struct option_group *group = line->groups; group->options; group++)
+        for (const struct option_spec *option = group->options; option->names; option++)
+            if (has_name(option, name, length))
+                return (struct match){group, option};
+    return (struct match){0};
+}
+
+static void print_option(const struct option_spec *option)
+{
+    int width =
+        printf("  %s%s%s", option->names, option->values ? " " : "", option->values ? option->values : "");
+    if (width > HELP_COLUMN - 2) {
+        putchar('\n');
+        width = 0;
+    }
+    printf("%*s%s\n", HELP_COLUMN - width, "", option->help);
+}
+
+static enum parse_result print_help(const struct command_line *line)
+{
+    printf("Usage: %s %s\n\n%s\n", line->command, line->usage, line->about);
+    for (const struct option_group *group = line->groups; group->options; group++) {
+        if (group->title)
+            printf("\n%s:\n", group->title);
+        for (const struct option_spec *option = group->options; option->names; option++)
+            if (option->help)
+                print_option(option);
+    }
+    printf("\nExample:\n  %s %s\n", line->command, line->example);
+    return PARSE_ANSWERED;
+}
+
+enum parse_result options_refuse(const struct command_line *line, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = xvasprintf(format, arguments);
+    va_end(arguments);
+    say("%s (see \"%s --help\")", text, line->command);
+    free(text);
+    return PARSE_FAILED;
+}
+
+static enum parse_result refuse_unknown(const struct command_line *line, const char *word)
+{
+    struct strings names = {0};
+    for (const struct option_group *group = line->groups; group->options; group++)
+        for (const struct option_spec *option = group->options; option->names; option++)
+            if (option->help)
+                strings_split(&names, option->names, ", ");
+    char *typed = xstrndup(word, strcspn(word, "="));
+    struct suggestion suggestion = {.typed = typed};
+    for (size_t i = 0; strlen(typed) > 3 && i < names.count; i++)
+        suggestion_offer(&suggestion, names.items[i]);
+    if (suggestion.best)
+        options_refuse(line, "unknown option %s: did you mean %s?", typed, suggestion.best);
+    else
+        options_refuse(line, "unknown option %s", typed);
+    free(typed);
+    strings_clear(&names);
+    return PARSE_FAILED;
+}
+
+static int value_count(const struct option_spec *option)
+{
+    return !option->values ? 0 : strchr(option->values, ' ') ? MOST_VALUES : 1;
+}
+
+static enum parse_result parse_one(const struct command_line *line, char ***cursor)
+{
+    char *word = *(*cursor)++;
+    char *name = word + (undashed(word) - word);
+    if (strcmp(name, "help") == 0 || strcmp(name, "h") == 0)
+        return print_help(line);
+    size_t length = strcspn(name, "=");
+    char *attached = name[length] ? name + length + 1 : NULL;
+    struct match match = find(line, name, length);
+    if (!match.option) {
+        /* A number may follow the name at once, as in -n5. */
+        length = strcspn(name, "0123456789");
+        attached = name + length;
+        match = find(line, name, length);
+    }
+    if (!match.option)
+        return refuse_unknown(line, word);
+    int shown = (int)(name - word) + (int)length;
+    int wanted = value_count(match.option);
+    if (attached && wanted == 0)
+        return options_refuse(line, "%.*s takes no value", shown, word);
+    char *values[MOST_VALUES + 1] = {attached};
+    for (int i = attached ? 1 : 0; i < wanted; i++) {
+        if (!**cursor)
+            return options_refuse(line, "%.*s needs %s", shown, word, match.option->values);
+        values[i] = *(*cursor)++;
+    }
+    struct error error;
+    if (match.option->set((char *)match.group->target + match.option->offset, values, &error) < 0)
+        return options_refuse(line, "%.*s: %s", shown, word, error.text);
+    return PARSE_GO_ON;
+}
+
+enum parse_result options_parse(const struct command_line *line, char ***cursor, bool *saw_dashes)
+{
+    while (!*saw_dashes && **cursor && (**cursor)[0] == '-' && (**cursor)[1]) {
+        if (strcmp(**cursor, "--") == 0) {
+            *saw_dashes = true;
+            ++*cursor;
+            break;
+        }
+        enum parse_result result = parse_one(line, cursor);
+        if (result != PARSE_GO_ON)
+            return result;
+    }
+    return PARSE_GO_ON;
+}
+
+enum parse_result options_parse_all(const struct command_line *line, char **arguments, const char **operands,
+                                    int least, int most)
+{
+    bool saw_dashes = false;
+    for (int count = 0;; count++) {
+        enum parse_result result = options_parse(line, &arguments, &saw_dashes);
+        if (result != PARSE_GO_ON)
+            return result;
+        if (!*arguments)
+            return count >= least ? PARSE_GO_ON
+                                  : options_refuse(line, "usage: %s %s", line->command, line->usage);
+        if (count == most)
+            return options_refuse(line, "unexpected argument \"%s\"", *arguments);
+        operands[count] = *arguments++;
+    }
+}
+
+int options_exit_status(enum parse_result result)
+{
+    return result == PARSE_ANSWERED ? 0 : EXIT_MUSTER;
+}
+
+int option_flag(void *field, char *const *values, struct error *error)
+{
+    (void)values;
+    (void)error;
+    *(bool *)field = true;
+    return 0;
+}
+
+int option_text(void *field, char *const *values, struct error *error)
+{
+    (void)error;
+    *(const char **)field = values[0];
+    return 0;
+}
+
+int option_list(void *field, char *const *values, struct error *error)
+{
+    (void)error;
+    strings_add(field, values[0]);
+    return 0;
+}
+
+int option_count(void *field, char *const *values, struct error *error)
+{
+    int64_t count;
+    if (number_parse(values[0], 1, MOST_TASKS, &count, error) < 0)
+        return -1;
+    *(int *)field = (int)count;
+    return 0;
+}

@@ -1,0 +1,16 @@
+/* Which resources a command uses. */
+#pragma once
+
+#include "launcher/options.h"
+#include "runtime/topology/machine.h"
+
+struct resource_options {
+    int node_cores;       /* 0 for all */
+    const char *topology; /* NULL for this machine's */
+};
+
+/* Both set a struct resource_options; the second is for commands that run nothing. */
+extern const struct option_spec resource_option_table[];
+extern const struct option_spec topology_option_table[];
+
+struct machine *resources_machine(const struct resource_options *options, struct error *error);

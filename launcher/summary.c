@@ -1,0 +1,89 @@
+#include "launcher/summary.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "runtime/base/units.h"
+
+#define MOST_STEP_LINES 20
+#define SET_WIDTH 40
+
+static const enum state shown_order[] = {STATE_DONE,        STATE_RUNNING, STATE_FAILED, STATE_CANCELLED,
+                                         STATE_INTERRUPTED, STATE_SKIPPED, STATE_WAITING};
+
+static void append_counts(const struct progress *progress, const struct idset *sets, struct buffer *out)
+{
+    const char *separator = "";
+    for (size_t i = 0; i < COUNT_OF(shown_order); i++) {
+        enum state state = shown_order[i];
+        if (progress->indices[state] == 0)
+            continue;
+        buffer_printf(out, "%s%" PRIu64 " %s", separator, progress->indices[state], state_name(state));
+        separator = ", ";
+        if (sets && state != STATE_DONE) {
+            char *set = idset_brief(&sets[state], SET_WIDTH);
+            buffer_printf(out, " (%s)", set);
+            free(set);
+        }
+    }
+}
+
+static void count_step(const struct step_status *step, struct progress *progress)
+{
+    for (int state = 0; state < STATE_COUNT; state++)
+        progress->indices[state] += idset_count(&step->indices[state]);
+}
+
+char *summary_progress(const char *name, const struct progress *progress, int64_t elapsed_ms)
+{
+    struct buffer line = {0};
+    buffer_printf(&line, "muster: %s [%s] ", name, duration_format(elapsed_ms / 1000 * 1000).text);
+    append_counts(progress, NULL, &line);
+    return buffer_take(&line);
+}
+
+void summary_step(const struct step_status *step, struct buffer *out)
+{
+    struct progress progress = {{0}};
+    count_step(step, &progress);
+    if (step->indexed)
+        append_counts(&progress, step->indices, out);
+    else
+        buffer_append_text(out, state_name(step->state));
+}
+
+/* In a long workflow, only steps that did not succeed get a line. */
+static void add_step_lines(const struct job_status *status, struct strings *lines)
+{
+    const struct step_status *shown[MOST_STEP_LINES];
+    size_t count = 0;
+    int width = 0;
+    for (size_t i = 0; i < status->step_count && count < MOST_STEP_LINES; i++) {
+        const struct step_status *step = &status->steps[i];
+        if (status->step_count > MOST_STEP_LINES && step->state == STATE_DONE)
+            continue;
+        shown[count++] = step;
+        width = MAX(width, (int)strlen(step->name));
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct buffer line = {0};
+        buffer_printf(&line, "  %-*s  ", width, shown[i]->name);
+        summary_step(shown[i], &line);
+        strings_adopt(lines, buffer_take(&line));
+    }
+}
+
+void summary_lines(const struct job_status *status, int64_t elapsed_ms, struct strings *lines)
+{
+    struct progress total = {{0}};
+    for (size_t i = 0; i < status->step_count; i++)
+        count_step(&status->steps[i], &total);
+    struct buffer line = {0};
+    buffer_printf(&line, "%s %s after %s: ", status->name, state_name(status->state),
+                  duration_format(elapsed_ms).text);
+    append_counts(&total, NULL, &line);
+    strings_adopt(lines, buffer_take(&line));
+    add_step_lines(status, lines);
+}

@@ -1,0 +1,12 @@
+/* What the commands that read a workflow file share. */
+#pragma once
+
+#include "launcher/options.h"
+#include "workflows/workflow.h"
+
+/* Sets a struct workflow_overrides. */
+extern const struct option_spec override_option_table[];
+
+/* Fills a zeroed `job`, or prints every error. */
+int workflow_file_load(const char *path, const struct workflow_overrides *overrides, struct job_spec *job);
+void overrides_clear(struct workflow_overrides *overrides);

@@ -1,0 +1,162 @@
+/* Takes the controller's orders. */
+#include "runtime/agent/internal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "runtime/base/system.h"
+
+static struct known_job *find_job(const struct agent *agent, int64_t id)
+{
+    struct known_job *job;
+    HASH_FIND(hh, agent->jobs, &id, sizeof id, job);
+    return job;
+}
+
+static void learn_job(struct agent *agent, const struct message *message)
+{
+    struct known_job *job = xcalloc(1, sizeof *job);
+    job->id = message->job;
+    struct wire wire = message_reader(message);
+    job_spec_transfer_head(&wire, &job->spec);
+    if (wire_finish(&wire))
+        command_prepare_job(&job->spec);
+    HASH_ADD(hh, agent->jobs, id, sizeof job->id, job);
+}
+
+static void learn_step(struct known_job *job, const struct message *message)
+{
+    struct known_step *step = xcalloc(1, sizeof *step);
+    step->number = message->step;
+    struct wire wire = message_reader(message);
+    step_spec_transfer(&wire, &step->spec);
+    HASH_ADD_INT(job->steps, number, step);
+}
+
+static void forget_job(struct agent *agent, struct known_job *job)
+{
+    struct known_step *step = job->steps;
+    HASH_CLEAR(hh, job->steps);
+    while (step) {
+        struct known_step *next = step->hh.next;
+        step_spec_clear(&step->spec);
+        free(step);
+        step = next;
+    }
+    HASH_DEL(agent->jobs, job);
+    job_spec_clear(&job->spec);
+    free(job);
+}
+
+static void start_attempt(struct agent *agent, const struct known_job *job, const struct message *message)
+{
+    struct known_step *step;
+    HASH_FIND_INT(job->steps, &message->step, step);
+    if (step)
+        attempt_begin(agent, job, &step->spec, message);
+}
+
+static void signal_job(struct agent *agent, const struct known_job *job, int signal)
+{
+    if (signal == SIGSTOP || signal == SIGCONT)
+        agent->suspended = signal == SIGSTOP;
+    for (struct local_attempt *attempt = agent->attempts; attempt; attempt = attempt->hh.next) {
+        if (attempt->facts.job_id == job->id)
+            attempt_signal(attempt, signal);
+        if (signal == SIGCONT)
+            attempt_resume(attempt);
+    }
+}
+
+static void on_job_message(struct agent *agent, struct known_job *job, const struct message *message)
+{
+    if (message->type == MESSAGE_STEP)
+        learn_step(job, message);
+    else if (message->type == MESSAGE_START)
+        start_attempt(agent, job, message);
+    else if (message->type == MESSAGE_SIGNAL)
+        signal_job(agent, job, message->code);
+    else if (message->type == MESSAGE_FORGET)
+        forget_job(agent, job);
+}
+
+static void on_attempt_message(struct local_attempt *attempt, const struct message *message)
+{
+    if (message->type == MESSAGE_KILL)
+        attempt_kill(attempt, message->code);
+    else if (message->type == MESSAGE_FENCE)
+        world_fence_done(attempt->facts.world, buffer_text(&message->tail), message->tail.length);
+}
+
+/* An order for an attempt that has just ended is dropped. */
+static void on_message(void *context, struct message *message)
+{
+    struct agent *agent = context;
+    struct known_job *job = find_job(agent, message->job);
+    struct local_attempt *attempt;
+    HASH_FIND(hh, agent->attempts, &message->serial, sizeof message->serial, attempt);
+    if (message->type == MESSAGE_CREDIT)
+        output_credit(agent->output, message->value);
+    else if (message->type == MESSAGE_JOB)
+        learn_job(agent, message);
+    else if (attempt)
+        on_attempt_message(attempt, message);
+    else if (job)
+        on_job_message(agent, job, message);
+}
+
+static void on_closed(void *context)
+{
+    struct agent *agent = context;
+    struct local_attempt *attempt, *next;
+    HASH_ITER (hh, agent->attempts, attempt, next)
+        attempt_kill(attempt, SIGKILL);
+}
+
+/* Each task takes two descriptors, and the usual soft limit is 1,024. */
+static void raise_file_limit(struct agent *agent)
+{
+    getrlimit(RLIMIT_NOFILE, &agent->file_limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){agent->file_limit.rlim_max, agent->file_limit.rlim_max});
+}
+
+struct agent *agent_create(struct event_base *base, struct link *link, int64_t node_id,
+                           const struct scratch *scratch, struct error *error)
+{
+    static const struct link_handler handler = {on_message, on_closed};
+    struct agent *agent = xcalloc(1, sizeof *agent);
+    *agent = (struct agent){.base = base, .link = link, .node_id = node_id, .watch = -1};
+    link_listen(link, &handler, agent);
+    raise_file_limit(agent);
+    agent->output = output_create(base, link);
+    agent->wireup = wireup_create(base, scratch, &attempt_world_handler);
+    agent->folder = working_folder();
+    agent->null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (agent->null_fd < 0)
+        error_format(error, "cannot open /dev/null: %s", strerror(errno));
+    if (agent->null_fd < 0 || reaper_start(agent, error) < 0) {
+        agent_destroy(agent);
+        return NULL;
+    }
+    return agent;
+}
+
+void agent_destroy(struct agent *agent)
+{
+    if (!agent)
+        return;
+    reaper_stop(agent);
+    while (agent->attempts)
+        attempt_free(agent->attempts);
+    while (agent->jobs)
+        forget_job(agent, agent->jobs);
+    wireup_destroy(agent->wireup);
+    output_destroy(agent->output);
+    link_destroy(agent->link);
+    if (agent->null_fd >= 0)
+        close(agent->null_fd);
+    free(agent->folder);
+    free(agent);
+}

@@ -1,0 +1,291 @@
+/* An attempt's life on this node: start, report, end. */
+#include "runtime/agent/internal.h"
+
+#include <signal.h>
+#include <sys/param.h>
+#include <unistd.h>
+#include <utlist.h>
+
+#include "runtime/base/loop.h"
+#include "runtime/base/units.h"
+
+/* Tasks started between two looks at the loop, so that a failure or Ctrl-C can stop a large launch. */
+#define START_BATCH 32
+/* What tasks leave behind, such as the "tee" of a redirection, gets this long to finish by itself... */
+#define LINGER_MS 500
+/* ...and then at most this long between SIGTERM and SIGKILL. */
+#define STRAY_GRACE_MS 1000
+
+static void report(const struct local_attempt *attempt, struct message *message)
+{
+    message->serial = attempt->serial;
+    link_send(attempt->agent->link, message);
+}
+
+static void report_fault(const struct local_attempt *attempt, enum message_type type,
+                         const struct fault *fault)
+{
+    struct message message = {.type = type, .rank = fault->rank, .value = fault->cause, .code = fault->code};
+    buffer_append_text(&message.tail, fault->detail ? fault->detail : "");
+    report(attempt, &message);
+}
+
+static void signal_group_once(struct local_attempt *attempt, pid_t group)
+{
+    if (group <= 0 || idset_contains(&attempt->signalled, group))
+        return;
+    idset_add(&attempt->signalled, group);
+    killpg(group, attempt->signal);
+    killpg(group, SIGCONT);
+}
+
+/* A descendant in a group of its own is reached once its parents have gone, and it is a stray. */
+static void press(struct local_attempt *attempt)
+{
+    reaper_claim_strays(attempt);
+    const struct child *child;
+    DL_FOREACH (attempt->children, child) {
+        if (child->role == CHILD_SERVER)
+            continue;
+        pid_t group = getpgid(child->pid);
+        if (group == getpgrp() || attempt->signal == SIGKILL)
+            kill(child->pid, attempt->signal);
+        if (group != getpgrp())
+            signal_group_once(attempt, group);
+    }
+}
+
+static void press_with(struct local_attempt *attempt, int signal)
+{
+    attempt->signal = signal;
+    attempt->unstarted = attempt->facts.order.layout.size;
+    idset_clear(&attempt->signalled);
+    press(attempt);
+}
+
+void attempt_kill(struct local_attempt *attempt, int signal)
+{
+    if (attempt->signal && signal != SIGKILL)
+        return;
+    press_with(attempt, signal);
+    timer_set(attempt->next_move, attempt->facts.step->grace_ms);
+    attempt_review(attempt);
+}
+
+void attempt_signal(const struct local_attempt *attempt, int signal)
+{
+    for (size_t rank = 0; rank < attempt->unstarted; rank++)
+        if (attempt->tasks[rank].alive)
+            killpg(attempt->tasks[rank].pid, signal);
+}
+
+void attempt_task_ended(struct local_attempt *attempt, const struct fault *fault)
+{
+    /* A task that exits may have said why first. One that was killed comes before what others say of it. */
+    if (fault->cause == CAUSE_EXIT)
+        world_poll(attempt->facts.world);
+    attempt->tasks[fault->rank].alive = false;
+    attempt->live_tasks--;
+    report_fault(attempt, MESSAGE_TASK_ENDED, fault);
+}
+
+static bool has_child(const struct local_attempt *attempt, enum child_role wanted)
+{
+    const struct child *child;
+    DL_SEARCH_SCALAR(attempt->children, child, role, wanted);
+    return child;
+}
+
+/* Returns whether any remain. */
+static bool deal_with_strays(struct local_attempt *attempt)
+{
+    /* A shell's background jobs ignore the signals that a terminal sends. */
+    if (attempt->signal == SIGINT || attempt->signal == SIGQUIT)
+        press_with(attempt, SIGTERM);
+    else if (attempt->signal)
+        press(attempt);
+    else
+        reaper_claim_strays(attempt);
+    return has_child(attempt, CHILD_STRAY);
+}
+
+static void end(struct local_attempt *attempt)
+{
+    struct link *link = attempt->agent->link;
+    struct message message = {.type = MESSAGE_ATTEMPT_ENDED, .serial = attempt->serial};
+    attempt_free(attempt);
+    link_send(link, &message);
+}
+
+void attempt_review(struct local_attempt *attempt)
+{
+    if (attempt->live_tasks > 0 || attempt->unstarted < attempt->facts.order.layout.size)
+        return;
+    if (attempt->timeout)
+        evtimer_del(attempt->timeout);
+    if (!attempt->deserted && deal_with_strays(attempt)) {
+        if (!attempt->signal && !attempt->lingering)
+            timer_set(attempt->next_move, LINGER_MS);
+        attempt->lingering = true;
+        return;
+    }
+    if (!attempt->deserted) {
+        attempt->deserted = true;
+        evtimer_del(attempt->next_move);
+    }
+    /* Only its server can be left. */
+    if (attempt->children) {
+        kill(attempt->children->pid, SIGKILL);
+        return;
+    }
+    for (size_t i = 0; i < attempt->stream_count; i++)
+        stream_cut(attempt->streams[i]);
+    if (attempt->open_streams == 0)
+        end(attempt);
+}
+
+static void start_some(struct local_attempt *attempt)
+{
+    const struct start_order *order = &attempt->facts.order;
+    for (int started = 0; started < START_BATCH && attempt->unstarted < order->layout.size;) {
+        size_t rank = attempt->unstarted++;
+        if (order->layout.tasks[rank].node != order->node)
+            continue;
+        task_start(attempt, (int)rank);
+        started = attempt->tasks[rank].alive ? started + 1 : START_BATCH;
+    }
+    if (attempt->unstarted < order->layout.size)
+        timer_set(attempt->next_move, 0);
+    attempt_review(attempt);
+}
+
+static void on_next_move(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    struct local_attempt *attempt = context;
+    if (attempt->signal) {
+        press_with(attempt, SIGKILL);
+    } else if (attempt->lingering) {
+        press_with(attempt, SIGTERM);
+        timer_set(attempt->next_move, MIN(attempt->facts.step->grace_ms, STRAY_GRACE_MS));
+    } else if (!attempt->agent->suspended) {
+        start_some(attempt);
+    }
+}
+
+void attempt_resume(struct local_attempt *attempt)
+{
+    if (attempt->unstarted < attempt->facts.order.layout.size)
+        timer_set(attempt->next_move, 0);
+}
+
+static void on_timeout(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    struct local_attempt *attempt = context;
+    char *detail = xasprintf("timed out after %s", duration_format(attempt->facts.step->timeout_ms).text);
+    report_fault(attempt, MESSAGE_FAULT, &(struct fault){CAUSE_TIMEOUT, NO_RANK, 0, detail});
+    free(detail);
+    attempt_kill(attempt, SIGTERM);
+}
+
+static int prepare(struct local_attempt *attempt, const struct message *message, struct error *error)
+{
+    struct attempt_facts *facts = &attempt->facts;
+    struct wire wire = message_reader(message);
+    start_order_transfer(&wire, &facts->order);
+    const struct layout *layout = &facts->order.layout;
+    attempt->tasks = xcalloc(layout->size, sizeof *attempt->tasks);
+    for (size_t rank = 0; rank < layout->size; rank++)
+        wire_check(&wire, (size_t)layout->tasks[rank].program < facts->step->program_count);
+    if (!wire_finish(&wire))
+        return error_set(error, "its order arrived damaged");
+    facts->local_size = layout_local_size(layout, facts->order.node);
+    facts->world =
+        world_create(attempt->agent->wireup, facts->order.world, layout, facts->order.node, attempt, error);
+    return facts->world ? 0 : -1;
+}
+
+static void on_broken(void *context, const char *why)
+{
+    const struct local_attempt *attempt = context;
+    if (!attempt->deserted)
+        report_fault(attempt, MESSAGE_FAULT, &(struct fault){CAUSE_BROKEN, NO_RANK, 0, why});
+}
+
+void attempt_begin(struct agent *agent, const struct known_job *job, const struct step_spec *step,
+                   const struct message *order)
+{
+    struct local_attempt *attempt = xcalloc(1, sizeof *attempt);
+    attempt->agent = agent;
+    attempt->serial = order->serial;
+    attempt->step_number = order->step;
+    attempt->facts = (struct attempt_facts){.job_id = job->id,
+                                            .job = &job->spec,
+                                            .step = step,
+                                            .index = order->index,
+                                            .number = (int)order->value,
+                                            .node_id = agent->node_id};
+    attempt->next_move = must(evtimer_new(agent->base, on_next_move, attempt));
+    HASH_ADD(hh, agent->attempts, serial, sizeof attempt->serial, attempt);
+    struct error error;
+    if (prepare(attempt, order, &error) < 0) {
+        on_broken(attempt, error.text);
+        end(attempt);
+        return;
+    }
+    if (step->timeout_ms > 0) {
+        attempt->timeout = must(evtimer_new(agent->base, on_timeout, attempt));
+        timer_set(attempt->timeout, step->timeout_ms);
+    }
+    if (!agent->suspended)
+        start_some(attempt);
+}
+
+void attempt_free(struct local_attempt *attempt)
+{
+    for (size_t i = 0; i < attempt->stream_count; i++)
+        stream_destroy(attempt->streams[i]);
+    free(attempt->streams);
+    HASH_DEL(attempt->agent->attempts, attempt);
+    world_destroy(attempt->facts.world);
+    start_order_clear(&attempt->facts.order);
+    event_free(attempt->next_move);
+    event_close(attempt->timeout);
+    idset_clear(&attempt->signalled);
+    free(attempt->tasks);
+    free(attempt);
+}
+
+static void on_joined(void *context, int rank)
+{
+    report(context, &(struct message){.type = MESSAGE_JOINED, .rank = rank});
+}
+
+static void on_finalized(void *context, int rank)
+{
+    report(context, &(struct message){.type = MESSAGE_FINALIZED, .rank = rank});
+}
+
+static void on_aborted(void *context, int rank, int code)
+{
+    report_fault(context, MESSAGE_FAULT, &(struct fault){.cause = CAUSE_ABORT, .rank = rank, .code = code});
+}
+
+static void on_fence(void *context, const char *data, size_t length)
+{
+    struct message message = {.type = MESSAGE_FENCE};
+    buffer_append(&message.tail, data, length);
+    report(context, &message);
+}
+
+const struct world_handler attempt_world_handler = {
+    .start_server = task_start_server,
+    .joined = on_joined,
+    .finalized = on_finalized,
+    .aborted = on_aborted,
+    .fence = on_fence,
+    .broken = on_broken,
+};

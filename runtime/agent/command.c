@@ -1,0 +1,160 @@
+#include "runtime/agent/command.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/agent/script.h"
+#include "runtime/base/system.h"
+#include "runtime/model/expand.h"
+
+#define THREADS_VARIABLE "OMP_NUM_THREADS"
+#define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
+
+struct scope {
+    struct command *command;
+    const struct job_spec *job;
+};
+
+void command_prepare_job(struct job_spec *job)
+{
+    /* Inside another Muster's task, this thread count was for that task, and was not the user's choice. */
+    const char *threads = env_get(&job->env, THREADS_VARIABLE);
+    const char *cores = env_get(&job->env, task_variable_name(VARIABLE_CORES));
+    if (threads && cores && strcmp(threads, cores) == 0)
+        env_unset(&job->env, THREADS_VARIABLE);
+    for (enum task_variable variable = 0; variable < VARIABLE_COUNT; variable++)
+        env_unset(&job->env, task_variable_name(variable));
+    env_unset(&job->env, MARK_VARIABLE);
+    for (size_t i = 0; i < job->params.count; i++)
+        env_set(&job->env, job->params.items[i], env_get(&job->params, job->params.items[i]));
+    if (*job->folder == '/')
+        env_set(&job->env, "PWD", job->folder);
+    wireup_prepare_environment(&job->env);
+}
+
+static void provide(struct strings *env, const struct attempt_facts *facts, int rank)
+{
+    const struct placed_task *task = &facts->order.layout.tasks[rank];
+    const int64_t numbers[VARIABLE_COUNT] = {
+        [VARIABLE_JOB] = facts->job_id,
+        [VARIABLE_INDEX] = facts->index,
+        [VARIABLE_ATTEMPT] = facts->number,
+        [VARIABLE_RANK] = rank,
+        [VARIABLE_SIZE] = (int64_t)facts->order.layout.size,
+        [VARIABLE_LOCAL_RANK] = task->local_rank,
+        [VARIABLE_LOCAL_SIZE] = facts->local_size,
+        [VARIABLE_NODE_ID] = facts->node_id,
+        [VARIABLE_CORES] = task->cores,
+    };
+    for (enum task_variable variable = 0; variable < VARIABLE_COUNT; variable++) {
+        if (variable == VARIABLE_STEP)
+            strings_printf(env, "%s=%s", task_variable_name(variable), facts->step->name);
+        else
+            strings_printf(env, "%s=%" PRId64, task_variable_name(variable), numbers[variable]);
+    }
+    strings_printf(env, MARK_VARIABLE "=%s", facts->order.world);
+    if (facts->step->cores > 0 && !env_get(&facts->job->env, THREADS_VARIABLE))
+        strings_printf(env, THREADS_VARIABLE "=%d", task->cores);
+    world_environment(facts->world, rank, &facts->job->env, env);
+}
+
+static const char *look_up(void *context, const char *name)
+{
+    const struct scope *scope = context;
+    const char *value = env_get(&scope->command->chosen, name);
+    value = value ? value : env_get(&scope->command->provided, name);
+    return value ? value : env_get(&scope->job->env, name);
+}
+
+/* Returns the text to free, or NULL. */
+static char *fill_in(struct scope *scope, const char *text, struct error *error)
+{
+    if (scope->job->direct)
+        return xstrdup(text);
+    struct buffer filled = {0};
+    if (expand(text, look_up, scope, &filled, error) == 0)
+        return buffer_take(&filled);
+    buffer_clear(&filled);
+    return NULL;
+}
+
+static int fill_in_all(struct scope *scope, const struct strings *texts, struct strings *filled,
+                       struct error *error)
+{
+    for (size_t i = 0; i < texts->count; i++) {
+        char *text = fill_in(scope, texts->items[i], error);
+        if (!text)
+            return -1;
+        strings_adopt(filled, text);
+    }
+    return 0;
+}
+
+static int choose_workdir(struct scope *scope, const char *wanted, struct error *error)
+{
+    struct command *command = scope->command;
+    if (!wanted) {
+        command->workdir = xstrdup(scope->job->folder);
+        return 0;
+    }
+    char *relative = fill_in(scope, wanted, error);
+    if (!relative)
+        return -1;
+    char *path = path_join(scope->job->folder, relative);
+    if (scope->job->direct || make_folders(path) == 0)
+        command->workdir = realpath(path, NULL);
+    if (command->workdir)
+        env_set(&command->chosen, "PWD", command->workdir);
+    else
+        error_format(error, "cannot use the folder %s: %s", path, strerror(errno));
+    free(path);
+    free(relative);
+    return command->workdir ? 0 : -1;
+}
+
+static char **merge_environment(const struct command *command, const struct strings *inherited)
+{
+    const struct strings *lists[] = {inherited, &command->provided, &command->chosen};
+    char **env = xcalloc(inherited->count + command->provided.count + command->chosen.count + 1, sizeof *env);
+    size_t count = 0;
+    for (size_t l = 0; l < COUNT_OF(lists); l++) {
+        bool may_be_overridden = lists[l] != &command->chosen && command->chosen.count > 0;
+        for (size_t i = 0; i < lists[l]->count; i++)
+            if (!may_be_overridden || !env_get(&command->chosen, lists[l]->items[i]))
+                env[count++] = lists[l]->items[i];
+    }
+    return env;
+}
+
+int command_build(struct command *command, const struct attempt_facts *facts, int rank, struct error *error)
+{
+    const struct program_spec *program = &facts->step->programs[facts->order.layout.tasks[rank].program];
+    struct scope scope = {command, facts->job};
+    provide(&command->provided, facts, rank);
+    if (fill_in_all(&scope, &program->env, &command->chosen, error) < 0 ||
+        choose_workdir(&scope, program->workdir, error) < 0 ||
+        fill_in_all(&scope, &program->argv, &command->argv, error) < 0)
+        return -1;
+    command->env = merge_environment(command, &facts->job->env);
+    const char *path = look_up(&scope, "PATH");
+    /* As under mpirun, a program that PATH does not have may be in the working folder. */
+    command->path = xasprintf("%s%s", path ? path : DEFAULT_PATH, facts->job->direct ? ":." : "");
+    if (program->script) {
+        command->skips_shell = script_plain_argv(program->script, command->env, &command->argv);
+        if (!command->skips_shell)
+            script_shell_argv(program->script, facts->step->name, &command->argv);
+    }
+    return 0;
+}
+
+void command_clear(struct command *command)
+{
+    strings_clear(&command->argv);
+    strings_clear(&command->chosen);
+    strings_clear(&command->provided);
+    free(command->workdir);
+    free(command->env);
+    free(command->path);
+}

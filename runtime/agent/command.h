@@ -1,0 +1,40 @@
+/* One task's environment, working folder and arguments. */
+#pragma once
+
+#include "runtime/model/spec.h"
+#include "runtime/model/start.h"
+#include "runtime/wireup/wireup.h"
+
+/* The variable by which an attempt's stray descendants are known. Its value is the world's name. */
+#define MARK_VARIABLE "MUSTER_MARK"
+
+/* What all of an attempt's tasks have in common. */
+struct attempt_facts {
+    int64_t job_id;
+    const struct job_spec *job;
+    const struct step_spec *step;
+    int64_t index;
+    int number;
+    int64_t node_id;
+    int local_size;
+    struct start_order order;
+    struct world *world;
+};
+
+struct command {
+    struct strings argv;
+    bool skips_shell; /* `argv` is a script's words, so if it cannot start, the shell should say why */
+    char *workdir;    /* absolute */
+    char **env;       /* borrows from the lists below, and from the job */
+    char *path;       /* where to look for the program */
+
+    struct strings chosen;   /* the program's own entries, which override all others */
+    struct strings provided; /* Muster's entries */
+};
+
+/* Once for each job: turns its submitter's environment and its parameters into what its tasks inherit. */
+void command_prepare_job(struct job_spec *job);
+
+/* Fills a zeroed command, which the caller clears even on failure. Makes a workflow's missing workdir. */
+int command_build(struct command *command, const struct attempt_facts *facts, int rank, struct error *error);
+void command_clear(struct command *command);

@@ -1,0 +1,112 @@
+/* What the agent's files share. */
+#pragma once
+
+#include <uthash.h>
+
+#include "runtime/agent/agent.h"
+#include "runtime/agent/command.h"
+#include "runtime/agent/output.h"
+#include "runtime/agent/spawn.h"
+#include "runtime/link/protocol.h"
+#include "runtime/model/fault.h"
+
+struct known_step {
+    int number;
+    struct step_spec spec;
+    UT_hash_handle hh;
+};
+
+struct known_job {
+    int64_t id;
+    struct job_spec spec; /* with no steps of its own */
+    struct known_step *steps;
+    UT_hash_handle hh;
+};
+
+struct task {
+    pid_t pid; /* and its process group, which may outlive it; 0 if it never started */
+    bool alive;
+};
+
+/* This node's part of an attempt. It ends when its tasks, their descendants and their output all have. */
+struct local_attempt {
+    struct agent *agent;
+    int64_t serial;
+    int step_number;
+    struct attempt_facts facts;
+
+    struct task *tasks; /* by rank */
+    size_t unstarted;   /* the first rank that has yet to be started */
+    int live_tasks;
+    struct stream **streams;
+    size_t stream_count;
+    int open_streams;
+    struct child *children;
+
+    int signal;              /* what its process groups are being sent to end them, or 0 */
+    struct idset signalled;  /* the groups that have had it */
+    bool lingering;          /* its tasks have ended, and what they left has a moment to finish */
+    bool deserted;           /* its tasks and all their descendants have gone */
+    struct event *next_move; /* more tasks to start, the end of lingering, or the end of the grace */
+    struct event *timeout;
+
+    UT_hash_handle hh;
+};
+
+enum child_role {
+    CHILD_TASK,
+    CHILD_STRAY, /* a descendant whose parent has gone */
+    CHILD_SERVER,
+};
+
+struct child {
+    pid_t pid;
+    enum child_role role;
+    int rank;
+    struct local_attempt *attempt;
+    UT_hash_handle hh;
+    struct child *prev, *next; /* in its attempt */
+};
+
+struct agent {
+    struct event_base *base;
+    struct link *link;
+    int64_t node_id;
+    struct output *output;
+    struct wireup *wireup;
+    struct known_job *jobs;
+    struct local_attempt *attempts; /* by serial */
+    bool suspended;                 /* by Ctrl-Z, so no task starts */
+
+    struct child *children; /* by pid */
+    int watch;
+    struct event *child_ended;
+
+    int null_fd;
+    char *folder;             /* its own working folder */
+    struct rlimit file_limit; /* as the agent found it, and as tasks get it */
+};
+
+/* attempt.c */
+extern const struct world_handler attempt_world_handler;
+void attempt_begin(struct agent *agent, const struct known_job *job, const struct step_spec *step,
+                   const struct message *order);
+void attempt_kill(struct local_attempt *attempt, int signal);
+void attempt_signal(const struct local_attempt *attempt, int signal);
+/* Goes on starting its tasks after a suspension. */
+void attempt_resume(struct local_attempt *attempt);
+void attempt_task_ended(struct local_attempt *attempt, const struct fault *fault);
+/* Moves it towards its end, after something of it has gone. May free it. */
+void attempt_review(struct local_attempt *attempt);
+void attempt_free(struct local_attempt *attempt);
+
+/* task.c */
+void task_start(struct local_attempt *attempt, int rank);
+int task_start_server(void *attempt, int fd, struct error *error);
+
+/* reaper.c */
+int reaper_start(struct agent *agent, struct error *error);
+void reaper_stop(struct agent *agent);
+void reaper_add(struct local_attempt *attempt, pid_t pid, enum child_role role, int rank);
+/* Finds the attempt's strays among the agent's children, and adds them. */
+void reaper_claim_strays(struct local_attempt *attempt);

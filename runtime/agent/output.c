@@ -1,0 +1,266 @@
+#include "runtime/agent/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+#include <unistd.h>
+#include <utlist.h>
+
+#include "runtime/base/loop.h"
+#include "runtime/link/protocol.h"
+
+#define READ_SIZE (256 << 10)
+#define LONGEST_HELD (64 << 10)
+#define PAUSE_MS 150
+#define STDIO_BLOCK 4096
+#define PIPE_SIZE (64 << 10)
+/* Large pipes count against a limit for each user, beyond which all of that user's new pipes are tiny. */
+#define MOST_WIDE_PIPES 16
+
+struct output {
+    struct event_base *base;
+    struct link *link;
+    int64_t window;
+    uint64_t sent; /* messages so far */
+    struct stream *floor;
+    struct stream *held_back;
+    int wide_pipes;
+    char *space;
+};
+
+struct stream {
+    struct output *output;
+    int fd; /* -1 once all has been read */
+    struct event *readable;
+    struct event *pause; /* made when first needed */
+    struct message label;
+    enum stream_mode mode;
+    void (*ended)(void *context);
+    void *context;
+
+    struct buffer unfinished;
+    bool line_is_open; /* what was last sent did not end a line */
+    bool cut_by_stdio; /* the last read looks like full buffers, so the rest of its line will follow */
+    bool wide;
+    uint64_t total;
+    uint64_t sent_before_pause;
+    int64_t remaining; /* once cut, else -1 */
+
+    struct stream *prev, *next; /* while held back; prev is NULL otherwise */
+};
+
+struct output *output_create(struct event_base *base, struct link *link)
+{
+    struct output *output = xcalloc(1, sizeof *output);
+    output->base = base;
+    output->link = link;
+    output->window = OUTPUT_WINDOW;
+    output->space = xreallocarray(NULL, READ_SIZE, 1);
+    return output;
+}
+
+void output_destroy(struct output *output)
+{
+    if (output)
+        free(output->space);
+    free(output);
+}
+
+static bool may_read(const struct stream *stream)
+{
+    const struct output *output = stream->output;
+    return output->window > 0 && (!output->floor || output->floor == stream);
+}
+
+static void stop_holding(struct stream *stream)
+{
+    if (stream->prev)
+        DL_DELETE(stream->output->held_back, stream);
+    stream->prev = NULL;
+}
+
+/* In the order in which they were held back, so that none is starved. */
+static void resume(struct output *output)
+{
+    struct stream *stream, *next;
+    DL_FOREACH_SAFE (output->held_back, stream, next) {
+        if (!may_read(stream))
+            continue;
+        stop_holding(stream);
+        event_add(stream->readable, NULL);
+        event_active(stream->readable, EV_READ, 0);
+    }
+}
+
+void output_credit(struct output *output, int64_t cost)
+{
+    output->window += cost;
+    resume(output);
+}
+
+static void yield_floor(struct stream *stream)
+{
+    if (stream->output->floor != stream)
+        return;
+    stream->output->floor = NULL;
+    resume(stream->output);
+}
+
+/* Sends the unfinished line, and `data` after it. */
+static void send_on(struct stream *stream, const char *data, size_t length, bool is_last)
+{
+    if (length + stream->unfinished.length == 0 && !(is_last && stream->line_is_open))
+        return;
+    struct message message = stream->label;
+    message.value = is_last;
+    message.tail = stream->unfinished;
+    stream->unfinished = (struct buffer){0};
+    buffer_append(&message.tail, data, length);
+    stream->line_is_open = !is_last && message.tail.data[message.tail.length - 1] != '\n';
+    stream->output->window -= output_cost(&message);
+    stream->output->sent++;
+    link_send(stream->output->link, &message);
+}
+
+static void on_pause(evutil_socket_t fd, short what, void *context);
+
+static void await_pause(struct stream *stream)
+{
+    if (!stream->pause)
+        stream->pause = must(evtimer_new(stream->output->base, on_pause, stream));
+    timer_set(stream->pause, PAUSE_MS);
+    stream->sent_before_pause = stream->output->sent;
+}
+
+static int bytes_waiting(const struct stream *stream)
+{
+    int count = 0;
+    ioctl(stream->fd, FIONREAD, &count);
+    return count;
+}
+
+static void on_pause(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    struct stream *stream = context;
+    bool at_end = stream->fd < 0;
+    /* A last line with no newline waits for the others to fall silent, or theirs would be joined to it. */
+    if (!may_read(stream) ||
+        (at_end ? stream->output->sent != stream->sent_before_pause : bytes_waiting(stream) > 0)) {
+        await_pause(stream);
+        return;
+    }
+    if (stream->mode == STREAM_PROMPTS && (at_end || !stream->cut_by_stdio))
+        send_on(stream, NULL, 0, at_end);
+    yield_floor(stream);
+}
+
+static void take(struct stream *stream, const char *data, size_t length)
+{
+    stream->total += length;
+    stream->cut_by_stdio = length % STDIO_BLOCK == 0 || stream->total % STDIO_BLOCK == 0;
+    const char *last = stream->mode == STREAM_RAW ? data + length - 1 : memrchr(data, '\n', length);
+    size_t whole = last ? (size_t)(last + 1 - data) : 0;
+    if (whole > 0) {
+        send_on(stream, data, whole, false);
+        yield_floor(stream);
+    }
+    buffer_append(&stream->unfinished, data + whole, length - whole);
+    if (stream->unfinished.length >= LONGEST_HELD || stream->output->floor == stream) {
+        send_on(stream, NULL, 0, false);
+        stream->output->floor = stream;
+        await_pause(stream);
+    } else if (stream->mode == STREAM_PROMPTS && stream->unfinished.length > 0) {
+        await_pause(stream);
+    }
+}
+
+static void stop_reading(struct stream *stream)
+{
+    if (stream->fd < 0)
+        return;
+    stop_holding(stream);
+    event_close(stream->readable);
+    stream->fd = -1;
+    stream->output->wide_pipes -= stream->wide;
+    yield_floor(stream);
+}
+
+static void reach_end(struct stream *stream)
+{
+    if (stream->mode == STREAM_PROMPTS && stream->unfinished.length > 0)
+        await_pause(stream);
+    else
+        send_on(stream, NULL, 0, true);
+    stop_reading(stream);
+    stream->ended(stream->context);
+}
+
+static void widen(struct stream *stream)
+{
+    if (stream->wide || stream->output->wide_pipes == MOST_WIDE_PIPES)
+        return;
+    stream->wide = true;
+    stream->output->wide_pipes++;
+    fcntl(stream->fd, F_SETPIPE_SZ, 2 * READ_SIZE);
+}
+
+static void on_readable(evutil_socket_t fd, short what, void *context)
+{
+    (void)what;
+    struct stream *stream = context;
+    if (!may_read(stream)) {
+        event_del(stream->readable);
+        if (!stream->prev)
+            DL_APPEND(stream->output->held_back, stream);
+        return;
+    }
+    bool is_cut = stream->remaining >= 0;
+    char *space = stream->output->space;
+    ssize_t count = read(fd, space, is_cut ? (size_t)MIN(stream->remaining, READ_SIZE) : READ_SIZE);
+    if (count < 0 && errno == EAGAIN && !is_cut)
+        return;
+    if (count >= PIPE_SIZE)
+        widen(stream);
+    if (count > 0)
+        take(stream, space, (size_t)count);
+    if (count <= 0 || (is_cut && (stream->remaining -= count) == 0))
+        reach_end(stream);
+}
+
+struct stream *stream_create(struct output *output, int fd, const struct message *label,
+                             enum stream_mode mode, void (*ended)(void *context), void *context)
+{
+    struct stream *stream = xcalloc(1, sizeof *stream);
+    *stream = (struct stream){.output = output,
+                              .fd = fd,
+                              .label = *label,
+                              .mode = mode,
+                              .ended = ended,
+                              .context = context,
+                              .remaining = -1};
+    stream->readable = must(event_new(output->base, fd, EV_READ | EV_PERSIST, on_readable, stream));
+    event_add(stream->readable, NULL);
+    return stream;
+}
+
+void stream_cut(struct stream *stream)
+{
+    if (stream->fd < 0 || stream->remaining >= 0)
+        return;
+    stream->remaining = bytes_waiting(stream);
+    event_active(stream->readable, EV_READ, 0);
+}
+
+void stream_destroy(struct stream *stream)
+{
+    send_on(stream, NULL, 0, true);
+    stop_reading(stream);
+    event_close(stream->pause);
+    buffer_clear(&stream->unfinished);
+    free(stream);
+}

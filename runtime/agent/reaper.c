@@ -1,0 +1,123 @@
+/* Knows each of the agent's children, and hears when one ends. */
+#include "runtime/agent/internal.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <utlist.h>
+
+#include "runtime/base/loop.h"
+#include "runtime/keeper/children.h"
+
+#define ENVIRONMENT_LIMIT (16 << 20)
+
+static struct child *find_child(const struct agent *agent, pid_t pid)
+{
+    struct child *child;
+    HASH_FIND(hh, agent->children, &pid, sizeof pid, child);
+    return child;
+}
+
+void reaper_add(struct local_attempt *attempt, pid_t pid, enum child_role role, int rank)
+{
+    struct child *child = xcalloc(1, sizeof *child);
+    *child = (struct child){.pid = pid, .role = role, .rank = rank, .attempt = attempt};
+    HASH_ADD(hh, attempt->agent->children, pid, sizeof child->pid, child);
+    DL_APPEND(attempt->children, child);
+}
+
+static void forget(struct agent *agent, struct child *child)
+{
+    HASH_DEL(agent->children, child);
+    DL_DELETE(child->attempt->children, child);
+    free(child);
+}
+
+static bool carries_mark(pid_t pid, const char *world)
+{
+    char *path = xasprintf("/proc/%d/environ", pid);
+    char *mark = xasprintf(MARK_VARIABLE "=%s", world);
+    struct buffer environment = {0};
+    struct error ignored;
+    buffer_read_file(&environment, path, ENVIRONMENT_LIMIT, &ignored);
+    bool found = memmem(buffer_text(&environment), environment.length, mark, strlen(mark) + 1);
+    buffer_clear(&environment);
+    free(mark);
+    free(path);
+    return found;
+}
+
+/* One that has left its process group and dropped its environment is claimed by the last attempt to end. */
+static bool belongs_to(const struct local_attempt *attempt, pid_t pid)
+{
+    if (HASH_COUNT(attempt->agent->attempts) == 1)
+        return true;
+    pid_t group = getpgid(pid);
+    for (size_t rank = 0; rank < attempt->unstarted; rank++)
+        if (attempt->tasks[rank].pid == group)
+            return true;
+    return carries_mark(pid, attempt->facts.order.world);
+}
+
+void reaper_claim_strays(struct local_attempt *attempt)
+{
+    struct idset pids = {0};
+    children_list(attempt->agent->watch, &pids);
+    /* One that has become another user's cannot be ended, so nothing waits for it. */
+    for (int64_t pid = IDSET_NONE; (pid = idset_next(&pids, pid)) != IDSET_NONE;)
+        if (!find_child(attempt->agent, (pid_t)pid) && belongs_to(attempt, (pid_t)pid) &&
+            kill((pid_t)pid, 0) == 0)
+            reaper_add(attempt, (pid_t)pid, CHILD_STRAY, NO_RANK);
+    idset_clear(&pids);
+}
+
+static void on_child_ended(evutil_socket_t fd, short what, void *context)
+{
+    (void)what;
+    struct agent *agent = context;
+    struct signalfd_siginfo info;
+    (void)!read(fd, &info, sizeof info);
+    int status;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        struct child *child = find_child(agent, pid);
+        if (!child)
+            continue;
+        struct local_attempt *attempt = child->attempt;
+        struct fault fault = {.rank = child->rank, .cause = WIFEXITED(status) ? CAUSE_EXIT : CAUSE_SIGNAL};
+        fault.code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
+        bool is_task = child->role == CHILD_TASK;
+        forget(agent, child);
+        if (is_task)
+            attempt_task_ended(attempt, &fault);
+        attempt_review(attempt);
+    }
+}
+
+int reaper_start(struct agent *agent, struct error *error)
+{
+    agent->watch = children_watch(error);
+    if (agent->watch < 0)
+        return -1;
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGCHLD);
+    int fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (fd < 0)
+        return error_set(error, "cannot watch for tasks that end: %s", strerror(errno));
+    agent->child_ended = must(event_new(agent->base, fd, EV_READ | EV_PERSIST, on_child_ended, agent));
+    event_add(agent->child_ended, NULL);
+    return 0;
+}
+
+void reaper_stop(struct agent *agent)
+{
+    if (agent->watch >= 0) {
+        children_kill(agent->watch, NULL);
+        close(agent->watch);
+    }
+    while (agent->children)
+        forget(agent, agent->children);
+    event_close(agent->child_ended);
+}

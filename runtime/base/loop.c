@@ -1,0 +1,36 @@
+#include "runtime/base/loop.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "runtime/base/system.h"
+
+struct event_base *loop_create(struct error *error)
+{
+    struct event_config *config = must(event_config_new());
+    /* The environment is the tasks', and must not choose Muster's back end. */
+    event_config_set_flag(config, EVENT_BASE_FLAG_NOLOCK | EVENT_BASE_FLAG_IGNORE_ENV |
+                                      EVENT_BASE_FLAG_NO_CACHE_TIME);
+    struct event_base *base = event_base_new_with_config(config);
+    if (!base)
+        error_format(error, "cannot make an event loop: %s", strerror(errno));
+    event_config_free(config);
+    return base;
+}
+
+void timer_set(struct event *timer, int64_t ms)
+{
+    struct timeval delay = timeval_from_ms(ms);
+    evtimer_add(timer, &delay);
+}
+
+void event_close(struct event *event)
+{
+    if (!event)
+        return;
+    int fd = event_get_fd(event);
+    event_free(event);
+    if (fd >= 0)
+        close(fd);
+}

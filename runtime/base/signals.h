@@ -1,0 +1,7 @@
+/* Signals by name. */
+#pragma once
+
+#include "runtime/base/units.h"
+
+/* "SIGSEGV", or "signal 40" for one with no name. */
+struct quantity signal_name(int number);

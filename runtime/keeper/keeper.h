@@ -1,0 +1,16 @@
+/* Stands behind a child that runs tasks. The keeper is the process that the shell started: it takes the
+ * signals and gives the exit status. Whichever of the two is killed, the other ends every task. */
+#pragma once
+
+#include "runtime/base/scratch.h"
+
+struct keeper_ward {
+    /* Yields one byte for each signal that the keeper gets, and ends when the keeper does. Ctrl-Z arrives as
+     * SIGSTOP, and is followed by SIGCONT. */
+    int signals;
+    const struct scratch *scratch;
+};
+
+/* Runs `main` in a child with a session of its own, where every signal that the keeper takes is blocked.
+ * Returns, in both processes, the status to exit with. */
+int keeper_run(int (*main)(void *context, const struct keeper_ward *ward), void *context);

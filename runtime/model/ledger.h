@@ -1,0 +1,45 @@
+/* What each node offers and what is promised to whom.
+ * Invariant: no core is in two grants, and grants and free resources add up to the offer. */
+#pragma once
+
+#include "runtime/base/idset.h"
+#include "runtime/topology/machine.h"
+
+enum resource {
+    RESOURCE_CORES,
+    RESOURCE_COUNT
+};
+
+struct amounts {
+    int64_t of[RESOURCE_COUNT];
+};
+
+struct node {
+    int64_t id;
+    char *host;
+    const struct machine *machine;
+    struct amounts offered;
+    struct amounts free;
+    struct amounts overtaken; /* held by work that passed an older, blocked request */
+    struct idset free_cores;
+    struct node *prev, *next;
+};
+
+struct grant {
+    struct node *node;
+    struct amounts amounts;
+    struct idset cores;
+    bool overtook;
+};
+
+/* `machine` must outlive the node. */
+struct node *node_create(int64_t id, const char *host, const struct machine *machine);
+void node_destroy(struct node *node);
+
+bool amounts_cover(const struct amounts *have, const struct amounts *wanted);
+/* Adds `other`, `times` times. */
+void amounts_add(struct amounts *amounts, const struct amounts *other, int times);
+
+/* `wanted` must be free. */
+void grant_take(struct grant *grant, struct node *node, const struct amounts *wanted, bool overtook);
+void grant_release(struct grant *grant);
