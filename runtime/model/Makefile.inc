@@ -27,3 +27,5 @@ libmuster_a_SOURCES += \
 	runtime/model/status.h \
 	runtime/model/step.c \
 	runtime/model/step.h
+check_PROGRAMS += tests/unit/test_model
+check_PROGRAMS += tests/unit/test_model_random

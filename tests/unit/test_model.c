@@ -1,0 +1,94 @@
+#include <signal.h>
+
+#include "tests/unit/model_fixture.h"
+
+TEST(a_huge_strided_set_is_reported_in_its_own_terms)
+{
+    struct rig rig = rig_create(2);
+    rig_step(&rig, "a", "7,10-9223372036854775800:10", 1)->on_failure = ACTION_KILL_STEP;
+    rig_submit(&rig);
+    rig_end(&rig, rig_running(&rig, "a", 7), 0);
+    rig_end(&rig, rig_running(&rig, "a", 10), 0);
+    rig_end(&rig, rig_running(&rig, "a", 30), 3);
+    rig_end(&rig, rig_running(&rig, "a", 20), 143);
+    assert_int_equal(rig.result.exit_code, 3);
+    assert_indices(&rig, 0, STATE_DONE, "7,10");
+    assert_indices(&rig, 0, STATE_FAILED, "30");
+    assert_indices(&rig, 0, STATE_CANCELLED, "20,40-9223372036854775800:10");
+    assert_string_equal(rig.result.verdict.items[0], "a/30 failed: rank 0 on n0 exited with status 3");
+    rig_destroy(&rig);
+}
+
+TEST(a_step_wider_than_the_node_is_refused)
+{
+    struct rig rig = rig_create(4);
+    rig_step(&rig, "wide", "0", 3)->cores = 2;
+    struct strings refusal = {0};
+    assert_null(model_submit(rig.model, 1, &rig.spec, &refusal));
+    assert_contains(refusal.items[0], "needs 6 cores");
+    strings_clear(&refusal);
+    rig_destroy(&rig);
+}
+
+TEST(small_work_fills_a_gap_and_then_yields_to_wide_work)
+{
+    struct rig rig = rig_create(4);
+    rig_step(&rig, "long", "0", 2);
+    rig_step(&rig, "wide", "0", 4);
+    rig_step(&rig, "small", "0-999", 1);
+    rig_submit(&rig);
+    rig_end(&rig, rig_running(&rig, "small", 0), 0);
+    assert_non_null(rig_running(&rig, "small", 2));
+    rig_end(&rig, rig_running(&rig, "long", 0), 0);
+    rig_end(&rig, rig_running(&rig, "small", 1), 0);
+    assert_null(rig_running(&rig, "small", 3));
+    rig_end(&rig, rig_running(&rig, "small", 2), 0);
+    assert_non_null(rig_running(&rig, "wide", 0));
+    rig_destroy(&rig);
+}
+
+TEST(a_rank_that_never_joins_is_missed_in_either_order)
+{
+    for (int joins_first = 0; joins_first < 2; joins_first++) {
+        struct rig rig = rig_create(2);
+        rig_step(&rig, "a", "0", 2)->on_failure = ACTION_IGNORE;
+        rig_submit(&rig);
+        struct attempt *attempt = rig_running(&rig, "a", 0);
+        for (int turn = 0; turn < 2; turn++) {
+            assert_int_equal(attempt->kill_signal, 0);
+            rig_apply(&rig, turn == joins_first ? EVENT_TASK_ENDED : EVENT_JOINED, attempt,
+                      (struct fault){.rank = turn == joins_first});
+        }
+        assert_int_equal(attempt->kill_signal, SIGTERM);
+        rig_end(&rig, attempt, 143);
+        assert_int_equal(rig.result.exit_code, 1);
+        assert_contains(rig.result.verdict.items[0], "rank 1 on n0 left its world early");
+        rig_destroy(&rig);
+    }
+}
+
+TEST(a_long_chain_is_skipped_without_recursion)
+{
+    struct rig rig = rig_create(1);
+    for (int i = 0; i < 100000; i++) {
+        struct step_spec *step = rig_step(&rig, "link", "0", 1);
+        if (i > 0)
+            rig_need(step, i - 1);
+    }
+    rig_submit(&rig);
+    rig_end(&rig, rig.model->attempts, 1);
+    assert_int_equal(rig.result.steps[99999].state, STATE_SKIPPED);
+    rig_destroy(&rig);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_huge_strided_set_is_reported_in_its_own_terms),
+        cmocka_unit_test(a_step_wider_than_the_node_is_refused),
+        cmocka_unit_test(small_work_fills_a_gap_and_then_yields_to_wide_work),
+        cmocka_unit_test(a_rank_that_never_joins_is_missed_in_either_order),
+        cmocka_unit_test(a_long_chain_is_skipped_without_recursion),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
