@@ -15,11 +15,9 @@ _USER_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 CACHE = Path(os.environ.get("TEST_MPI_CACHE") or _USER_CACHE / "muster")
 
 # Looking for fabrics that are not there costs every rank up to a second and a half.
-PROBES_OFF = {
-    "OMPI_MCA_mtl": "^ofi,psm,psm2",
-    "OMPI_MCA_btl": "^ofi",
-    "UCX_MEM_MMAP_HOOK_MODE": "reloc",
-}
+OPENMPI_PROBES_OFF = {"OMPI_MCA_mtl": "^ofi,psm,psm2", "OMPI_MCA_btl": "^ofi"}
+# Debian's MPICH hangs with this one, under any launcher.
+_UCX_PROBES_OFF = {"UCX_MEM_MMAP_HOOK_MODE": "reloc"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +25,7 @@ class Mpi:
     name: str
     compiler: str
     launcher: str
+    probes_off: dict[str, str]
     link_flags: tuple[str, ...] = ()
     compiler_env: dict[str, str] = field(default_factory=dict)
 
@@ -42,15 +41,15 @@ class Mpi:
         return program
 
 
-def _from_conda(name: str) -> Mpi:
+def _from_conda(name: str, probes_off: dict[str, str]) -> Mpi:
     """These wrappers name conda's own C compiler, and do not all record where their libraries are."""
     prefix = CACHE / name
-    return Mpi(name, f"{prefix}/bin/mpicc", f"{prefix}/bin/mpiexec", (f"-Wl,-rpath,{prefix}/lib",),
-               {"OMPI_CC": "gcc", "MPICH_CC": "gcc"})
+    return Mpi(name, f"{prefix}/bin/mpicc", f"{prefix}/bin/mpiexec", probes_off,
+               (f"-Wl,-rpath,{prefix}/lib",), {"OMPI_CC": "gcc", "MPICH_CC": "gcc"})
 
 
-DEBIAN_OPENMPI = Mpi("debian-openmpi", "mpicc.openmpi", "mpirun.openmpi")
-DEBIAN_MPICH = Mpi("debian-mpich", "mpicc.mpich", "mpiexec.hydra")
-CONDA_OPENMPI = _from_conda("conda-openmpi")
-CONDA_MPICH = _from_conda("conda-mpich")
+DEBIAN_OPENMPI = Mpi("debian-openmpi", "mpicc.openmpi", "mpirun.openmpi", OPENMPI_PROBES_OFF)
+DEBIAN_MPICH = Mpi("debian-mpich", "mpicc.mpich", "mpiexec.hydra", {})
+CONDA_OPENMPI = _from_conda("conda-openmpi", {**OPENMPI_PROBES_OFF, **_UCX_PROBES_OFF})
+CONDA_MPICH = _from_conda("conda-mpich", _UCX_PROBES_OFF)
 ALL = (DEBIAN_OPENMPI, DEBIAN_MPICH, CONDA_OPENMPI, CONDA_MPICH)

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Callable
 
-from ..mpis import CONDA_OPENMPI, DEBIAN_MPICH, DEBIAN_OPENMPI, PROBES_OFF, Mpi
+from ..mpis import CONDA_OPENMPI, DEBIAN_MPICH, DEBIAN_OPENMPI, Mpi
 from .measure import Row
 
 TRUE = "/bin/true"
@@ -50,7 +50,7 @@ def hello(mpi: Mpi, bench: Bench) -> Row:
     return Row(f"MPI hello on 2 ranks, {mpi.name}, fabric probes off", {
         "muster": [bench.muster, "exec", *arguments],
         "mpirun": [mpi.launcher, *arguments],
-    }, against="mpirun", most=0.5, repeats=5, env={**MPIRUN_AS_ROOT, **PROBES_OFF})
+    }, against="mpirun", most=0.5, repeats=5, env={**MPIRUN_AS_ROOT, **mpi.probes_off})
 
 
 def indices(count: int, bench: Bench) -> Row:

@@ -29,6 +29,9 @@ BUILD = Path(os.environ.get("TEST_BUILD", PROJECT / "build")).resolve()
 # With this, a test behaves alike on machines of every size.
 ROOMY = ("--node-cores", "16")
 
+# A command ends if pytest is killed, and does not inherit the ignored SIGINT of a run in the background.
+_WRAPPERS = ("setpriv", "--pdeathsig", "TERM", "env", "--default-signal")
+
 
 def require(present: object, what: str) -> None:
     """Skips the test for want of something that can be installed, except where everything should be."""
@@ -63,9 +66,7 @@ class Running:
         self._out, self._err = log.with_suffix(".out"), log.with_suffix(".err")
         with self._out.open("wb") as out, self._err.open("wb") as err:
             options = {"stdin": subprocess.DEVNULL, "stdout": out, "stderr": err, **options}
-            # A test run in the background would otherwise pass on an ignored SIGINT.
-            self.process = subprocess.Popen(["env", "--default-signal", *argv], start_new_session=True,
-                                            **options)
+            self.process = subprocess.Popen([*_WRAPPERS, *argv], start_new_session=True, **options)
         self.argv = argv
         self.pid = self.process.pid
 

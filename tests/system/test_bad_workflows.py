@@ -32,7 +32,7 @@ def refusal(muster: Muster, workflow: str, *arguments: object, command: str = "r
     ("grace: soon", "soon", "90s"),
     ("on-failure: kill-stp", "kill", "kill-step"),
     ("needs: [frist]", "frist", '"first"'),
-    ("env: [A]", "[", "map"),
+    ("env: [A]", "[", "NAME: value"),
     ("workdir: ${NOT_SET}", "$", "NOT_SET"),
 ])
 def test_an_error_has_its_position_its_line_and_advice(muster: Muster, line: str, culprit: str,

@@ -21,5 +21,5 @@ ENDINGS = {
 def test_example(muster: Muster, name: str) -> None:
     require_program("mpicc")
     shutil.copytree(EXAMPLES, muster.folder / "examples", ignore=shutil.ignore_patterns("output"))
-    muster.env.update(mpis.PROBES_OFF)
+    muster.env.update(mpis.OPENMPI_PROBES_OFF)
     assert muster("run", f"examples/{name}", "--node-cores", 4).lines[-1] == ENDINGS[name]

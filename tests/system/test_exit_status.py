@@ -51,7 +51,7 @@ def test_a_program_that_cannot_run_gives_126(muster: Muster, launch: Launch, pro
 
 def test_a_missing_program_is_reported_once(muster: Muster) -> None:
     result = muster("exec", "-n", 8, "no-such-program", status=127)
-    assert result.err.count("no-such-program") == 1
+    assert sum("no-such-program" in line for line in result.err.splitlines()) == 1
 
 
 def test_a_timeout_gives_124(launch: Launch) -> None:

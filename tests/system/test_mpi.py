@@ -5,15 +5,12 @@ from __future__ import annotations
 import shutil
 import signal
 from pathlib import Path
-from typing import Callable
 
 import pytest
 
 from .. import mpis
 from .harness import HERE, ROOMY, Muster, require, require_program
 from .waiting import wait_until
-
-Compile = Callable[[Path], Path]
 
 
 @pytest.fixture(scope="session")
@@ -22,22 +19,21 @@ def programs(tmp_path_factory: pytest.TempPathFactory) -> Path:
 
 
 @pytest.fixture(params=mpis.ALL, ids=lambda mpi: mpi.name)
-def compile_mpi(request: pytest.FixtureRequest, muster: Muster, programs: Path) -> Compile:
+def mpi(request: pytest.FixtureRequest, muster: Muster) -> mpis.Mpi:
     """Repeats the test for each MPI."""
-    mpi = request.param
-    require(mpi.is_installed(), mpi.name)
-    muster.env.update(mpis.PROBES_OFF)
-    return lambda source: mpi.compile(source, programs)
+    require(request.param.is_installed(), request.param.name)
+    muster.env.update(request.param.probes_off)
+    return request.param
 
 
 @pytest.fixture
-def check(compile_mpi: Compile) -> Path:
-    return compile_mpi(mpis.PROJECT / "examples/mpi_check.c")
+def check(mpi: mpis.Mpi, programs: Path) -> Path:
+    return mpi.compile(mpis.PROJECT / "examples/mpi_check.c", programs)
 
 
 @pytest.fixture
-def fault(compile_mpi: Compile) -> Path:
-    return compile_mpi(HERE / "programs/mpi_fault.c")
+def fault(mpi: mpis.Mpi, programs: Path) -> Path:
+    return mpi.compile(HERE / "programs/mpi_fault.c", programs)
 
 
 @pytest.mark.parametrize("ranks", [1, 2, 5])
@@ -45,8 +41,8 @@ def test_exec_makes_one_world(muster: Muster, check: Path, ranks: int) -> None:
     assert muster("exec", "-n", ranks, check, ranks).lines == [f"a world of {ranks} is right"]
 
 
-def test_stock_settings_work(muster: Muster, check: Path) -> None:
-    for name in mpis.PROBES_OFF:
+def test_stock_settings_work(muster: Muster, mpi: mpis.Mpi, check: Path) -> None:
+    for name in mpi.probes_off:
         del muster.env[name]
     assert muster("exec", "-n", 2, check, 2).lines == ["a world of 2 is right"]
 
@@ -109,6 +105,6 @@ def test_hpcc_passes_its_own_checks(muster: Muster) -> None:
     require_program("hpcc")
     require(sample.exists(), str(sample))
     shutil.copy(sample, muster.folder / "hpccinf.txt")
-    muster.env.update(mpis.PROBES_OFF)
+    muster.env.update(mpis.OPENMPI_PROBES_OFF)
     muster.run("steps: {hpcc: {tasks: 4, run: hpcc}}", *ROOMY)
     assert {"Success=1", "CommWorldProcs=4"} <= set(muster.read("hpccoutf.txt").splitlines())

@@ -28,9 +28,8 @@ SWEEP = """
 
 def test_the_table_shows_order_indices_and_actions(muster: Muster) -> None:
     muster.write("flow.yaml", SWEEP)
-    lines = muster("plan", "flow.yaml", "--node-cores", 8).lines
-    rows = [line for line in lines if line.split()[:1] in (["prepare"], ["solve"], ["plot"])]
-    assert [row.split()[0] for row in rows] == ["prepare", "solve", "plot"]
+    heading, *rows = muster("plan", "flow.yaml", "--node-cores", 8).lines
+    assert [row[heading.index("STEP"):].split()[0] for row in rows] == ["prepare", "solve", "plot"]
     assert all(word in rows[1] for word in ("10-19", "kill-step", "flow.yaml:12"))
 
 
