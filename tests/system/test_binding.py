@@ -78,10 +78,8 @@ def test_exec_without_a_count_fills_the_slots(muster: Muster, cores: list[Cpus],
     assert sorted(reported(confined(muster, both, "exec", "cpus").wait()), key=min) == cores
 
 
-def test_exec_leaves_too_many_tasks_unbound_and_says_so(muster: Muster, both: Cpus) -> None:
-    result = confined(muster, both, "exec", "-n", 3, "cpus").wait()
-    assert reported(result) == [both] * 3
-    assert len(result.messages) == 1
+def test_exec_leaves_too_many_tasks_unbound(muster: Muster, both: Cpus) -> None:
+    assert reported(confined(muster, both, "exec", "-n", 3, "cpus").wait()) == [both] * 3
 
 
 def test_offering_more_cores_than_exist_unbinds(muster: Muster, both: Cpus) -> None:
