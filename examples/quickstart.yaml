@@ -21,4 +21,4 @@ steps:
     run: ./mpi_check "$MUSTER_SIZE" | tee -a "result-$MUSTER_INDEX.txt"
   gather:
     needs: [solve]
-    run: echo "$(cat result-*.txt | grep -c 'is right') worlds were right"
+    run: echo "worlds that were right = $(cat result-*.txt | grep -c 'is right')"

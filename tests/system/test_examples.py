@@ -13,7 +13,7 @@ EXAMPLES = mpis.PROJECT / "examples"
 
 # The last line of output. An example that is missing here fails.
 ENDINGS = {
-    "quickstart.yaml": "gather: 10 worlds were right",
+    "quickstart.yaml": "gather: worlds that were right = 10",
 }
 
 
