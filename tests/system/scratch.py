@@ -2,38 +2,36 @@
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
-import os
-import re
+import functools
 import shutil
 import tempfile
 from pathlib import Path
 
-_IN_CREATE = 0x100
+_CLONE_NEWNS = 0x20000
+_MS_REC_PRIVATE = 0x4000 | 0x40000
+
+
+@functools.lru_cache(maxsize=None)
+def has_private_shared_memory() -> bool:
+    """Gives this pytest process an empty /dev/shm that only it and its children see, which takes root.
+    In the common one, a test's leftovers cannot be told from the folders of jobs that run beside it."""
+    libc = ctypes.CDLL(None)
+    return (libc.unshare(_CLONE_NEWNS) == 0
+            and libc.mount(None, b"/", None, ctypes.c_ulong(_MS_REC_PRIVATE), None) == 0
+            and libc.mount(b"tmpfs", b"/dev/shm", b"tmpfs", ctypes.c_ulong(0), None) == 0)
 
 
 class Scratch:
-    """Muster gives its folder in /dev/shm the same name as the one in TMPDIR. Noting every name that appears
-    in TMPDIR, however briefly, therefore tells this test's shared memory from that of tests beside it."""
-
     def __init__(self) -> None:
+        self.watches_shared_memory = has_private_shared_memory()
         # Muster passes over a TMPDIR that is too long to hold sockets, as pytest's own folders are.
         self.folder = Path(tempfile.mkdtemp(prefix="test-muster-", dir="/tmp"))
-        self._names: set[str] = set()
-        libc = ctypes.CDLL(None, use_errno=True)
-        self._watch = libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
-        if self._watch < 0 or libc.inotify_add_watch(self._watch, bytes(self.folder), _IN_CREATE) < 0:
-            raise OSError(ctypes.get_errno(), f"cannot watch {self.folder}")
 
     def contents(self) -> list[Path]:
-        with contextlib.suppress(BlockingIOError):
-            while events := os.read(self._watch, 65536):
-                self._names.update(name.decode() for name in re.findall(rb"muster-\w+", events))
-        shared = (Path("/dev/shm", name) for name in self._names)
-        return [*self.folder.iterdir(), *filter(Path.exists, shared)]
+        shared = Path("/dev/shm").glob("muster-*") if self.watches_shared_memory else []
+        return [*self.folder.iterdir(), *shared]
 
     def remove(self) -> None:
         for path in [*self.contents(), self.folder]:
             shutil.rmtree(path, ignore_errors=True)
-        os.close(self._watch)

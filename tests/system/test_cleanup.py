@@ -110,3 +110,11 @@ def test_launches_side_by_side_share_a_tmpdir(muster: Muster) -> None:
     muster.holds.release_all()
     assert [job.wait(None).status for job in jobs] == [0] * 5
     assert muster.leftovers() == []
+
+
+def test_the_leftover_check_sees_shared_memory(muster: Muster) -> None:
+    if not muster.scratch.watches_shared_memory:
+        pytest.skip("only root can check /dev/shm for leftovers")
+    muster.shell("mkdir /dev/shm/muster-planted")
+    assert muster.leftovers() == ["file /dev/shm/muster-planted"]
+    muster.shell("rmdir /dev/shm/muster-planted")
