@@ -2,7 +2,8 @@
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) \
 	$(EVENT_CFLAGS) $(HWLOC_CFLAGS) $(JANSSON_CFLAGS) $(YAML_CFLAGS) $(CMOCKA_CFLAGS)
-AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
+AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wno-missing-field-initializers \
+	-Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wvla $(WERROR) $(SANITIZERS)
 # Every shared library costs start-up time, so a program keeps only those that it calls.
 AM_LDFLAGS = -Wl,--as-needed

@@ -6,6 +6,12 @@ muster_SOURCES = \
 	launcher/console.c \
 	launcher/console.h \
 	launcher/exec.c \
+	launcher/feeder.c \
+	launcher/feeder.h \
+	launcher/launch.c \
+	launcher/launch.h \
+	launcher/launch_foreign.c \
+	launcher/launch_options.c \
 	launcher/local.c \
 	launcher/local.h \
 	launcher/main.c \
@@ -23,3 +29,13 @@ muster_SOURCES = \
 	launcher/workflow_file.h \
 	launcher/writer.c \
 	launcher/writer.h
+
+# Under this name, muster is "muster exec" with Open MPI's meanings.
+all-local: muster-mpirun
+muster-mpirun:
+	$(AM_V_GEN)$(LN_S) -f muster $@
+install-exec-hook:
+	$(LN_S) -f muster $(DESTDIR)$(bindir)/muster-mpirun
+uninstall-hook:
+	rm -f $(DESTDIR)$(bindir)/muster-mpirun
+CLEANFILES += muster-mpirun

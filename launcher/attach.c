@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "launcher/console.h"
+#include "launcher/feeder.h"
 #include "launcher/summary.h"
 #include "runtime/base/loop.h"
 #include "runtime/base/system.h"
@@ -24,7 +25,9 @@ struct attachment {
     struct event_base *base;
     struct link *link;
     const struct job_spec *job;
+    const struct attach_options *options;
     struct console *console;
+    struct feeder *feeder; /* made when first needed */
     struct event *progress;
     struct event *patience;
     int64_t started_ms;
@@ -107,6 +110,10 @@ static void on_signal(evutil_socket_t fd, short what, void *context)
     } else if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT) {
         stop(attachment, signal == SIGINT && attachment->interrupted ? SIGKILL : signal);
         attachment->interrupted |= signal == SIGINT;
+    } else if (signal == SIGWINCH) {
+        struct window window = window_size();
+        link_send(attachment->link,
+                  &(struct message){.type = MESSAGE_WINDOW, .value = window.rows, .code = window.columns});
     } else {
         attachment->suspended = signal == SIGSTOP || (attachment->suspended && signal != SIGCONT);
         request(attachment, MESSAGE_SIGNAL, signal);
@@ -134,9 +141,11 @@ static void on_progress(struct attachment *attachment, const struct message *mes
 /* To free, or NULL for none. */
 static char *label_for(const struct job_spec *job, const struct message *message)
 {
-    if (job->direct || message->step < 0 || (size_t)message->step >= job->step_count)
+    if (message->step < 0 || (size_t)message->step >= job->step_count)
         return NULL;
     const struct step_spec *step = &job->steps[message->step];
+    if (job->direct)
+        return step->stdio.labelled ? xasprintf("%d: ", message->rank) : NULL;
     struct buffer label = {0};
     buffer_append_text(&label, step->name);
     if (step->indexed)
@@ -155,6 +164,13 @@ static void on_output(struct attachment *attachment, struct message *message)
     char *label = label_for(attachment->job, message);
     console_output(attachment->console, message, label);
     free(label);
+}
+
+static void on_input_wanted(struct attachment *attachment)
+{
+    if (!attachment->feeder)
+        attachment->feeder = feeder_create(attachment->base, attachment->link);
+    feeder_feed(attachment->feeder);
 }
 
 static void finish(struct attachment *attachment, const struct strings *lines, int status)
@@ -195,7 +211,9 @@ static void on_message(void *context, struct message *message)
     struct attachment *attachment = context;
     if (message->type == MESSAGE_OUTPUT)
         on_output(attachment, message);
-    else if (message->type == MESSAGE_NOTICE)
+    else if (message->type == MESSAGE_INPUT_WANTED)
+        on_input_wanted(attachment);
+    else if (message->type == MESSAGE_NOTICE && !attachment->options->quiet)
         console_say(attachment->console, "%s", buffer_text(&message->tail));
     else if (message->type == MESSAGE_PROGRESS)
         on_progress(attachment, message);
@@ -242,10 +260,15 @@ static void follow(struct attachment *attachment, int signals)
     event_free(attachment->patience);
 }
 
-int attach_run(struct event_base *base, struct link *link, struct job_spec *job, int signals)
+int attach_run(struct event_base *base, struct link *link, struct job_spec *job,
+               const struct attach_options *options, int signals)
 {
-    struct attachment attachment = {
-        .base = base, .link = link, .job = job, .started_ms = now_ms(), .status = EXIT_MUSTER};
+    struct attachment attachment = {.base = base,
+                                    .link = link,
+                                    .job = job,
+                                    .options = options,
+                                    .started_ms = now_ms(),
+                                    .status = EXIT_MUSTER};
     struct error error;
     attachment.console = console_create(base, on_written, &attachment, &error);
     if (attachment.console) {
@@ -257,6 +280,7 @@ int attach_run(struct event_base *base, struct link *link, struct job_spec *job,
     } else {
         say("%s", error.text);
     }
+    feeder_destroy(attachment.feeder);
     console_destroy(attachment.console);
     link_destroy(link);
     return exit_status(&attachment);

@@ -2,5 +2,7 @@
 #pragma once
 
 int command_exec(char **arguments);
+/* exec, with Open MPI's meanings where launchers disagree. */
+int command_mpirun(char **arguments);
 int command_plan(char **arguments);
 int command_run(char **arguments);

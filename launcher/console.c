@@ -119,8 +119,11 @@ static void add_labels(struct buffer *out, const struct buffer *text, const char
 {
     char padded[WIDE_COPY] = {0};
     size_t label_length = strlen(label);
-    bool is_short = label_length <= WIDE_COPY;
-    label = is_short ? memcpy(padded, label, label_length) : label;
+    bool is_short = label_length < WIDE_COPY;
+    if (is_short) {
+        memcpy(padded, label, label_length + 1);
+        label = padded;
+    }
     const char *end = buffer_text(text) + text->length;
     buffer_reserve(out, text->length + text->length / 4);
     for (const char *line = buffer_text(text); line < end; continues = false) {

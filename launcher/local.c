@@ -2,7 +2,6 @@
 
 #include <sys/utsname.h>
 
-#include "launcher/attach.h"
 #include "runtime/agent/agent.h"
 #include "runtime/base/loop.h"
 #include "runtime/controller/controller.h"
@@ -11,9 +10,10 @@
 struct local {
     struct job_spec *job;
     const struct resource_options *resources;
+    const struct attach_options *options;
 };
 
-static int serve(struct event_base *base, const struct machine *machine, struct job_spec *job,
+static int serve(struct event_base *base, const struct machine *machine, const struct local *local,
                  const struct keeper_ward *ward)
 {
     struct utsname system;
@@ -29,7 +29,7 @@ static int serve(struct event_base *base, const struct machine *machine, struct 
     if (agent) {
         link_pair(base, &near, &far);
         controller_add_client(controller, near);
-        status = attach_run(base, far, job, ward->signals);
+        status = attach_run(base, far, local->job, local->options, ward->signals);
     } else {
         say("%s", error.text);
     }
@@ -46,7 +46,7 @@ static int child_main(void *context, const struct keeper_ward *ward)
     struct event_base *base = machine ? loop_create(&error) : NULL;
     int status = EXIT_MUSTER;
     if (base) {
-        status = serve(base, machine, local->job, ward);
+        status = serve(base, machine, local, ward);
         event_base_free(base);
     } else {
         say("%s", error.text);
@@ -55,7 +55,11 @@ static int child_main(void *context, const struct keeper_ward *ward)
     return status;
 }
 
-int local_run(struct job_spec *job, const struct resource_options *resources)
+int local_run(struct job_spec *job, const struct resource_options *resources,
+              const struct attach_options *options)
 {
-    return keeper_run(child_main, &(struct local){job, resources});
+    const struct stdio_spec *stdio = &job->steps->stdio;
+    enum typing typing = stdio->terminal == TERMINAL_INTERACTIVE ? TYPING_KEYS : TYPING_LINES;
+    return keeper_run(child_main, &(struct local){job, resources, options},
+                      stdio->stdin_rank == STDIN_NONE ? TYPING_UNUSED : typing);
 }

@@ -53,6 +53,11 @@ static int dispatch(const char *name, char **arguments)
     return EXIT_MUSTER;
 }
 
+static bool is_called_as_mpirun(const char *path)
+{
+    return strstr(basename(path), "mpirun") || strstr(basename(path), "mpiexec");
+}
+
 /* Otherwise the next descriptor that Muster opens would be taken for the missing one. */
 static void fill_closed_stdio(void)
 {
@@ -64,11 +69,11 @@ static void fill_closed_stdio(void)
 int main(int argc, char **argv)
 {
     fill_closed_stdio();
-    if (argc < 2) {
+    if (argc < 1 || (argc < 2 && !is_called_as_mpirun(argv[0]))) {
         print_help(stderr);
         return EXIT_MUSTER;
     }
-    int status = dispatch(argv[1], argv + 2);
+    int status = is_called_as_mpirun(argv[0]) ? command_mpirun(argv + 1) : dispatch(argv[1], argv + 2);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         say("cannot write to stdout: %s", strerror(errno));
         return EXIT_MUSTER;

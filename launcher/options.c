@@ -98,9 +98,37 @@ static enum parse_result refuse_unknown(const struct command_line *line, const c
     return PARSE_FAILED;
 }
 
-static int value_count(const struct option_spec *option)
+/* Finds the option that `name` starts with, and any value that is attached to it. */
+static struct match identify(const struct command_line *line, char *name, size_t *length, char **attached)
 {
-    return !option->values ? 0 : strchr(option->values, ' ') ? MOST_VALUES : 1;
+    *length = strcspn(name, "=");
+    *attached = name[*length] ? name + *length + 1 : NULL;
+    struct match match = find(line, name, *length);
+    if (match.option)
+        return match;
+    /* A number may follow the name at once, as in -n5. */
+    *length = strcspn(name, "0123456789");
+    *attached = name + *length;
+    return find(line, name, *length);
+}
+
+/* Returns whether there were enough. Two may also be written as one word, NAME=VALUE. */
+static bool take_values(const struct option_spec *option, char *values[], char ***cursor, char **split)
+{
+    if (!option->values || (*option->values == '[' && !strchr(option->values, ']')[1]))
+        return true;
+    if (!values[0] && !(values[0] = **cursor ? *(*cursor)++ : NULL))
+        return false;
+    if (!strchr(option->values, ' '))
+        return true;
+    char *equals = strchr(values[0], '=');
+    if (equals) {
+        values[0] = *split = xstrndup(values[0], (size_t)(equals - values[0]));
+        values[1] = equals + 1;
+    } else if (**cursor) {
+        values[1] = *(*cursor)++;
+    }
+    return values[1];
 }
 
 static enum parse_result parse_one(const struct command_line *line, char ***cursor)
@@ -109,31 +137,23 @@ static enum parse_result parse_one(const struct command_line *line, char ***curs
     char *name = word + (undashed(word) - word);
     if (strcmp(name, "help") == 0 || strcmp(name, "h") == 0)
         return print_help(line);
-    size_t length = strcspn(name, "=");
-    char *attached = name[length] ? name + length + 1 : NULL;
-    struct match match = find(line, name, length);
-    if (!match.option) {
-        /* A number may follow the name at once, as in -n5. */
-        length = strcspn(name, "0123456789");
-        attached = name + length;
-        match = find(line, name, length);
-    }
+    size_t length;
+    char *values[MOST_VALUES] = {0};
+    struct match match = identify(line, name, &length, &values[0]);
     if (!match.option)
         return refuse_unknown(line, word);
     int shown = (int)(name - word) + (int)length;
-    int wanted = value_count(match.option);
-    if (attached && wanted == 0)
+    if (match.option->instead)
+        return options_refuse(line, "%.*s is not supported: %s", shown, word, match.option->instead);
+    if (values[0] && !match.option->values)
         return options_refuse(line, "%.*s takes no value", shown, word);
-    char *values[MOST_VALUES + 1] = {attached};
-    for (int i = attached ? 1 : 0; i < wanted; i++) {
-        if (!**cursor)
-            return options_refuse(line, "%.*s needs %s", shown, word, match.option->values);
-        values[i] = *(*cursor)++;
-    }
+    char *split = NULL;
+    if (!take_values(match.option, values, cursor, &split))
+        return options_refuse(line, "%.*s needs %s", shown, word, match.option->values);
     struct error error;
-    if (match.option->set((char *)match.group->target + match.option->offset, values, &error) < 0)
-        return options_refuse(line, "%.*s: %s", shown, word, error.text);
-    return PARSE_GO_ON;
+    int result = match.option->set((char *)match.group->target + match.option->offset, values, &error);
+    free(split);
+    return result < 0 ? options_refuse(line, "%.*s: %s", shown, word, error.text) : PARSE_GO_ON;
 }
 
 enum parse_result options_parse(const struct command_line *line, char ***cursor, bool *saw_dashes)

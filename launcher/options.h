@@ -12,10 +12,11 @@ typedef int option_setter(void *field, char *const *values, struct error *error)
 
 struct option_spec {
     const char *names;  /* separated by ", "; each is accepted with one dash or two */
-    const char *values; /* a word for each value that it takes, or NULL */
-    const char *help;
+    const char *values; /* a word for each value that it takes, or NULL; "[WORD]" is taken only if attached */
+    const char *help;   /* NULL to leave it out of the help */
     option_setter *set;
-    size_t offset; /* of its field in the group's target */
+    size_t offset;       /* of its field in the group's target */
+    const char *instead; /* for another program's option, which is refused with this advice */
 };
 
 struct option_group {

@@ -18,7 +18,7 @@ int command_run(char **arguments)
     enum parse_result parsed = options_parse_all(&line, arguments, &path, 1, 1);
     int status = options_exit_status(parsed);
     if (parsed == PARSE_GO_ON && workflow_file_load(path, &overrides, &job) == 0)
-        status = local_run(&job, &resources);
+        status = local_run(&job, &resources, &(struct attach_options){0});
     job_spec_clear(&job);
     overrides_clear(&overrides);
     return status;

@@ -4,6 +4,8 @@ libmuster_a_SOURCES += \
 	runtime/agent/attempt.c \
 	runtime/agent/command.c \
 	runtime/agent/command.h \
+	runtime/agent/input.c \
+	runtime/agent/input.h \
 	runtime/agent/internal.h \
 	runtime/agent/output.c \
 	runtime/agent/output.h \
@@ -12,4 +14,5 @@ libmuster_a_SOURCES += \
 	runtime/agent/script.h \
 	runtime/agent/spawn.c \
 	runtime/agent/spawn.h \
+	runtime/agent/stdio.c \
 	runtime/agent/task.c

@@ -58,28 +58,36 @@ static void start_attempt(struct agent *agent, const struct known_job *job, cons
         attempt_begin(agent, job, &step->spec, message);
 }
 
-static void signal_job(struct agent *agent, const struct known_job *job, int signal)
+static void tell_attempt(struct local_attempt *attempt, struct message *message)
 {
-    if (signal == SIGSTOP || signal == SIGCONT)
-        agent->suspended = signal == SIGSTOP;
-    for (struct local_attempt *attempt = agent->attempts; attempt; attempt = attempt->hh.next) {
-        if (attempt->facts.job_id == job->id)
-            attempt_signal(attempt, signal);
-        if (signal == SIGCONT)
-            attempt_resume(attempt);
-    }
+    if (message->type == MESSAGE_SIGNAL)
+        attempt_signal(attempt, message->code);
+    else if (message->type == MESSAGE_WINDOW)
+        stdio_resize(attempt, (struct window){(int)message->value, message->code});
+    else if (message->type == MESSAGE_INPUT && attempt->input)
+        input_deliver(attempt->input, &message->tail);
 }
 
-static void on_job_message(struct agent *agent, struct known_job *job, const struct message *message)
+static void tell_attempts(struct agent *agent, struct known_job *job, struct message *message)
+{
+    if (message->type == MESSAGE_SIGNAL && (message->code == SIGSTOP || message->code == SIGCONT))
+        job->suspended = message->code == SIGSTOP;
+    for (struct local_attempt *attempt = agent->attempts; attempt; attempt = attempt->hh.next)
+        if (attempt->job == job)
+            tell_attempt(attempt, message);
+}
+
+static void on_job_message(struct agent *agent, struct known_job *job, struct message *message)
 {
     if (message->type == MESSAGE_STEP)
         learn_step(job, message);
     else if (message->type == MESSAGE_START)
         start_attempt(agent, job, message);
-    else if (message->type == MESSAGE_SIGNAL)
-        signal_job(agent, job, message->code);
+
     else if (message->type == MESSAGE_FORGET)
         forget_job(agent, job);
+    else
+        tell_attempts(agent, job, message);
 }
 
 static void on_attempt_message(struct local_attempt *attempt, const struct message *message)
@@ -150,8 +158,9 @@ void agent_destroy(struct agent *agent)
     reaper_stop(agent);
     while (agent->attempts)
         attempt_free(agent->attempts);
-    while (agent->jobs)
-        forget_job(agent, agent->jobs);
+    struct known_job *job, *next;
+    HASH_ITER (hh, agent->jobs, job, next)
+        forget_job(agent, job);
     wireup_destroy(agent->wireup);
     output_destroy(agent->output);
     link_destroy(agent->link);

@@ -30,6 +30,11 @@ static void report_fault(const struct local_attempt *attempt, enum message_type 
     report(attempt, &message);
 }
 
+void attempt_break(const struct local_attempt *attempt, const char *why)
+{
+    report_fault(attempt, MESSAGE_FAULT, &(struct fault){CAUSE_BROKEN, NO_RANK, 0, why});
+}
+
 static void signal_group_once(struct local_attempt *attempt, pid_t group)
 {
     if (group <= 0 || idset_contains(&attempt->signalled, group))
@@ -77,6 +82,8 @@ void attempt_signal(const struct local_attempt *attempt, int signal)
     for (size_t rank = 0; rank < attempt->unstarted; rank++)
         if (attempt->tasks[rank].alive)
             killpg(attempt->tasks[rank].pid, signal);
+    if (signal == SIGCONT && attempt->unstarted < attempt->facts.order.layout.size)
+        timer_set(attempt->next_move, 0);
 }
 
 void attempt_task_ended(struct local_attempt *attempt, const struct fault *fault)
@@ -156,6 +163,8 @@ static void start_some(struct local_attempt *attempt)
     }
     if (attempt->unstarted < order->layout.size)
         timer_set(attempt->next_move, 0);
+    else if (attempt->input)
+        input_begin(attempt->input);
     attempt_review(attempt);
 }
 
@@ -169,15 +178,9 @@ static void on_next_move(evutil_socket_t fd, short what, void *context)
     } else if (attempt->lingering) {
         press_with(attempt, SIGTERM);
         timer_set(attempt->next_move, MIN(attempt->facts.step->grace_ms, STRAY_GRACE_MS));
-    } else if (!attempt->agent->suspended) {
+    } else if (!attempt->job->suspended) {
         start_some(attempt);
     }
-}
-
-void attempt_resume(struct local_attempt *attempt)
-{
-    if (attempt->unstarted < attempt->facts.order.layout.size)
-        timer_set(attempt->next_move, 0);
 }
 
 static void on_timeout(evutil_socket_t fd, short what, void *context)
@@ -212,7 +215,7 @@ static void on_broken(void *context, const char *why)
 {
     const struct local_attempt *attempt = context;
     if (!attempt->deserted)
-        report_fault(attempt, MESSAGE_FAULT, &(struct fault){CAUSE_BROKEN, NO_RANK, 0, why});
+        attempt_break(attempt, why);
 }
 
 void attempt_begin(struct agent *agent, const struct known_job *job, const struct step_spec *step,
@@ -220,6 +223,7 @@ void attempt_begin(struct agent *agent, const struct known_job *job, const struc
 {
     struct local_attempt *attempt = xcalloc(1, sizeof *attempt);
     attempt->agent = agent;
+    attempt->job = job;
     attempt->serial = order->serial;
     attempt->step_number = order->step;
     attempt->facts = (struct attempt_facts){.job_id = job->id,
@@ -232,7 +236,7 @@ void attempt_begin(struct agent *agent, const struct known_job *job, const struc
     HASH_ADD(hh, agent->attempts, serial, sizeof attempt->serial, attempt);
     struct error error;
     if (prepare(attempt, order, &error) < 0) {
-        on_broken(attempt, error.text);
+        attempt_break(attempt, error.text);
         end(attempt);
         return;
     }
@@ -240,15 +244,16 @@ void attempt_begin(struct agent *agent, const struct known_job *job, const struc
         attempt->timeout = must(evtimer_new(agent->base, on_timeout, attempt));
         timer_set(attempt->timeout, step->timeout_ms);
     }
-    if (!agent->suspended)
+    if (!job->suspended)
         start_some(attempt);
 }
 
 void attempt_free(struct local_attempt *attempt)
 {
     for (size_t i = 0; i < attempt->stream_count; i++)
-        stream_destroy(attempt->streams[i]);
+        stream_destroy(attempt->streams[i], !attempt->saw_strangers);
     free(attempt->streams);
+    input_destroy(attempt->input);
     HASH_DEL(attempt->agent->attempts, attempt);
     world_destroy(attempt->facts.world);
     start_order_clear(&attempt->facts.order);

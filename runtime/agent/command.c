@@ -1,7 +1,7 @@
 #include "runtime/agent/command.h"
 
 #include <errno.h>
-#include <inttypes.h>
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,6 +29,12 @@ void command_prepare_job(struct job_spec *job)
     env_unset(&job->env, MARK_VARIABLE);
     for (size_t i = 0; i < job->params.count; i++)
         env_set(&job->env, job->params.items[i], env_get(&job->params, job->params.items[i]));
+    if (!job->direct) {
+        /* Bash would set these, so a script that is run without it must find them too. */
+        env_unset(&job->env, "_");
+        if (!env_get(&job->env, "SHLVL"))
+            env_add(&job->env, "SHLVL", "0");
+    }
     if (*job->folder == '/')
         env_set(&job->env, "PWD", job->folder);
     wireup_prepare_environment(&job->env);
@@ -50,13 +56,13 @@ static void provide(struct strings *env, const struct attempt_facts *facts, int 
     };
     for (enum task_variable variable = 0; variable < VARIABLE_COUNT; variable++) {
         if (variable == VARIABLE_STEP)
-            strings_printf(env, "%s=%s", task_variable_name(variable), facts->step->name);
+            env_add(env, task_variable_name(variable), facts->step->name);
         else
-            strings_printf(env, "%s=%" PRId64, task_variable_name(variable), numbers[variable]);
+            env_add_number(env, task_variable_name(variable), numbers[variable]);
     }
-    strings_printf(env, MARK_VARIABLE "=%s", facts->order.world);
+    env_add(env, MARK_VARIABLE, facts->order.world);
     if (facts->step->cores > 0 && !env_get(&facts->job->env, THREADS_VARIABLE))
-        strings_printf(env, THREADS_VARIABLE "=%d", task->cores);
+        env_add_number(env, THREADS_VARIABLE, task->cores);
     world_environment(facts->world, rank, &facts->job->env, env);
 }
 
@@ -117,7 +123,7 @@ static int choose_workdir(struct scope *scope, const char *wanted, struct error 
 static char **merge_environment(const struct command *command, const struct strings *inherited)
 {
     const struct strings *lists[] = {inherited, &command->provided, &command->chosen};
-    char **env = xcalloc(inherited->count + command->provided.count + command->chosen.count + 1, sizeof *env);
+    char **env = xcalloc(inherited->count + command->provided.count + command->chosen.count + 2, sizeof *env);
     size_t count = 0;
     for (size_t l = 0; l < COUNT_OF(lists); l++) {
         bool may_be_overridden = lists[l] != &command->chosen && command->chosen.count > 0;
@@ -139,8 +145,7 @@ int command_build(struct command *command, const struct attempt_facts *facts, in
         return -1;
     command->env = merge_environment(command, &facts->job->env);
     const char *path = look_up(&scope, "PATH");
-    /* As under mpirun, a program that PATH does not have may be in the working folder. */
-    command->path = xasprintf("%s%s", path ? path : DEFAULT_PATH, facts->job->direct ? ":." : "");
+    command->path = path ? path : DEFAULT_PATH;
     if (program->script) {
         command->skips_shell = script_plain_argv(program->script, command->env, &command->argv);
         if (!command->skips_shell)
@@ -156,5 +161,4 @@ void command_clear(struct command *command)
     strings_clear(&command->provided);
     free(command->workdir);
     free(command->env);
-    free(command->path);
 }

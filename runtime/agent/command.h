@@ -25,8 +25,8 @@ struct command {
     struct strings argv;
     bool skips_shell; /* `argv` is a script's words, so if it cannot start, the shell should say why */
     char *workdir;    /* absolute */
-    char **env;       /* borrows from the lists below, and from the job */
-    char *path;       /* where to look for the program */
+    char **env;       /* borrows from the lists below and from the job, and has a spare place */
+    const char *path; /* where to look for the program */
 
     struct strings chosen;   /* the program's own entries, which override all others */
     struct strings provided; /* Muster's entries */

@@ -5,6 +5,7 @@
 
 #include "runtime/agent/agent.h"
 #include "runtime/agent/command.h"
+#include "runtime/agent/input.h"
 #include "runtime/agent/output.h"
 #include "runtime/agent/spawn.h"
 #include "runtime/link/protocol.h"
@@ -20,6 +21,7 @@ struct known_job {
     int64_t id;
     struct job_spec spec; /* with no steps of its own */
     struct known_step *steps;
+    bool suspended; /* by Ctrl-Z, so no task starts */
     UT_hash_handle hh;
 };
 
@@ -31,6 +33,7 @@ struct task {
 /* This node's part of an attempt. It ends when its tasks, their descendants and their output all have. */
 struct local_attempt {
     struct agent *agent;
+    const struct known_job *job;
     int64_t serial;
     int step_number;
     struct attempt_facts facts;
@@ -41,12 +44,15 @@ struct local_attempt {
     struct stream **streams;
     size_t stream_count;
     int open_streams;
+    struct input *input; /* NULL unless its tasks are fed */
     struct child *children;
 
-    int signal;              /* what its process groups are being sent to end them, or 0 */
-    struct idset signalled;  /* the groups that have had it */
-    bool lingering;          /* its tasks have ended, and what they left has a moment to finish */
-    bool deserted;           /* its tasks and all their descendants have gone */
+    int signal;             /* what its process groups are being sent to end them, or 0 */
+    struct idset signalled; /* the groups that have had it */
+    bool lingering;         /* its tasks have ended, and what they left has a moment to finish */
+    bool deserted;          /* its tasks and all their descendants have gone */
+    bool
+        saw_strangers; /* the agent has had a child that may be its descendant, and that it could not claim */
     struct event *next_move; /* more tasks to start, the end of lingering, or the end of the grace */
     struct event *timeout;
 
@@ -76,7 +82,6 @@ struct agent {
     struct wireup *wireup;
     struct known_job *jobs;
     struct local_attempt *attempts; /* by serial */
-    bool suspended;                 /* by Ctrl-Z, so no task starts */
 
     struct child *children; /* by pid */
     int watch;
@@ -93,8 +98,9 @@ void attempt_begin(struct agent *agent, const struct known_job *job, const struc
                    const struct message *order);
 void attempt_kill(struct local_attempt *attempt, int signal);
 void attempt_signal(const struct local_attempt *attempt, int signal);
-/* Goes on starting its tasks after a suspension. */
-void attempt_resume(struct local_attempt *attempt);
+
+/* Reports that Muster cannot serve it. */
+void attempt_break(const struct local_attempt *attempt, const char *why);
 void attempt_task_ended(struct local_attempt *attempt, const struct fault *fault);
 /* Moves it towards its end, after something of it has gone. May free it. */
 void attempt_review(struct local_attempt *attempt);
@@ -102,7 +108,15 @@ void attempt_free(struct local_attempt *attempt);
 
 /* task.c */
 void task_start(struct local_attempt *attempt, int rank);
-int task_start_server(void *attempt, int fd, struct error *error);
+int task_start_server(void *context, int fd, struct error *error);
+
+/* stdio.c */
+/* Fills `fds`, which start as -1, with the task's ends. Call stdio_close() even on failure. */
+int stdio_open(struct local_attempt *attempt, int rank, int fds[3], struct error *error);
+void stdio_close(const struct local_attempt *attempt, const int fds[3]);
+/* Returns the writing end of a new pipe, shown as `rank`'s descriptor `which`, or -1. */
+int stdio_open_pipe(struct local_attempt *attempt, int rank, int which, struct error *error);
+void stdio_resize(const struct local_attempt *attempt, struct window window);
 
 /* reaper.c */
 int reaper_start(struct agent *agent, struct error *error);

@@ -10,6 +10,7 @@
 #include <utlist.h>
 
 #include "runtime/base/loop.h"
+#include "runtime/base/system.h"
 #include "runtime/link/protocol.h"
 
 #define READ_SIZE (256 << 10)
@@ -17,6 +18,7 @@
 #define PAUSE_MS 150
 #define STDIO_BLOCK 4096
 #define PIPE_SIZE (64 << 10)
+#define WIDE_PIPE_SIZE (1 << 20)
 /* Large pipes count against a limit for each user, beyond which all of that user's new pipes are tiny. */
 #define MOST_WIDE_PIPES 16
 
@@ -27,19 +29,24 @@ struct output {
     uint64_t sent; /* messages so far */
     struct stream *floor;
     struct stream *held_back;
+    struct stream *spares; /* kept pipes that await a task */
     int wide_pipes;
     char *space;
 };
 
 struct stream {
     struct output *output;
-    int fd; /* -1 once all has been read */
+    int fd;     /* -1 once closed */
+    int writer; /* of a kept pipe, else -1 */
+    bool at_end;
     struct event *readable;
     struct event *pause; /* made when first needed */
     struct message label;
     enum stream_mode mode;
-    void (*ended)(void *context);
+    const struct stream_handler *handler;
     void *context;
+    int copy; /* or -1 */
+    bool copy_only;
 
     struct buffer unfinished;
     bool line_is_open; /* what was last sent did not end a line */
@@ -47,9 +54,9 @@ struct stream {
     bool wide;
     uint64_t total;
     uint64_t sent_before_pause;
-    int64_t remaining; /* once cut, else -1 */
+    int64_t remaining; /* once cut, the most that it can still have held; else -1 */
 
-    struct stream *prev, *next; /* while held back; prev is NULL otherwise */
+    struct stream *prev, *next; /* while held back or spare; prev is NULL otherwise */
 };
 
 struct output *output_create(struct event_base *base, struct link *link)
@@ -60,13 +67,6 @@ struct output *output_create(struct event_base *base, struct link *link)
     output->window = OUTPUT_WINDOW;
     output->space = xreallocarray(NULL, READ_SIZE, 1);
     return output;
-}
-
-void output_destroy(struct output *output)
-{
-    if (output)
-        free(output->space);
-    free(output);
 }
 
 static bool may_read(const struct stream *stream)
@@ -109,6 +109,21 @@ static void yield_floor(struct stream *stream)
     resume(stream->output);
 }
 
+static void stop_copying(struct stream *stream, int failure)
+{
+    if (stream->copy < 0)
+        return;
+    /* A network file system may report a full disk only now. */
+    if (close(stream->copy) < 0 && !failure)
+        failure = errno;
+    stream->copy = -1;
+    if (!failure)
+        return;
+    struct error error;
+    error_format(&error, "could not write its output file (%s)", strerror(failure));
+    stream->handler->copy_failed(stream->context, error.text);
+}
+
 /* Sends the unfinished line, and `data` after it. */
 static void send_on(struct stream *stream, const char *data, size_t length, bool is_last)
 {
@@ -120,8 +135,14 @@ static void send_on(struct stream *stream, const char *data, size_t length, bool
     stream->unfinished = (struct buffer){0};
     buffer_append(&message.tail, data, length);
     stream->line_is_open = !is_last && message.tail.data[message.tail.length - 1] != '\n';
-    stream->output->window -= output_cost(&message);
     stream->output->sent++;
+    if (stream->copy >= 0 && write_all(stream->copy, message.tail.data, message.tail.length) < 0)
+        stop_copying(stream, errno);
+    if (stream->copy_only) {
+        buffer_clear(&message.tail);
+        return;
+    }
+    stream->output->window -= output_cost(&message);
     link_send(stream->output->link, &message);
 }
 
@@ -147,7 +168,7 @@ static void on_pause(evutil_socket_t fd, short what, void *context)
     (void)fd;
     (void)what;
     struct stream *stream = context;
-    bool at_end = stream->fd < 0;
+    bool at_end = stream->at_end;
     /* A last line with no newline waits for the others to fall silent, or theirs would be joined to it. */
     if (!may_read(stream) ||
         (at_end ? stream->output->sent != stream->sent_before_pause : bytes_waiting(stream) > 0)) {
@@ -179,15 +200,33 @@ static void take(struct stream *stream, const char *data, size_t length)
     }
 }
 
-static void stop_reading(struct stream *stream)
+static void close_pipe(struct stream *stream)
 {
     if (stream->fd < 0)
         return;
-    stop_holding(stream);
     event_close(stream->readable);
+    if (stream->writer >= 0)
+        close(stream->writer);
     stream->fd = -1;
     stream->output->wide_pipes -= stream->wide;
-    yield_floor(stream);
+}
+
+static void drop_spare(struct output *output, struct stream *stream)
+{
+    DL_DELETE(output->spares, stream);
+    close_pipe(stream);
+    free(stream);
+}
+
+void output_destroy(struct output *output)
+{
+    if (!output)
+        return;
+    struct stream *stream, *next;
+    DL_FOREACH_SAFE (output->spares, stream, next)
+        drop_spare(output, stream);
+    free(output->space);
+    free(output);
 }
 
 static void reach_end(struct stream *stream)
@@ -196,8 +235,12 @@ static void reach_end(struct stream *stream)
         await_pause(stream);
     else
         send_on(stream, NULL, 0, true);
-    stop_reading(stream);
-    stream->ended(stream->context);
+    stream->at_end = true;
+    stop_holding(stream);
+    yield_floor(stream);
+    if (stream->writer < 0)
+        close_pipe(stream);
+    stream->handler->ended(stream->context);
 }
 
 static void widen(struct stream *stream)
@@ -206,13 +249,21 @@ static void widen(struct stream *stream)
         return;
     stream->wide = true;
     stream->output->wide_pipes++;
-    fcntl(stream->fd, F_SETPIPE_SZ, 2 * READ_SIZE);
+    fcntl(stream->fd, F_SETPIPE_SZ, WIDE_PIPE_SIZE);
 }
 
 static void on_readable(evutil_socket_t fd, short what, void *context)
 {
     (void)what;
     struct stream *stream = context;
+    if (stream->at_end) {
+        /* Some outside process has been handed this kept pipe. */
+        if (stream->handler)
+            close_pipe(stream);
+        else
+            drop_spare(stream->output, stream);
+        return;
+    }
     if (!may_read(stream)) {
         event_del(stream->readable);
         if (!stream->prev)
@@ -230,37 +281,89 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
         take(stream, space, (size_t)count);
     if (count <= 0 || (is_cut && (stream->remaining -= count) == 0))
         reach_end(stream);
+    else if (is_cut)
+        event_active(stream->readable, EV_READ, 0);
+}
+
+/* Resets all but the pipe. */
+static void assign(struct stream *stream, const struct message *label, enum stream_mode mode,
+                   const struct stream_handler *handler, void *context)
+{
+    *stream = (struct stream){.output = stream->output,
+                              .fd = stream->fd,
+                              .writer = stream->writer,
+                              .readable = stream->readable,
+                              .wide = stream->wide,
+                              .label = *label,
+                              .mode = mode,
+                              .handler = handler,
+                              .context = context,
+                              .copy = -1,
+                              .remaining = -1};
 }
 
 struct stream *stream_create(struct output *output, int fd, const struct message *label,
-                             enum stream_mode mode, void (*ended)(void *context), void *context)
+                             enum stream_mode mode, const struct stream_handler *handler, void *context)
 {
     struct stream *stream = xcalloc(1, sizeof *stream);
-    *stream = (struct stream){.output = output,
-                              .fd = fd,
-                              .label = *label,
-                              .mode = mode,
-                              .ended = ended,
-                              .context = context,
-                              .remaining = -1};
+    *stream = (struct stream){.output = output, .fd = fd, .writer = -1};
+    fcntl(fd, F_SETFL, O_NONBLOCK);
     stream->readable = must(event_new(output->base, fd, EV_READ | EV_PERSIST, on_readable, stream));
     event_add(stream->readable, NULL);
+    assign(stream, label, mode, handler, context);
     return stream;
+}
+
+struct stream *stream_create_kept(struct output *output, int *writer, const struct message *label,
+                                  enum stream_mode mode, const struct stream_handler *handler, void *context)
+{
+    struct stream *stream = output->spares;
+    int ends[2];
+    if (stream) {
+        DL_DELETE(output->spares, stream);
+        assign(stream, label, mode, handler, context);
+        /* The last task may have made it non-blocking. */
+        fcntl(stream->writer, F_SETFL, 0);
+    } else if (pipe2(ends, O_CLOEXEC) == 0) {
+        stream = stream_create(output, ends[0], label, mode, handler, context);
+        stream->writer = ends[1];
+    }
+    *writer = stream ? stream->writer : -1;
+    return stream;
+}
+
+void stream_copy_to(struct stream *stream, int fd, bool only)
+{
+    stream->copy = fd;
+    stream->copy_only = only;
+}
+
+int stream_fd(const struct stream *stream)
+{
+    return stream->fd;
 }
 
 void stream_cut(struct stream *stream)
 {
-    if (stream->fd < 0 || stream->remaining >= 0)
+    if (stream->at_end || stream->remaining >= 0)
         return;
-    stream->remaining = bytes_waiting(stream);
+    stream->remaining = WIDE_PIPE_SIZE;
     event_active(stream->readable, EV_READ, 0);
 }
 
-void stream_destroy(struct stream *stream)
+void stream_destroy(struct stream *stream, bool forsaken)
 {
     send_on(stream, NULL, 0, true);
-    stop_reading(stream);
+    stop_holding(stream);
+    yield_floor(stream);
+    stop_copying(stream, 0);
     event_close(stream->pause);
     buffer_clear(&stream->unfinished);
+    if (forsaken && stream->at_end && stream->fd >= 0) {
+        stream->handler = NULL;
+        DL_PREPEND(stream->output->spares, stream);
+        return;
+    }
+    close_pipe(stream);
     free(stream);
 }

@@ -16,16 +16,30 @@ enum stream_mode {
     STREAM_LINES,   /* whole lines only */
 };
 
+struct stream_handler {
+    /* All has been read. Called once, from the loop, and may destroy the stream. */
+    void (*ended)(void *context);
+    void (*copy_failed)(void *context, const char *why);
+};
+
 struct output *output_create(struct event_base *base, struct link *link);
 void output_credit(struct output *output, int64_t cost);
-/* Its streams must have been destroyed. */
+/* Its streams must have been destroyed. Takes NULL. */
 void output_destroy(struct output *output);
 
-/* Owns `fd`, which is non-blocking. Messages copy the numbers of `label`. Calls `ended` once, from the loop,
- * when all has been read; that may destroy the stream. */
+/* Owns `fd`, which is non-blocking. Messages copy the numbers of `label`. */
 struct stream *stream_create(struct output *output, int fd, const struct message *label,
-                             enum stream_mode mode, void (*ended)(void *context), void *context);
+                             enum stream_mode mode, const struct stream_handler *handler, void *context);
+/* The same for a pipe whose writing end, `*writer`, the stream owns too. It ends only when it is cut.
+ * Making and watching a task's pipes costs more than all the rest of starting it, so these are used again.
+ * Returns NULL with errno. */
+struct stream *stream_create_kept(struct output *output, int *writer, const struct message *label,
+                                  enum stream_mode mode, const struct stream_handler *handler, void *context);
+/* Writes the stream to the file `fd` as well, or `only` there. Takes `fd`. */
+void stream_copy_to(struct stream *stream, int fd, bool only);
+/* -1 once all has been read. */
+int stream_fd(const struct stream *stream);
 /* Ends the stream after what it holds now, though some outside process may still have it open. */
 void stream_cut(struct stream *stream);
-/* Sends any unfinished last line. */
-void stream_destroy(struct stream *stream);
+/* Sends any unfinished last line. `forsaken` says that none of its writers' descendants is left. */
+void stream_destroy(struct stream *stream, bool forsaken);

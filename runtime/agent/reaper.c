@@ -66,10 +66,14 @@ void reaper_claim_strays(struct local_attempt *attempt)
     struct idset pids = {0};
     children_list(attempt->agent->watch, &pids);
     /* One that has become another user's cannot be ended, so nothing waits for it. */
-    for (int64_t pid = IDSET_NONE; (pid = idset_next(&pids, pid)) != IDSET_NONE;)
-        if (!find_child(attempt->agent, (pid_t)pid) && belongs_to(attempt, (pid_t)pid) &&
-            kill((pid_t)pid, 0) == 0)
+    for (int64_t pid = IDSET_NONE; (pid = idset_next(&pids, pid)) != IDSET_NONE;) {
+        if (find_child(attempt->agent, (pid_t)pid))
+            continue;
+        if (belongs_to(attempt, (pid_t)pid) && kill((pid_t)pid, 0) == 0)
             reaper_add(attempt, (pid_t)pid, CHILD_STRAY, NO_RANK);
+        else
+            attempt->saw_strangers = true;
+    }
     idset_clear(&pids);
 }
 
@@ -117,7 +121,8 @@ void reaper_stop(struct agent *agent)
         children_kill(agent->watch, NULL);
         close(agent->watch);
     }
-    while (agent->children)
-        forget(agent, agent->children);
+    struct child *child, *next;
+    HASH_ITER (hh, agent->children, child, next)
+        forget(agent, child);
     event_close(agent->child_ended);
 }

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -25,6 +26,7 @@ struct launch {
     cpu_set_t *mask;
     size_t mask_size;
     char **shell_argv;
+    char **spare_entry;
     pid_t parent;
     const char *volatile failed_to;
     volatile int failure;
@@ -32,8 +34,14 @@ struct launch {
 
 static void try_file(struct launch *launch, char *file)
 {
+    char underscore[PATH_MAX + 2];
+    memcpy(underscore, "_=", sizeof "_=");
+    if (launch->spare_entry && memccpy(underscore + 2, file, '\0', PATH_MAX))
+        *launch->spare_entry = underscore;
     execve(file, launch->spawn->argv, launch->spawn->env);
-    if (errno != ENOEXEC)
+    if (launch->spare_entry)
+        *launch->spare_entry = NULL;
+    if (errno != ENOEXEC || launch->spawn->as_bash)
         return;
     /* A text file with no "#!" line is a shell script; a binary for another machine is not. */
     char head[128];
@@ -71,14 +79,20 @@ static void run_program(struct launch *launch)
         if (!*folder)
             break;
     }
-    errno = worst;
+    if (worst == ENOENT && launch->spawn->searches_workdir)
+        try_file(launch, name);
+    else
+        errno = worst;
 }
 
 /* Returns what it failed to do. */
 static const char *become_task(struct launch *launch)
 {
     const struct spawn *spawn = launch->spawn;
-    setpgid(0, 0);
+    if (!spawn->takes_terminal)
+        setpgid(0, 0);
+    else if (setsid() < 0 || ioctl(spawn->stdio[1], TIOCSCTTY, 0) < 0)
+        return "give a terminal to";
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != launch->parent)
         return "start";
@@ -115,17 +129,19 @@ __attribute__((noinline)) static pid_t launch_child(struct launch *launch)
 static void prepare(struct launch *launch)
 {
     const struct spawn *spawn = launch->spawn;
+    for (char **entry = spawn->env; spawn->as_bash && !launch->spare_entry; entry++)
+        launch->spare_entry = *entry ? NULL : entry;
     size_t count = 1;
     while (spawn->argv[count])
         count++;
     launch->shell_argv = xcalloc(count + 2, sizeof *launch->shell_argv);
     launch->shell_argv[0] = "/bin/sh";
     memcpy(launch->shell_argv + 2, spawn->argv + 1, count * sizeof *spawn->argv);
-    if (!spawn->cpus)
+    if (!spawn->place || !spawn->place->cpus)
         return;
-    launch->mask_size = CPU_ALLOC_SIZE(hwloc_bitmap_last(spawn->cpus) + 1);
+    launch->mask_size = CPU_ALLOC_SIZE(hwloc_bitmap_last(spawn->place->cpus) + 1);
     launch->mask = xcalloc(1, launch->mask_size);
-    for (int cpu = -1; (cpu = hwloc_bitmap_next(spawn->cpus, cpu)) >= 0;)
+    for (int cpu = -1; (cpu = hwloc_bitmap_next(spawn->place->cpus, cpu)) >= 0;)
         CPU_SET_S(cpu, launch->mask_size, launch->mask);
 }
 

@@ -1,19 +1,25 @@
 /* Starts one process, with vfork, in a process group of its own. */
 #pragma once
 
-#include <hwloc.h>
 #include <sys/resource.h>
 #include <sys/types.h>
 
 #include "runtime/base/error.h"
+#include "runtime/topology/layout.h"
 
 struct spawn {
     char *const *argv;
-    char *const *env;
-    const char *path;                /* where to look for a program with no "/" in its name */
+    char **env;
+    const char *path;      /* where to look for a program with no "/" in its name */
+    bool searches_workdir; /* after `path`, as mpirun does */
+    /* As bash would run it: the file's path goes into `env`, which has a spare place, as "_", and a file with
+     * no
+     * "#!" line is left to the caller. */
+    bool as_bash;
     const char *workdir;             /* NULL to stay */
     int stdio[3];                    /* each above 2, or its own number */
-    hwloc_const_cpuset_t cpus;       /* NULL for unbound */
+    bool takes_terminal;             /* its stdout is a terminal, which it controls in a new session */
+    const struct placed_task *place; /* NULL for unbound */
     const struct rlimit *file_limit; /* NULL to inherit */
 };
 

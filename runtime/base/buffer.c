@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "runtime/base/units.h"
@@ -37,6 +38,11 @@ void buffer_append(struct buffer *buffer, const void *data, size_t length)
 void buffer_append_text(struct buffer *buffer, const char *text)
 {
     buffer_append(buffer, text, strlen(text));
+}
+
+void buffer_append_number(struct buffer *buffer, int64_t number)
+{
+    buffer_append_text(buffer, number_format(number).text);
 }
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)
@@ -78,14 +84,18 @@ void buffer_clear(struct buffer *buffer)
 int buffer_read_file(struct buffer *buffer, const char *path, size_t limit, struct error *error)
 {
     enum {
-        CHUNK = 65536
+        CHUNK = 4096
     };
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return error_set(error, "cannot read %s: %s", path, strerror(errno));
     size_t start = buffer->length;
     ssize_t count;
-    while ((count = read(fd, buffer_reserve(buffer, CHUNK), CHUNK)) > 0) {
+    for (;;) {
+        char *room = buffer_reserve(buffer, CHUNK);
+        count = read(fd, room, MIN(buffer->capacity - buffer->length - 1, limit + 1));
+        if (count <= 0)
+            break;
         buffer_commit(buffer, (size_t)count);
         if (buffer->length - start > limit)
             break;

@@ -1,6 +1,8 @@
 /* Growing bytes. A zeroed buffer is empty; once it has storage, a NUL follows its last byte. */
 #pragma once
 
+#include <stdint.h>
+
 #include "runtime/base/error.h"
 
 struct buffer {
@@ -15,6 +17,7 @@ void buffer_commit(struct buffer *buffer, size_t length);
 
 void buffer_append(struct buffer *buffer, const void *data, size_t length);
 void buffer_append_text(struct buffer *buffer, const char *text);
+void buffer_append_number(struct buffer *buffer, int64_t number);
 PRINTF_LIKE(2, 3) void buffer_printf(struct buffer *buffer, const char *format, ...);
 
 /* Removes bytes from the front. */

@@ -127,16 +127,10 @@ int idset_parse(struct idset *set, const char *text, struct error *error)
     return result;
 }
 
-static void append_number(struct buffer *out, char before, int64_t number)
+static void append_number(struct buffer *out, const char *before, int64_t number)
 {
-    char digits[24];
-    char *start = digits + sizeof digits;
-    do
-        *--start = (char)('0' + number % 10);
-    while (number /= 10);
-    if (before)
-        *--start = before;
-    buffer_append(out, start, (size_t)(digits + sizeof digits - start));
+    buffer_append_text(out, before);
+    buffer_append_number(out, number);
 }
 
 static void format_within(const struct idset *set, struct buffer *out, size_t width)
@@ -148,11 +142,11 @@ static void format_within(const struct idset *set, struct buffer *out, size_t wi
             return;
         }
         struct idrange range = idset_range(set, i);
-        append_number(out, i ? ',' : '\0', range.first);
+        append_number(out, i ? "," : "", range.first);
         if (range.last > range.first)
-            append_number(out, '-', range.last);
+            append_number(out, "-", range.last);
         if (range.stride > 1)
-            append_number(out, ':', range.stride);
+            append_number(out, ":", range.stride);
     }
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/base/buffer.h"
+#include "runtime/base/units.h"
 
 void strings_adopt(struct strings *list, char *text)
 {
@@ -91,9 +92,29 @@ const char *env_get(const struct strings *env, const char *name)
     return entry ? strchr(*entry, '=') + 1 : NULL;
 }
 
+static char *make_entry(const char *name, const char *value)
+{
+    size_t length = (size_t)(strchrnul(name, '=') - name);
+    size_t value_size = strlen(value) + 1;
+    char *entry = must(malloc(length + 1 + value_size));
+    *(char *)mempcpy(entry, name, length) = '=';
+    memcpy(entry + length + 1, value, value_size);
+    return entry;
+}
+
+void env_add(struct strings *env, const char *name, const char *value)
+{
+    strings_adopt(env, make_entry(name, value));
+}
+
+void env_add_number(struct strings *env, const char *name, int64_t value)
+{
+    env_add(env, name, number_format(value).text);
+}
+
 void env_set(struct strings *env, const char *name, const char *value)
 {
-    char *fresh = xasprintf("%.*s=%s", (int)strcspn(name, "="), name, value);
+    char *fresh = make_entry(name, value);
     char **entry = env_find(env, name);
     if (entry) {
         free(*entry);

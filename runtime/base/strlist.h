@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "runtime/base/alloc.h"
 
@@ -29,6 +30,9 @@ bool starts_with(const char *text, const char *prefix);
 /* In these, a name ends at NUL or at "=", so an entry serves as its own name. */
 const char *env_get(const struct strings *env, const char *name);
 void env_set(struct strings *env, const char *name, const char *value);
+/* These two append, for a name that is not there yet. */
+void env_add(struct strings *env, const char *name, const char *value);
+void env_add_number(struct strings *env, const char *name, int64_t value);
 void env_unset(struct strings *env, const char *name);
 /* Removes every entry for which `matches` holds. */
 void env_remove_if(struct strings *env, bool (*matches)(const char *entry));

@@ -32,6 +32,19 @@ int number_parse(const char *text, int64_t least, int64_t most, int64_t *number,
     return 0;
 }
 
+struct quantity number_format(int64_t number)
+{
+    struct quantity result = {{'-'}};
+    uint64_t size = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    char *digit = result.text + (number < 0);
+    for (uint64_t rest = size; rest >= 10; rest /= 10)
+        digit++;
+    do
+        *digit-- = (char)('0' + size % 10);
+    while (size /= 10);
+    return result;
+}
+
 /* Reads "12" or "1.5" and the spaces after it. */
 static bool scan_decimal(const char **cursor, double *value)
 {

@@ -12,6 +12,8 @@ struct quantity {
 
 /* Decimal digits only, so "007" is 7. */
 int number_parse(const char *text, int64_t least, int64_t most, int64_t *number, struct error *error);
+/* Several times quicker than printf, for paths that run for every index. */
+struct quantity number_format(int64_t number);
 
 /* "512M", "2GB", "1.5 GiB", in powers of 1024. A bare number other than 0 is refused. */
 int size_parse(const char *text, int64_t *bytes, struct error *error);

@@ -78,10 +78,12 @@ void agents_broadcast(struct controller *controller, const struct message *messa
 {
     struct agent_peer *peer;
     DL_FOREACH (controller->agents, peer) {
+        if (!find_briefing(peer, message->job))
+            continue;
         struct message copy = *message;
         copy.tail = (struct buffer){0};
-        if (find_briefing(peer, message->job))
-            link_send(peer->link, &copy);
+        buffer_append(&copy.tail, message->tail.data, message->tail.length);
+        link_send(peer->link, &copy);
     }
 }
 
@@ -111,7 +113,7 @@ static void on_output(struct agent_peer *peer, struct message *message)
 {
     int64_t cost = output_cost(message);
     peer->uncredited += cost;
-    if (!clients_output(peer->controller, message))
+    if (!clients_forward(peer->controller, message))
         agents_credit(peer->controller, cost);
 }
 
@@ -145,6 +147,9 @@ static void on_message(void *context, struct message *message)
     switch (message->type) {
     case MESSAGE_OUTPUT:
         on_output(peer, message);
+        break;
+    case MESSAGE_INPUT_WANTED:
+        clients_forward(controller, message);
         break;
     case MESSAGE_TASK_ENDED:
         apply_report(controller, EVENT_TASK_ENDED, message);

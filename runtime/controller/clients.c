@@ -21,7 +21,7 @@ static void send_notice(struct client *client, const char *text)
     link_send(client->link, &message);
 }
 
-bool clients_output(struct controller *controller, struct message *message)
+bool clients_forward(struct controller *controller, struct message *message)
 {
     struct client *client = attached_to(controller, message->job);
     if (client)
@@ -99,6 +99,8 @@ static void on_message(void *context, struct message *message)
         stop_job(client, message->code);
         break;
     case MESSAGE_SIGNAL:
+    case MESSAGE_INPUT:
+    case MESSAGE_WINDOW:
         message->job = client->job;
         agents_broadcast(client->controller, message);
         break;

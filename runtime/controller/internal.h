@@ -45,14 +45,14 @@ void controller_wake(struct controller *controller);
 
 void agents_start(struct controller *controller, const struct attempt *attempt);
 void agents_send(struct controller *controller, const struct attempt *attempt, struct message *message);
-/* Sends a message with no tail to every agent that knows `message->job`. */
+/* Sends a copy to every agent that knows `message->job`. */
 void agents_broadcast(struct controller *controller, const struct message *message);
 void agents_forget(struct controller *controller, int64_t job);
 void agents_credit(struct controller *controller, int64_t cost);
 void agent_peer_destroy(struct agent_peer *peer);
 
-/* Returns whether a client took the output, and so will give credit for it. */
-bool clients_output(struct controller *controller, struct message *message);
+/* Passes a message to the client that is attached to its job. Returns whether there is one. */
+bool clients_forward(struct controller *controller, struct message *message);
 void clients_tell_failure(struct controller *controller, const struct job *job, const char *text);
 void clients_finish(struct controller *controller, const struct job *job);
 void client_destroy(struct client *client);

@@ -2,4 +2,6 @@ libmuster_a_SOURCES += \
 	runtime/keeper/children.c \
 	runtime/keeper/children.h \
 	runtime/keeper/keeper.c \
-	runtime/keeper/keeper.h
+	runtime/keeper/keeper.h \
+	runtime/keeper/terminal.c \
+	runtime/keeper/terminal.h

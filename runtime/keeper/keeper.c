@@ -10,6 +10,18 @@
 
 #include "runtime/base/signals.h"
 #include "runtime/keeper/children.h"
+#include "runtime/keeper/terminal.h"
+
+struct keeper {
+    pid_t child;
+    int signals;
+    int pipe; /* to the child */
+    struct terminal terminal;
+
+    struct scratch scratch;
+    int watch;
+    struct idset strangers;
+};
 
 static bool is_ignored(int signal)
 {
@@ -20,7 +32,8 @@ static bool is_ignored(int signal)
 /* Signals are blocked, not handled, so that a task inherits the dispositions that Muster did. */
 static void block_signals(sigset_t *taken)
 {
-    static const int passed_on[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP};
+    static const int passed_on[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
+                                    SIGUSR2, SIGALRM, SIGTSTP, SIGWINCH};
     signal(SIGCHLD, SIG_DFL);
     sigemptyset(taken);
     sigaddset(taken, SIGCHLD);
@@ -29,6 +42,7 @@ static void block_signals(sigset_t *taken)
     sigset_t blocked = *taken;
     sigaddset(&blocked, SIGPIPE);
     sigaddset(&blocked, SIGXFSZ);
+    sigaddset(&blocked, SIGTTIN);
     sigprocmask(SIG_BLOCK, &blocked, NULL);
 }
 
@@ -41,90 +55,102 @@ static void tell(int pipe, int signal)
 
 /* Stops as the shell expects. Where the kernel refuses, as in an orphaned process group, the tasks go on too.
  */
-static void suspend(int pipe)
+static void suspend(struct keeper *keeper)
 {
     sigset_t stop;
     sigemptyset(&stop);
     sigaddset(&stop, SIGTSTP);
-    tell(pipe, SIGSTOP);
+    terminal_restore(&keeper->terminal);
+    tell(keeper->pipe, SIGSTOP);
     raise(SIGTSTP);
     sigprocmask(SIG_UNBLOCK, &stop, NULL);
     sigprocmask(SIG_BLOCK, &stop, NULL);
-    tell(pipe, SIGCONT);
+    tell(keeper->pipe, SIGCONT);
 }
 
-static void pass_on(int pipe, const struct signalfd_siginfo *info)
+static void pass_on(struct keeper *keeper, const struct signalfd_siginfo *info)
 {
     int signal = (int)info->ssi_signo;
     /* A script's background job ignores SIGINT to be safe from Ctrl-C, but "kill -INT" means what it says. */
     if (is_ignored(signal) && (signal != SIGINT || info->ssi_code != SI_USER))
         return;
     if (signal == SIGTSTP)
-        suspend(pipe);
+        suspend(keeper);
     else
-        tell(pipe, signal);
+        tell(keeper->pipe, signal);
 }
 
-static int await_child(pid_t child, int signals, int pipe)
+static int await_child(struct keeper *keeper)
 {
     for (;;) {
+        struct pollfd waits[2] = {{.fd = keeper->signals, .events = POLLIN}};
+        poll(waits, COUNT_OF(waits), terminal_prepare(&keeper->terminal, &waits[1]));
         struct signalfd_siginfo info;
         int status;
-        if (read(signals, &info, sizeof info) != sizeof info)
+        if (!waits[0].revents && waits[1].revents)
+            terminal_copy(&keeper->terminal);
+        if (!waits[0].revents || read(keeper->signals, &info, sizeof info) != sizeof info)
             continue;
         if (info.ssi_signo != SIGCHLD)
-            pass_on(pipe, &info);
-        else if (waitpid(child, &status, WNOHANG) == child)
+            pass_on(keeper, &info);
+        else if (waitpid(keeper->child, &status, WNOHANG) == keeper->child)
             return status;
     }
 }
 
-static int fail_to_start(void)
+static int keep(struct keeper *keeper)
 {
-    say("cannot start: %s", strerror(errno));
-    return EXIT_MUSTER;
-}
-
-static int fork_and_keep(int (*main)(void *, const struct keeper_ward *), void *context,
-                         const struct scratch *scratch, int watch, const struct idset *strangers)
-{
-    sigset_t taken;
-    block_signals(&taken);
-    int ends[2];
-    int signals = signalfd(-1, &taken, SFD_CLOEXEC);
-    pid_t child = signals < 0 || pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0 ? -1 : fork();
-    if (child < 0)
-        return fail_to_start();
-    if (child == 0) {
-        close(watch);
-        close(signals);
-        close(ends[1]);
-        setsid();
-        return main(context, &(struct keeper_ward){.signals = ends[0], .scratch = scratch});
-    }
-    int status = await_child(child, signals, ends[1]);
-    children_kill(watch, strangers);
+    int status = await_child(keeper);
+    terminal_restore(&keeper->terminal);
+    children_kill(keeper->watch, &keeper->strangers);
     if (WIFEXITED(status))
         return WEXITSTATUS(status);
     say("Muster's own process was killed by %s, so its tasks were ended", signal_name(WTERMSIG(status)).text);
     return 128 + WTERMSIG(status);
 }
 
-int keeper_run(int (*main)(void *context, const struct keeper_ward *ward), void *context)
+static int fork_and_keep(struct keeper *keeper, int (*main)(void *, const struct keeper_ward *),
+                         void *context, enum typing typing)
+{
+    sigset_t taken;
+    block_signals(&taken);
+    int ends[2];
+    int input = typing && isatty(STDIN_FILENO) ? terminal_open(&keeper->terminal, typing == TYPING_KEYS)
+                                               : STDIN_FILENO;
+    keeper->signals = signalfd(-1, &taken, SFD_CLOEXEC);
+    if (input < 0 || keeper->signals < 0 || pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0 ||
+        (keeper->child = fork()) < 0) {
+        say("cannot start: %s", strerror(errno));
+        return EXIT_MUSTER;
+    }
+    keeper->pipe = ends[1];
+    if (keeper->child > 0)
+        return keep(keeper);
+    if (input != STDIN_FILENO) {
+        dup2(input, STDIN_FILENO);
+        close(input);
+        close(keeper->terminal.pipe);
+    }
+    close(keeper->watch);
+    close(keeper->signals);
+    close(keeper->pipe);
+    setsid();
+    return main(context, &(struct keeper_ward){.signals = ends[0], .scratch = &keeper->scratch});
+}
+
+int keeper_run(int (*main)(void *context, const struct keeper_ward *ward), void *context, enum typing typing)
 {
     struct error error;
-    int watch = children_watch(&error);
-    if (watch < 0) {
+    struct keeper keeper = {.terminal.pipe = -1, .watch = children_watch(&error)};
+    if (keeper.watch < 0) {
         say("%s", error.text);
         return EXIT_MUSTER;
     }
     /* A shell may leave children of its own to the program that it becomes, as with "> >(tee log)". */
-    struct idset strangers = {0};
-    children_list(watch, &strangers);
-    struct scratch scratch;
-    scratch_name(&scratch);
-    int status = fork_and_keep(main, context, &scratch, watch, &strangers);
-    scratch_remove(&scratch);
-    idset_clear(&strangers);
+    children_list(keeper.watch, &keeper.strangers);
+    scratch_name(&keeper.scratch);
+    int status = fork_and_keep(&keeper, main, context, typing);
+    scratch_remove(&keeper.scratch);
+    idset_clear(&keeper.strangers);
     return status;
 }

@@ -4,6 +4,13 @@
 
 #include "runtime/base/scratch.h"
 
+/* What becomes of a stdin that is a terminal. Any other is simply inherited. */
+enum typing {
+    TYPING_UNUSED,
+    TYPING_LINES, /* the child gets a pipe, with what is typed */
+    TYPING_KEYS,  /* the same, with the terminal in raw mode */
+};
+
 struct keeper_ward {
     /* Yields one byte for each signal that the keeper gets, and ends when the keeper does. Ctrl-Z arrives as
      * SIGSTOP, and is followed by SIGCONT. */
@@ -13,4 +20,4 @@ struct keeper_ward {
 
 /* Runs `main` in a child with a session of its own, where every signal that the keeper takes is blocked.
  * Returns, in both processes, the status to exit with. */
-int keeper_run(int (*main)(void *context, const struct keeper_ward *ward), void *context);
+int keeper_run(int (*main)(void *context, const struct keeper_ward *ward), void *context, enum typing typing);

@@ -36,6 +36,9 @@ enum message_type {
     MESSAGE_OUTPUT, /* serial, job, step, index, rank, code: 1 or 2, value: whether it is the last, tail */
     MESSAGE_CREDIT, /* value: the cost of output that has been dealt with */
     MESSAGE_SIGNAL, /* job, code: sent to each task's process group */
+    MESSAGE_INPUT_WANTED, /* job: its tasks are ready for a piece of stdin */
+    MESSAGE_INPUT,        /* job, tail: that piece, or nothing at the end */
+    MESSAGE_WINDOW,       /* job, value: the terminal's rows, code: its columns */
 };
 
 /* An agent stops reading its tasks while this much output has not been credited. */

@@ -20,6 +20,8 @@ void schedule_admit(const struct model *model, struct step *step, struct strings
     step->tasks = step_spec_tasks(spec) ? step_spec_tasks(spec) : (int)most_cores;
     int64_t cores = step->job->spec.direct ? most_cores : (int64_t)step->tasks * spec->cores;
     step->wanted.of[RESOURCE_CORES] = cores;
+    if (spec->stdio.stdin_rank >= step->tasks)
+        strings_printf(refusal, "--stdin %d: the last rank is %d", spec->stdio.stdin_rank, step->tasks - 1);
     if (cores > most_cores && refusal->count < MOST_REFUSALS)
         strings_printf(refusal,
                        "step \"%s\" can never start: each index needs %" PRId64
@@ -31,7 +33,12 @@ void schedule_admit(const struct model *model, struct step *step, struct strings
 
 void step_place(const struct step *step, const struct grant *grant, struct layout *layout)
 {
-    place(grant->node->machine, &grant->cores, step->tasks, layout);
+    const struct step_spec *spec = step->spec;
+    int *counts = xcalloc(spec->program_count, sizeof *counts);
+    for (size_t i = 0; i < spec->program_count; i++)
+        counts[i] = spec->programs[i].tasks ? spec->programs[i].tasks : step->tasks;
+    place(grant->node->machine, &grant->cores, counts, spec->program_count, layout);
+    free(counts);
 }
 
 static bool may_overtake(const struct node *node, const struct step *blocked, const struct step *step)

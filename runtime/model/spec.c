@@ -35,6 +35,7 @@ struct step_spec *job_spec_add_step(struct job_spec *job, const char *name)
     struct step_spec *step = ARRAY_PUSH(job->steps, job->step_count);
     step->name = xstrdup(name);
     step->cores = job->direct ? 0 : 1;
+    step->stdio = (struct stdio_spec){.stdin_rank = job->direct ? 0 : STDIN_NONE, .labelled = !job->direct};
     step->grace_ms = DEFAULT_GRACE_MS;
     step->on_failure = ACTION_KILL_INDEX;
     step->on_failure_origin = xstrdup(DEFAULT_ORIGIN);
@@ -59,6 +60,18 @@ static void transfer_program(struct wire *wire, struct program_spec *program)
     wire_check(wire, program->script || program->argv.count > 0);
 }
 
+static void transfer_stdio(struct wire *wire, struct stdio_spec *stdio)
+{
+    wire_int(wire, &stdio->stdin_rank);
+    wire_bool(wire, &stdio->labelled);
+    wire_bool(wire, &stdio->merged);
+    WIRE_BOUNDED(wire, stdio->terminal, TERMINAL_COUNT);
+    wire_int(wire, &stdio->window.rows);
+    wire_int(wire, &stdio->window.columns);
+    wire_text(wire, &stdio->copy_folder);
+    wire_bool(wire, &stdio->copy_only);
+}
+
 void step_spec_transfer(struct wire *wire, struct step_spec *step)
 {
     wire_text(wire, &step->name);
@@ -72,6 +85,7 @@ void step_spec_transfer(struct wire *wire, struct step_spec *step)
     wire_bool(wire, &step->indexed);
     wire_int64(wire, &step->max_running);
     WIRE_BOUNDED(wire, step->cores, MOST_CORES + 1);
+    transfer_stdio(wire, &step->stdio);
     wire_int64(wire, &step->timeout_ms);
     wire_int64(wire, &step->grace_ms);
     WIRE_BOUNDED(wire, step->on_failure, ACTION_COUNT);
@@ -79,14 +93,19 @@ void step_spec_transfer(struct wire *wire, struct step_spec *step)
     wire_check(wire, step->name && step->on_failure_origin && step->program_count > 0);
 }
 
+void program_spec_clear(struct program_spec *program)
+{
+    free(program->script);
+    strings_clear(&program->argv);
+    strings_clear(&program->env);
+    free(program->workdir);
+}
+
 void step_spec_clear(struct step_spec *step)
 {
-    for (size_t i = 0; i < step->program_count; i++) {
-        free(step->programs[i].script);
-        strings_clear(&step->programs[i].argv);
-        strings_clear(&step->programs[i].env);
-        free(step->programs[i].workdir);
-    }
+    for (size_t i = 0; i < step->program_count; i++)
+        program_spec_clear(&step->programs[i]);
+    free(step->stdio.copy_folder);
     free(step->name);
     free(step->programs);
     free(step->needs);

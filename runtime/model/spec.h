@@ -28,6 +28,34 @@ struct program_spec {
     int tasks;          /* 0, in a direct launch only, for one in each slot */
 };
 
+enum {
+    STDIN_NONE = -1,
+    STDIN_ALL = -2
+};
+
+enum terminal_use {
+    TERMINAL_NONE,
+    TERMINAL_OUTPUT,      /* each task writes to a terminal of its own */
+    TERMINAL_INTERACTIVE, /* and what the user types goes there too */
+    TERMINAL_COUNT
+};
+
+struct window {
+    int rows;
+    int columns;
+};
+
+/* Where a step's tasks read and write. */
+struct stdio_spec {
+    int stdin_rank; /* or STDIN_NONE or STDIN_ALL */
+    bool labelled;
+    bool merged; /* stderr goes where stdout does */
+    enum terminal_use terminal;
+    struct window window;
+    char *copy_folder; /* gets a file for each stream of each rank, or is NULL */
+    bool copy_only;
+};
+
 struct need {
     int step; /* position in the job */
 };
@@ -44,6 +72,8 @@ struct step_spec {
     int64_t max_running;  /* 0 for no limit */
 
     int cores; /* for each task; 0, in a direct launch only, for an equal share */
+
+    struct stdio_spec stdio;
 
     int64_t timeout_ms; /* 0 for none */
     int64_t grace_ms;
@@ -65,6 +95,7 @@ struct job_spec {
 struct step_spec *job_spec_add_step(struct job_spec *job, const char *name);
 int step_spec_tasks(const struct step_spec *step);
 
+void program_spec_clear(struct program_spec *program);
 void step_spec_transfer(struct wire *wire, struct step_spec *step);
 void step_spec_clear(struct step_spec *step);
 /* Transfers all but the steps. */

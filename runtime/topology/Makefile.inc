@@ -1,4 +1,6 @@
 libmuster_a_SOURCES += \
+	runtime/topology/cores.c \
+	runtime/topology/cores.h \
 	runtime/topology/layout.c \
 	runtime/topology/layout.h \
 	runtime/topology/machine.c \

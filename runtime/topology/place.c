@@ -1,11 +1,15 @@
 #include "runtime/topology/place.h"
 
-void place(const struct machine *machine, const struct idset *cores, int tasks, struct layout *layout)
+void place(const struct machine *machine, const struct idset *cores, const int *counts, size_t programs,
+           struct layout *layout)
 {
-    int share = (int)idset_count(cores) / tasks;
+    for (size_t program = 0; program < programs; program++)
+        for (int i = 0; i < counts[program]; i++)
+            ARRAY_PUSH(layout->tasks, layout->size)->program = (int)program;
+    int tasks = (int)layout->size;
+    int share = tasks ? (int)idset_count(cores) / tasks : 0;
     bool bindable = machine_core(machine, 0);
-    layout->size = (size_t)tasks;
-    layout->tasks = xcalloc(layout->size, sizeof *layout->tasks);
+
     layout->node_count = 1;
     layout->oversubscribed = share == 0 || !bindable;
     int64_t core = IDSET_NONE;

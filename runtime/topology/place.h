@@ -4,5 +4,7 @@
 #include "runtime/topology/layout.h"
 #include "runtime/topology/machine.h"
 
-/* Gives each task an equal, contiguous share of `cores`. With more tasks than cores, none is bound. */
-void place(const struct machine *machine, const struct idset *cores, int tasks, struct layout *layout);
+/* Gives each task an equal, contiguous share of `cores`. With more tasks than cores, none is bound.
+ * `counts` has the number of tasks of each program. */
+void place(const struct machine *machine, const struct idset *cores, const int *counts, size_t programs,
+           struct layout *layout);

@@ -101,35 +101,21 @@ bool environment_is_wireup(const char *entry)
     return is_outer_memory(entry);
 }
 
-static void add_text(struct strings *env, const char *name, const char *value)
-{
-    char *entry = xcalloc(strlen(name) + strlen(value) + sizeof "=", 1);
-    stpcpy(stpcpy(stpcpy(entry, name), "="), value);
-    strings_adopt(env, entry);
-}
-
-static void add_number(struct strings *env, const char *name, int value)
-{
-    char text[16];
-    snprintf(text, sizeof text, "%d", value);
-    add_text(env, name, text);
-}
-
 static void add_default(struct strings *env, const struct strings *chosen, const char *name,
                         const char *value)
 {
     if (!env_get(chosen, name))
-        add_text(env, name, value);
+        env_add(env, name, value);
 }
 
 void wireup_prepare_environment(struct strings *env)
 {
     env_remove_if(env, environment_is_wireup);
-    add_text(env, "PMIX_SECURITY_MODE", SERVER_SECURITY);
-    add_text(env, "PMIX_GDS_MODULE", SERVER_STORAGE);
-    add_text(env, "PMIX_BFROP_BUFFER_TYPE", SERVER_BUFFER_TYPE);
+    env_add(env, "PMIX_SECURITY_MODE", SERVER_SECURITY);
+    env_add(env, "PMIX_GDS_MODULE", SERVER_STORAGE);
+    env_add(env, "PMIX_BFROP_BUFFER_TYPE", SERVER_BUFFER_TYPE);
     /* The oldest server that Muster builds with. Clients ask only whether it is older than 4. */
-    add_text(env, "PMIX_VERSION", "4.2.0");
+    env_add(env, "PMIX_VERSION", "4.2.0");
     /* Open MPI 4's other personalities take a rank for a singleton, or for Slurm's or Flux's. */
     add_default(env, env, "OMPI_MCA_schizo", "ompi");
     /* MPICH 5 refuses to choose when it is offered both protocols. */
@@ -141,33 +127,33 @@ static void add_pmix(const struct world *world, int rank, struct strings *env)
     char uri[64];
     snprintf(uri, sizeof uri, SERVER_NAMESPACE ".0;tcp4://127.0.0.1:%d", listener_port(world->listener));
     for (size_t i = 0; i < COUNT_OF(uri_names); i++)
-        add_text(env, uri_names[i], uri);
-    add_text(env, "PMIX_NAMESPACE", world->name);
-    add_number(env, "PMIX_RANK", rank);
-    add_text(env, "PMIX_HOSTNAME", world->wireup->hostname);
-    add_text(env, "PMIX_SERVER_TMPDIR", world->files);
-    add_text(env, "PMIX_SYSTEM_TMPDIR", world->files);
+        env_add(env, uri_names[i], uri);
+    env_add(env, "PMIX_NAMESPACE", world->name);
+    env_add_number(env, "PMIX_RANK", rank);
+    env_add(env, "PMIX_HOSTNAME", world->wireup->hostname);
+    env_add(env, "PMIX_SERVER_TMPDIR", world->files);
+    env_add(env, "PMIX_SYSTEM_TMPDIR", world->files);
 }
 
 static void add_pmi(const struct world *world, int rank, struct strings *env)
 {
     strings_printf(env, "PMI_PORT=127.0.0.1:%d", listener_port(world->listener));
-    add_number(env, "PMI_ID", pmi_first_id(world->name) + rank);
-    add_number(env, "PMI_RANK", rank);
-    add_number(env, "PMI_SIZE", (int)world->layout->size);
+    env_add_number(env, "PMI_ID", pmi_first_id(world->name) + rank);
+    env_add_number(env, "PMI_RANK", rank);
+    env_add_number(env, "PMI_SIZE", (int)world->layout->size);
 }
 
 /* For wrapper scripts that were written for mpirun or Hydra. */
 static void add_ranks(const struct world *world, int rank, struct strings *env)
 {
     int local_rank = world->layout->tasks[rank].local_rank;
-    add_number(env, "OMPI_COMM_WORLD_RANK", rank);
-    add_number(env, "OMPI_COMM_WORLD_SIZE", (int)world->layout->size);
-    add_number(env, "OMPI_COMM_WORLD_LOCAL_RANK", local_rank);
-    add_number(env, "OMPI_COMM_WORLD_LOCAL_SIZE", world->local_size);
-    add_number(env, "OMPI_COMM_WORLD_NODE_RANK", local_rank);
-    add_number(env, "MPI_LOCALRANKID", local_rank);
-    add_number(env, "MPI_LOCALNRANKS", world->local_size);
+    env_add_number(env, "OMPI_COMM_WORLD_RANK", rank);
+    env_add_number(env, "OMPI_COMM_WORLD_SIZE", (int)world->layout->size);
+    env_add_number(env, "OMPI_COMM_WORLD_LOCAL_RANK", local_rank);
+    env_add_number(env, "OMPI_COMM_WORLD_LOCAL_SIZE", world->local_size);
+    env_add_number(env, "OMPI_COMM_WORLD_NODE_RANK", local_rank);
+    env_add_number(env, "MPI_LOCALRANKID", local_rank);
+    env_add_number(env, "MPI_LOCALNRANKS", world->local_size);
 }
 
 void world_environment(const struct world *world, int rank, const struct strings *inherited,
@@ -179,7 +165,7 @@ void world_environment(const struct world *world, int rank, const struct strings
     for (size_t i = 0; i < COUNT_OF(memory_settings); i++)
         add_default(env, inherited, memory_settings[i], world->memory);
     if (world->layout->oversubscribed) {
-        add_text(env, "OMPI_MCA_mpi_oversubscribe", "1");
+        env_add(env, "OMPI_MCA_mpi_oversubscribe", "1");
         add_default(env, inherited, "OMPI_MCA_mpi_yield_when_idle", "1");
     }
 }

@@ -148,6 +148,10 @@ class Muster:
         """Everything alive that this test started, however indirectly."""
         return processes.with_variable(f"TEST_MARKER={self.env['TEST_MARKER']}")
 
+    def named(self, program: str) -> list[int]:
+        """Those of them whose command line starts with this program."""
+        return [pid for pid, line in self.processes().items() if Path(line.partition(" ")[0]).name == program]
+
     def leftovers(self) -> list[str]:
         return [*(f"process {pid}: {command}" for pid, command in self.processes().items()),
                 *(f"file {path}" for path in self.scratch.contents())]
@@ -175,6 +179,12 @@ class Muster:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
         return not remaining
+
+
+def assert_small(pid: int, limit_bytes: int) -> None:
+    """The sanitizers hold on to freed memory, so their builds are not held to a size."""
+    if b"libasan" not in Path(f"/proc/{pid}/maps").read_bytes():
+        assert 0 < processes.peak_memory_bytes(pid) < limit_bytes
 
 
 def require_program(name: str) -> None:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import re
+import time
 from pathlib import Path
 
 
@@ -13,10 +15,14 @@ def _read(pid: int, name: str) -> bytes:
         return b""
 
 
+def state_of(pid: int) -> str:
+    """The letter that ps shows, or "" for a process that has gone."""
+    return _read(pid, "stat").rpartition(b")")[2][1:2].decode()
+
+
 def is_alive(pid: int) -> bool:
     """A zombie counts as dead: whether anyone reaps an orphan depends on the machine's init."""
-    state = _read(pid, "stat").rpartition(b")")[2].split()[:1]
-    return state not in ([], [b"Z"], [b"X"])
+    return state_of(pid) not in ("", "Z", "X")
 
 
 def with_variable(entry: str) -> dict[int, str]:
@@ -29,3 +35,19 @@ def with_variable(entry: str) -> dict[int, str]:
 def parent_of(pid: int) -> int:
     fields = _read(pid, "stat").rpartition(b")")[2].split()
     return int(fields[1]) if fields else 0
+
+
+def _number(pid: int, name: str, field: str) -> int:
+    found = re.search(rf"^{field}:\s*(\d+)", _read(pid, name).decode(), re.MULTILINE)
+    return int(found[1]) if found else 0
+
+
+def peak_memory_bytes(pid: int) -> int:
+    return _number(pid, "status", "VmHWM") * 1024
+
+
+def is_blocked_writing(pid: int) -> bool:
+    """For a program that does nothing but write: whether it sleeps, and has just written nothing."""
+    before = _number(pid, "io", "wchar")
+    time.sleep(0.1)
+    return state_of(pid) == "S" and before == _number(pid, "io", "wchar")

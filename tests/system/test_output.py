@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import fcntl
-import os
-import pty
-import struct
-import termios
+import sys
 from collections import Counter
 
 import pytest
 
 from .harness import ROOMY, Muster
+from .terminal import Terminal
 from .waiting import wait_until
 
 
@@ -51,6 +48,16 @@ def test_lines_of_different_tasks_never_mix(muster: Muster) -> None:
     assert len(result.lines) == 80000
 
 
+def test_a_task_finds_its_descriptors_as_new_whatever_the_last_one_did(muster: Muster) -> None:
+    muster.write("task", """
+        import os
+        print(os.get_blocking(1), end="")
+        os.set_blocking(1, False)
+    """)
+    result = muster.run(f"steps: {{a: {{count: 3, max-running: 1, run: [{sys.executable}, task]}}}}")
+    assert result.lines == [f"a/{index}: True" for index in range(3)]
+
+
 def test_a_closing_summary_names_the_job(muster: Muster) -> None:
     result = muster.run("name: sweep\nsteps: {a: {count: 3, run: 'true'}}")
     assert result.out == "" and result.said("sweep")
@@ -77,24 +84,6 @@ def test_exec_ends_when_its_reader_does(muster: Muster) -> None:
 def test_exec_gives_stdin_to_rank_0(muster: Muster) -> None:
     result = muster.shell("""echo input | muster exec -n 2 sh -c 'echo "$MUSTER_RANK:$(cat)"'""")
     assert sorted(result.lines) == ["0:input", "1:"]
-
-
-class Terminal:
-    def __init__(self) -> None:
-        self._screen, self.device = pty.openpty()
-        fcntl.ioctl(self.device, termios.TIOCSWINSZ, struct.pack("4H", 24, 100, 0, 0))
-        os.set_blocking(self._screen, False)
-        self._text = ""
-
-    def text(self) -> str:
-        with contextlib.suppress(BlockingIOError):
-            while data := os.read(self._screen, 65536):
-                self._text += data.decode(errors="replace")
-        return self._text
-
-    def close(self) -> None:
-        os.close(self._screen)
-        os.close(self.device)
 
 
 def test_a_terminal_gets_a_progress_line(muster: Muster) -> None:

@@ -1,0 +1,17 @@
+/* Sends this process's stdin to tasks that cannot simply inherit it, a piece each time that their agent asks.
+ */
+#pragma once
+
+#include "runtime/link/link.h"
+#include "runtime/model/spec.h"
+
+struct feeder;
+
+struct feeder *feeder_create(struct event_base *base, struct link *link);
+/* Sends the next piece, or the end, as soon as there is one. */
+void feeder_feed(struct feeder *feeder);
+/* Takes NULL. */
+void feeder_destroy(struct feeder *feeder);
+
+/* That of this process's terminal, or the usual 24 by 80. */
+struct window window_size(void);

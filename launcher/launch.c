@@ -1,0 +1,94 @@
+#include "launcher/launch.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "runtime/base/system.h"
+
+static bool is_separator(const char *word)
+{
+    return strcmp(word, ":") == 0;
+}
+
+/* Reads one program with its options, and leaves `*cursor` at the ":" or the end. */
+static enum parse_result parse_program(struct launch *launch, const struct command_line *line, char ***cursor)
+{
+    bool saw_dashes = false;
+    enum parse_result result = options_parse(line, cursor, &saw_dashes);
+    if (result != PARSE_GO_ON)
+        return result;
+    if (launch->version) {
+        puts("muster " PACKAGE_VERSION);
+        return PARSE_ANSWERED;
+    }
+    for (; **cursor && (saw_dashes || !is_separator(**cursor)); ++*cursor) {
+        saw_dashes |= strcmp(**cursor, "--") == 0;
+        strings_add(&launch->program.argv, **cursor);
+    }
+    struct step_spec *step = launch->job.steps;
+    if (launch->program.argv.count == 0)
+        return options_refuse(line,
+                              step->program_count ? "no program follows \":\"" : "no program was given");
+    *ARRAY_PUSH(step->programs, step->program_count) = launch->program;
+    launch->program = (struct program_spec){0};
+    return PARSE_GO_ON;
+}
+
+static enum parse_result finish(struct launch *launch, const struct command_line *line)
+{
+    struct step_spec *step = launch->job.steps;
+    int64_t tasks = 0;
+    for (size_t i = 0; i < step->program_count; i++) {
+        /* "One task for each slot" cannot hold for several programs at once. */
+        if (step->programs[i].tasks == 0 && step->program_count > 1)
+            step->programs[i].tasks = 1;
+        tasks += step->programs[i].tasks;
+    }
+    if (tasks > MOST_TASKS)
+        return options_refuse(line, "the programs have more than the limit of %d tasks", MOST_TASKS);
+    launch->job.name = xstrdup(basename(step->programs[0].argv.items[0]));
+    free(step->name);
+    step->name = xstrdup(launch->job.name);
+    idset_add(&step->indices, 0);
+    return PARSE_GO_ON;
+}
+
+/* Open MPI and Hydra both read this variable. */
+static enum parse_result read_timeout_variable(const struct command_line *line)
+{
+    char *value = getenv("MPIEXEC_TIMEOUT");
+    char *words[] = {"--timeout", value, NULL};
+    return value && *value ? options_parse(line, &(char **){words}, &(bool){false}) : PARSE_GO_ON;
+}
+
+enum parse_result launch_parse(struct launch *launch, bool as_mpirun, char **arguments)
+{
+    *launch = (struct launch){.job = {.direct = true, .folder = working_folder()}, .as_mpirun = as_mpirun};
+    job_spec_add_step(&launch->job, "exec");
+    strings_extend(&launch->job.env, environ);
+    const struct command_line line = {
+        as_mpirun ? "muster-mpirun" : "muster exec",
+        "[OPTIONS] PROGRAM [ARGS] [: [OPTIONS] PROGRAM [ARGS]]...",
+        "Launches programs as one world of tasks, bound and wired for MPI. Options take one dash or two.",
+        "-n 4 --bind-to core ./solver input.dat",
+        (struct option_group[]){{"For the program that follows", launch_program_options, launch},
+                                {"Environment", launch_environment_options, launch},
+                                {"Input and output", launch_stdio_options, launch},
+                                {"Failures", launch_failure_options, launch},
+                                {"Resources", resource_option_table, &launch->resources},
+                                {NULL, launch_foreign_options, launch},
+                                {0}}};
+    enum parse_result result = read_timeout_variable(&line);
+    for (bool more = true; more && result == PARSE_GO_ON; arguments += more) {
+        result = parse_program(launch, &line, &arguments);
+        more = *arguments;
+    }
+    return result == PARSE_GO_ON ? finish(launch, &line) : result;
+}
+
+void launch_clear(struct launch *launch)
+{
+    program_spec_clear(&launch->program);
+    job_spec_clear(&launch->job);
+}

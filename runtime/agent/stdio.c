@@ -1,0 +1,212 @@
+/* Connects a task's stdin, stdout and stderr. */
+#include "runtime/agent/internal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "runtime/base/system.h"
+
+static int fail_to_make(const char *what, struct error *error)
+{
+    return error_set(error, "cannot make %s: %s%s", what, strerror(errno),
+                     errno == EMFILE ? " (each task takes two; see \"ulimit -Hn\")" : "");
+}
+
+static void on_stream_ended(void *context)
+{
+    struct local_attempt *attempt = context;
+    attempt->open_streams--;
+    attempt_review(attempt);
+}
+
+static void on_copy_failed(void *context, const char *why)
+{
+    attempt_break(context, why);
+}
+
+static enum stream_mode stream_mode(const struct attempt_facts *facts)
+{
+    if (facts->step->stdio.labelled)
+        return STREAM_LINES;
+    return facts->order.layout.size == 1 ? STREAM_RAW : STREAM_PROMPTS;
+}
+
+static const struct stream_handler handler = {on_stream_ended, on_copy_failed};
+
+static struct message label_for(const struct local_attempt *attempt, int rank, int which)
+{
+    return (struct message){.type = MESSAGE_OUTPUT,
+                            .serial = attempt->serial,
+                            .job = attempt->facts.job_id,
+                            .step = attempt->step_number,
+                            .index = attempt->facts.index,
+                            .rank = rank,
+                            .code = which};
+}
+
+static void adopt_stream(struct local_attempt *attempt, struct stream *stream)
+{
+    *ARRAY_PUSH(attempt->streams, attempt->stream_count) = stream;
+    attempt->open_streams++;
+}
+
+static void add_stream(struct local_attempt *attempt, int fd, int rank, int which)
+{
+    struct message label = label_for(attempt, rank, which);
+    adopt_stream(attempt, stream_create(attempt->agent->output, fd, &label, stream_mode(&attempt->facts),
+                                        &handler, attempt));
+}
+
+/* A kept pipe takes two of the agent's descriptors, which every new task copies, so a large world has none.
+ */
+static bool keeps_pipes(const struct local_attempt *attempt)
+{
+    return !attempt->facts.job->direct && attempt->facts.order.layout.size == 1;
+}
+
+int stdio_open_pipe(struct local_attempt *attempt, int rank, int which, struct error *error)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return fail_to_make("a pipe for its output", error);
+    add_stream(attempt, ends[0], rank, which);
+    return ends[1];
+}
+
+static int open_output(struct local_attempt *attempt, int rank, int which, struct error *error)
+{
+    if (!keeps_pipes(attempt))
+        return stdio_open_pipe(attempt, rank, which, error);
+    struct message label = label_for(attempt, rank, which);
+    int writer;
+    struct stream *stream = stream_create_kept(attempt->agent->output, &writer, &label,
+                                               stream_mode(&attempt->facts), &handler, attempt);
+    if (!stream)
+        return fail_to_make("a pipe for its output", error);
+    adopt_stream(attempt, stream);
+    return writer;
+}
+
+/* Open MPI 4's layout, with ranks padded so that they sort. */
+static int open_copy(const struct attempt_facts *facts, int rank, int which, struct error *error)
+{
+    char *root = path_join(facts->job->folder, facts->step->stdio.copy_folder);
+    int width = snprintf(NULL, 0, "%zu", facts->order.layout.size);
+    char *folder = xasprintf("%s/1/rank.%0*d", root, width, rank);
+    char *path = path_join(folder, which == STDOUT_FILENO ? "stdout" : "stderr");
+    int fd = make_folders(folder) < 0 ? -1 : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (fd < 0)
+        error_format(error, "cannot write %s: %s", path, strerror(errno));
+    free(path);
+    free(folder);
+    free(root);
+    return fd;
+}
+
+/* Has the newest stream copied to a file, if that was asked for. */
+static int copy_newest(struct local_attempt *attempt, int rank, int which, struct error *error)
+{
+    const struct stdio_spec *stdio = &attempt->facts.step->stdio;
+    if (!stdio->copy_folder)
+        return 0;
+    int fd = open_copy(&attempt->facts, rank, which, error);
+    if (fd >= 0)
+        stream_copy_to(attempt->streams[attempt->stream_count - 1], fd, stdio->copy_only);
+    return fd < 0 ? -1 : 0;
+}
+
+static void set_window(int terminal, struct window window)
+{
+    ioctl(terminal, TIOCSWINSZ, &(struct winsize){.ws_row = window.rows, .ws_col = window.columns});
+}
+
+void stdio_resize(const struct local_attempt *attempt, struct window window)
+{
+    for (size_t i = 0; i < attempt->stream_count; i++)
+        set_window(stream_fd(attempt->streams[i]), window);
+}
+
+/* Returns the task's end, or -1. */
+static int open_terminal(struct local_attempt *attempt, int rank, struct error *error)
+{
+    const struct stdio_spec *stdio = &attempt->facts.step->stdio;
+    int master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+    int terminal =
+        master < 0 || unlockpt(master) < 0 ? -1 : ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
+    if (terminal < 0) {
+        fail_to_make("a terminal", error);
+        if (master >= 0)
+            close(master);
+        return -1;
+    }
+    /* Output that goes to a file or a pipe keeps its bytes, with no carriage returns added. */
+    struct termios modes;
+    if (stdio->terminal == TERMINAL_OUTPUT && tcgetattr(terminal, &modes) == 0) {
+        modes.c_oflag &= ~(tcflag_t)OPOST;
+        tcsetattr(terminal, TCSANOW, &modes);
+    }
+    set_window(master, stdio->window);
+    add_stream(attempt, master, rank, STDOUT_FILENO);
+    return terminal;
+}
+
+static void feed(struct local_attempt *attempt, int fd)
+{
+    const struct agent *agent = attempt->agent;
+    if (!attempt->input)
+        attempt->input = input_create(agent->base, agent->link, attempt->facts.job_id);
+    input_add(attempt->input, fd);
+}
+
+/* A single reader inherits the launch's own stdin, and so takes no more of it than a local program would. */
+static int open_stdin(struct local_attempt *attempt, int rank, int terminal, struct error *error)
+{
+    const struct stdio_spec *stdio = &attempt->facts.step->stdio;
+    bool is_member = (size_t)rank < attempt->facts.order.layout.size;
+    if (!is_member || (stdio->stdin_rank != STDIN_ALL && stdio->stdin_rank != rank))
+        return attempt->agent->null_fd;
+    if (stdio->terminal == TERMINAL_INTERACTIVE) {
+        int master = fcntl(stream_fd(attempt->streams[attempt->stream_count - 1]), F_DUPFD_CLOEXEC, 0);
+        if (master < 0)
+            return fail_to_make("a terminal", error);
+        feed(attempt, master);
+        return terminal;
+    }
+    if (stdio->stdin_rank == rank)
+        return STDIN_FILENO;
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return fail_to_make("a pipe for its input", error);
+    feed(attempt, ends[1]);
+    return ends[0];
+}
+
+int stdio_open(struct local_attempt *attempt, int rank, int fds[3], struct error *error)
+{
+    const struct stdio_spec *stdio = &attempt->facts.step->stdio;
+    fds[1] = stdio->terminal ? open_terminal(attempt, rank, error)
+                             : open_output(attempt, rank, STDOUT_FILENO, error);
+    if (fds[1] < 0 || copy_newest(attempt, rank, STDOUT_FILENO, error) < 0)
+        return -1;
+    fds[0] = open_stdin(attempt, rank, fds[1], error);
+    if (fds[0] < 0)
+        return -1;
+    if (stdio->terminal || stdio->merged) {
+        fds[2] = fds[1];
+        return 0;
+    }
+    fds[2] = open_output(attempt, rank, STDERR_FILENO, error);
+    return fds[2] < 0 ? -1 : copy_newest(attempt, rank, STDERR_FILENO, error);
+}
+
+void stdio_close(const struct local_attempt *attempt, const int fds[3])
+{
+    for (int i = 0; i < (keeps_pipes(attempt) ? 1 : 3); i++) {
+        bool is_repeat = i != 1 && fds[i] == fds[1];
+        if (fds[i] > STDERR_FILENO && fds[i] != attempt->agent->null_fd && !is_repeat)
+            close(fds[i]);
+    }
+}
