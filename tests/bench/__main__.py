@@ -32,7 +32,7 @@ def run_row(name: str, folder: Path, options: argparse.Namespace) -> bool:
     """Prints the row's table, and returns whether Muster worked."""
     programs = options.build / "tests/bench"
     try:
-        row = ROWS[name](Bench(options.build / "muster", programs / "floor", folder))
+        row = ROWS[name](Bench(options.build / "muster", programs / "floor", folder, options.smoke))
     except NotInstalled as missing:
         print(f"{name}: skipped: {missing} is not installed\n")
         return True

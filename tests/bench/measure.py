@@ -20,9 +20,14 @@ class Row:
     work: str
     # Names to commands. One is called "muster".
     contenders: dict[str, list[object]]
-    # Muster's time may be `most` times that of the contender called `against`.
-    against: str
-    most: float
+    # Muster's time may be `most` times that of the fastest of the contenders named in `against`.
+    against: tuple[str, ...] = ()
+    most: float = 0
+    # Targets that no peer sets.
+    most_ms: float = 0
+    most_mb: float = 0
+    # What every contender exits with.
+    status: int = 0
     # Runs of each contender in one round.
     repeats: int = 1
     # How many things one run does, if a rate is of interest.
@@ -34,6 +39,7 @@ class Row:
 @dataclass
 class Timing:
     seconds: list[float] = field(default_factory=list)
+    peak_mb: float = 0
     skipped: bool = False
     failure: str = ""
 
@@ -50,7 +56,7 @@ def _time(stopwatch: Path, folder: Path, row: Row, command: list[object], timing
     if not program:
         timing.skipped = True
         return
-    argv = [str(word) for word in (stopwatch, row.repeats, program, *command[1:])]
+    argv = [str(word) for word in (stopwatch, row.repeats, row.status, program, *command[1:])]
     with subprocess.Popen(argv, cwd=folder, env={**os.environ, **row.env}, stdin=subprocess.DEVNULL,
                           stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True,
                           start_new_session=True) as process:
@@ -64,7 +70,9 @@ def _time(stopwatch: Path, folder: Path, row: Row, command: list[object], timing
                 os.killpg(process.pid, signal.SIGKILL)
     if process.returncode:
         timing.failure = " ".join(err.split())[:200] or "a bad exit status"
-    timing.seconds += map(float, out.split())
+    for seconds, kilobytes in map(str.split, out.splitlines()):
+        timing.seconds.append(float(seconds))
+        timing.peak_mb = max(timing.peak_mb, int(kilobytes) / 1024)
 
 
 def measure(stopwatch: Path, folder: Path, row: Row, rounds: int) -> dict[str, Timing]:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 import os
 import platform
 import re
 from pathlib import Path
+from typing import Iterator
 
 from .measure import Row, Timing
 
-_COLUMNS = "  {:<18}{:>12}{:>7}{:>12}{:>16}"
+_COLUMNS = "  {:<18}{:>12}{:>7}{:>12}{:>10}{:>16}"
 
 
 def heading() -> str:
@@ -17,25 +19,37 @@ def heading() -> str:
     processor = model[1] if model else platform.machine()
     return (f"{len(os.sched_getaffinity(0))} CPUs of {processor}, Linux {platform.release()}, "
             f"load {os.getloadavg()[0]:.1f}\n\n"
-            + _COLUMNS.format("", "median ms", "runs", "per second", "muster / this"))
+            + _COLUMNS.format("", "median ms", "runs", "per second", "peak MB", "muster / this"))
 
 
 def _line(name: str, timing: Timing, items: int, ours: float | None) -> str:
     if timing.median is None:
         return f"  {name:<18}" + ("skipped: not installed" if timing.skipped else f"failed: {timing.failure}")
     return _COLUMNS.format(name, f"{timing.median * 1000:,.2f}", len(timing.seconds),
-                           f"{items / timing.median:,.0f}" if items else "",
+                           f"{items / timing.median:,.0f}" if items else "", f"{timing.peak_mb:,.1f}",
                            f"{ours / timing.median:.2f}" if ours else "")
 
 
-def _verdict(row: Row, ours: float | None, theirs: float | None) -> str:
-    target = f"  target: at most {row.most:g} x {row.against}"
-    if ours is None or theirs is None:
+def _verdict(most: float, unit: str, figure: float | None) -> str:
+    target = f"  target: at most {most:g} {unit}"
+    if figure is None:
         return f"{target}: not measured"
-    return f"{target}: {'met' if ours <= row.most * theirs else 'MISSED'} ({ours / theirs:.2f})"
+    return f"{target}: {'met' if figure <= most else 'MISSED'} ({figure:.2f})"
+
+
+def _verdicts(row: Row, timings: dict[str, Timing]) -> Iterator[str]:
+    ours = timings["muster"].median
+    if row.against:
+        peer = min(row.against, key=lambda name: timings[name].median or math.inf)
+        theirs = timings[peer].median
+        yield _verdict(row.most, f"x {peer}", ours and theirs and ours / theirs)
+    if row.most_ms:
+        yield _verdict(row.most_ms, "ms", ours and ours * 1000)
+    if row.most_mb:
+        yield _verdict(row.most_mb, "MB", ours and timings["muster"].peak_mb)
 
 
 def table(name: str, row: Row, timings: dict[str, Timing]) -> str:
     ours = timings["muster"].median
     lines = [_line(contender, timing, row.items, ours) for contender, timing in timings.items()]
-    return "\n".join([f"{name}: {row.work}", *lines, _verdict(row, ours, timings[row.against].median)])
+    return "\n".join([f"{name}: {row.work}", *lines, *_verdicts(row, timings)])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,6 +12,7 @@ from ..mpis import CONDA_OPENMPI, DEBIAN_MPICH, DEBIAN_OPENMPI, Mpi
 from .measure import Row
 
 TRUE = "/bin/true"
+PEERS = ("Hydra", "mpirun (Debian)", "mpirun 5")
 MPIRUN_AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
 
 
@@ -23,6 +25,8 @@ class Bench:
     muster: Path
     floor: Path
     folder: Path
+    # Only checks that the rows work, so sizes may be small.
+    smoke: bool
 
     def write(self, name: str, text: str) -> Path:
         path = self.folder / name
@@ -35,14 +39,53 @@ class Bench:
         return mpi.compile(Path(__file__).with_name(source), self.folder)
 
 
+def launchers(bench: Bench, ranks: int, *command: object, label: bool = False) -> dict[str, list[object]]:
+    """The same launch under each launcher."""
+    ours, hydras, mpiruns = (["-l"], ["-l"], ["--tag-output"]) if label else ([], [], [])
+    crowded = ["--oversubscribe"] if ranks > len(os.sched_getaffinity(0)) else []
+    return {
+        "muster": [bench.muster, "exec", *crowded, *ours, "-n", ranks, *command],
+        "Hydra": [DEBIAN_MPICH.launcher, *hydras, "-n", ranks, *command],
+        "mpirun (Debian)": [DEBIAN_OPENMPI.launcher, *crowded, *mpiruns, "-n", ranks, *command],
+        "mpirun 5": [CONDA_OPENMPI.launcher, *crowded, *mpiruns, "-n", ranks, *command],
+    }
+
+
 def launch(bench: Bench) -> Row:
-    return Row(f"exec -n 2 {TRUE}", {
-        "muster": [bench.muster, "exec", "-n", 2, TRUE],
-        "Hydra": [DEBIAN_MPICH.launcher, "-n", 2, TRUE],
-        "mpirun (Debian)": [DEBIAN_OPENMPI.launcher, "-n", 2, TRUE],
-        "mpirun 5": [CONDA_OPENMPI.launcher, "-n", 2, TRUE],
-        "floor": [bench.floor, 2, 2, TRUE],
-    }, against="Hydra", most=0.5, repeats=20, env=MPIRUN_AS_ROOT)
+    return Row(f"exec -n 2 {TRUE}", {**launchers(bench, 2, TRUE), "floor": [bench.floor, 2, 2, TRUE]},
+               against=PEERS, most=0.5, repeats=20, env=MPIRUN_AS_ROOT)
+
+
+def launch_wide(ranks: int, bench: Bench) -> Row:
+    """Open MPI's launchers are left out: they hang on many short ranks."""
+    contenders = launchers(bench, ranks, TRUE)
+    return Row(f"exec -n {ranks} {TRUE}", {
+        "muster": contenders["muster"],
+        "Hydra": contenders["Hydra"],
+        "floor": [bench.floor, ranks, ranks, TRUE],
+    }, against=("floor",), most=1.15, repeats=10)
+
+
+def output(label: bool, bench: Bench) -> Row:
+    megabytes = 1 if bench.smoke else 50
+    text = bench.write("lines", f"{'x' * 63}\n" * (megabytes << 14))
+    return Row(f"2 ranks print {megabytes} MB each in 64-byte lines, {'labelled' if label else 'plain'}",
+               launchers(bench, 2, "cat", text, label=label), against=PEERS, most=0.2 if label else 1,
+               items=2 * megabytes, env=MPIRUN_AS_ROOT)
+
+
+def failure(bench: Bench) -> Row:
+    """The time includes the launch, so it bounds that from the failure to the return."""
+    script = '[ "${PMI_RANK-$OMPI_COMM_WORLD_RANK}" = 1 ] && exit 3; exec sleep 100'
+    contenders = launchers(bench, 2, "sh", "-c", script)
+    del contenders["Hydra"]  # It waits for the other rank.
+    return Row("launch 2 ranks, of which one exits 3 at once", contenders, most_ms=20, status=3,
+               env=MPIRUN_AS_ROOT)
+
+
+def stalled(bench: Bench) -> Row:
+    command = ["sh", "-c", '"$0" exec -l -n 2 yes | sleep 1', bench.muster]
+    return Row("exec -l -n 2 yes, into a reader that takes nothing", {"muster": command}, most_mb=16)
 
 
 def hello(mpi: Mpi, bench: Bench) -> Row:
@@ -50,7 +93,7 @@ def hello(mpi: Mpi, bench: Bench) -> Row:
     return Row(f"MPI hello on 2 ranks, {mpi.name}, fabric probes off", {
         "muster": [bench.muster, "exec", *arguments],
         "mpirun": [mpi.launcher, *arguments],
-    }, against="mpirun", most=0.5, repeats=5, env={**MPIRUN_AS_ROOT, **mpi.probes_off})
+    }, against=("mpirun",), most=0.5, repeats=5, env={**MPIRUN_AS_ROOT, **mpi.probes_off})
 
 
 def indices(count: int, bench: Bench) -> Row:
@@ -61,11 +104,16 @@ def indices(count: int, bench: Bench) -> Row:
         "xargs": ["xargs", "-a", numbers, "-n", 1, "-P", 2, TRUE],
         "GNU parallel": ["parallel", "-a", numbers, "-j", 2, TRUE],
         "floor": [bench.floor, count, 2, TRUE],
-    }, against="floor", most=1.15, items=count)
+    }, against=("floor",), most=1.15, items=count)
 
 
 ROWS: dict[str, Callable[[Bench], Row]] = {
     "launch": launch,
+    "launch-64": partial(launch_wide, 64),
+    "output-plain": partial(output, False),
+    "output-labelled": partial(output, True),
+    "failure": failure,
+    "stalled-reader": stalled,
     "hello-debian-openmpi": partial(hello, DEBIAN_OPENMPI),
     "hello-conda-openmpi": partial(hello, CONDA_OPENMPI),
     "indices-small": partial(indices, 500),
