@@ -7,6 +7,7 @@ libmuster_a_SOURCES += \
 	runtime/agent/input.c \
 	runtime/agent/input.h \
 	runtime/agent/internal.h \
+	runtime/agent/offspring.c \
 	runtime/agent/output.c \
 	runtime/agent/output.h \
 	runtime/agent/reaper.c \

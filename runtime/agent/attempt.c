@@ -63,7 +63,7 @@ static void press(struct local_attempt *attempt)
 static void press_with(struct local_attempt *attempt, int signal)
 {
     attempt->signal = signal;
-    attempt->unstarted = attempt->facts.order.layout.size;
+    attempt->unstarted = attempt->task_count;
     idset_clear(&attempt->signalled);
     press(attempt);
 }
@@ -82,8 +82,18 @@ void attempt_signal(const struct local_attempt *attempt, int signal)
     for (size_t rank = 0; rank < attempt->unstarted; rank++)
         if (attempt->tasks[rank].alive)
             killpg(attempt->tasks[rank].pid, signal);
-    if (signal == SIGCONT && attempt->unstarted < attempt->facts.order.layout.size)
+    if (signal == SIGCONT && attempt->unstarted < attempt->task_count)
         timer_set(attempt->next_move, 0);
+}
+
+void attempt_add_tasks(struct local_attempt *attempt, struct offspring *offspring, int count)
+{
+    attempt->tasks =
+        xreallocarray(attempt->tasks, attempt->task_count + (size_t)count, sizeof *attempt->tasks);
+    for (int i = 0; i < count; i++)
+        attempt->tasks[attempt->task_count++] = (struct task){.offspring = offspring};
+    report(attempt, &(struct message){.type = MESSAGE_SPAWNED, .code = count});
+    timer_set(attempt->next_move, 0);
 }
 
 void attempt_task_ended(struct local_attempt *attempt, const struct fault *fault)
@@ -94,6 +104,7 @@ void attempt_task_ended(struct local_attempt *attempt, const struct fault *fault
     attempt->tasks[fault->rank].alive = false;
     attempt->live_tasks--;
     report_fault(attempt, MESSAGE_TASK_ENDED, fault);
+    offspring_task_ended(attempt, fault->rank);
 }
 
 static bool has_child(const struct local_attempt *attempt, enum child_role wanted)
@@ -126,7 +137,7 @@ static void end(struct local_attempt *attempt)
 
 void attempt_review(struct local_attempt *attempt)
 {
-    if (attempt->live_tasks > 0 || attempt->unstarted < attempt->facts.order.layout.size)
+    if (attempt->live_tasks > 0 || attempt->unstarted < attempt->task_count)
         return;
     if (attempt->timeout)
         evtimer_del(attempt->timeout);
@@ -154,17 +165,17 @@ void attempt_review(struct local_attempt *attempt)
 static void start_some(struct local_attempt *attempt)
 {
     const struct start_order *order = &attempt->facts.order;
-    for (int started = 0; started < START_BATCH && attempt->unstarted < order->layout.size;) {
-        size_t rank = attempt->unstarted++;
-        if (order->layout.tasks[rank].node != order->node)
-            continue;
-        task_start(attempt, (int)rank);
-        started = attempt->tasks[rank].alive ? started + 1 : START_BATCH;
+    for (int started = 0; started < START_BATCH && attempt->unstarted < attempt->task_count;) {
+        size_t task = attempt->unstarted++;
+        if (task >= order->layout.size || order->layout.tasks[task].node == order->node) {
+            task_start(attempt, (int)task);
+            started = attempt->tasks[task].alive ? started + 1 : START_BATCH;
+        }
+        if (attempt->unstarted == order->layout.size && attempt->input)
+            input_begin(attempt->input);
     }
-    if (attempt->unstarted < order->layout.size)
+    if (attempt->unstarted < attempt->task_count)
         timer_set(attempt->next_move, 0);
-    else if (attempt->input)
-        input_begin(attempt->input);
     attempt_review(attempt);
 }
 
@@ -201,6 +212,7 @@ static int prepare(struct local_attempt *attempt, const struct message *message,
     start_order_transfer(&wire, &facts->order);
     const struct layout *layout = &facts->order.layout;
     attempt->tasks = xcalloc(layout->size, sizeof *attempt->tasks);
+    attempt->task_count = layout->size;
     for (size_t rank = 0; rank < layout->size; rank++)
         wire_check(&wire, (size_t)layout->tasks[rank].program < facts->step->program_count);
     if (!wire_finish(&wire))
@@ -255,6 +267,8 @@ void attempt_free(struct local_attempt *attempt)
     free(attempt->streams);
     input_destroy(attempt->input);
     HASH_DEL(attempt->agent->attempts, attempt);
+    while (attempt->offspring)
+        offspring_destroy(attempt, attempt->offspring);
     world_destroy(attempt->facts.world);
     start_order_clear(&attempt->facts.order);
     event_free(attempt->next_move);
@@ -288,6 +302,7 @@ static void on_fence(void *context, const char *data, size_t length)
 
 const struct world_handler attempt_world_handler = {
     .start_server = task_start_server,
+    .spawn = offspring_spawn,
     .joined = on_joined,
     .finalized = on_finalized,
     .aborted = on_aborted,

@@ -28,6 +28,7 @@ struct known_job {
 struct task {
     pid_t pid; /* and its process group, which may outlive it; 0 if it never started */
     bool alive;
+    struct offspring *offspring; /* its world, if it was spawned and has not ended */
 };
 
 /* This node's part of an attempt. It ends when its tasks, their descendants and their output all have. */
@@ -38,8 +39,10 @@ struct local_attempt {
     int step_number;
     struct attempt_facts facts;
 
-    struct task *tasks; /* by rank */
-    size_t unstarted;   /* the first rank that has yet to be started */
+    struct task *tasks; /* by number: the first world's ranks, and then each spawned world's */
+    size_t task_count;
+    size_t unstarted; /* the first that has yet to be started */
+    struct offspring *offspring;
     int live_tasks;
     struct stream **streams;
     size_t stream_count;
@@ -96,6 +99,8 @@ struct agent {
 extern const struct world_handler attempt_world_handler;
 void attempt_begin(struct agent *agent, const struct known_job *job, const struct step_spec *step,
                    const struct message *order);
+/* They start once the loop next runs. */
+void attempt_add_tasks(struct local_attempt *attempt, struct offspring *offspring, int count);
 void attempt_kill(struct local_attempt *attempt, int signal);
 void attempt_signal(const struct local_attempt *attempt, int signal);
 
@@ -106,8 +111,16 @@ void attempt_task_ended(struct local_attempt *attempt, const struct fault *fault
 void attempt_review(struct local_attempt *attempt);
 void attempt_free(struct local_attempt *attempt);
 
+/* offspring.c */
+struct world *offspring_spawn(void *context, struct spawn_request *request, struct error *error);
+/* The world of a task that has not ended, and its rank there. */
+const struct attempt_facts *offspring_locate(const struct local_attempt *attempt, int task, int *rank);
+/* A spawned world goes with its last task. */
+void offspring_task_ended(struct local_attempt *attempt, int task);
+void offspring_destroy(struct local_attempt *attempt, struct offspring *offspring);
+
 /* task.c */
-void task_start(struct local_attempt *attempt, int rank);
+void task_start(struct local_attempt *attempt, int task);
 int task_start_server(void *context, int fd, struct error *error);
 
 /* stdio.c */

@@ -27,11 +27,11 @@ static void on_copy_failed(void *context, const char *why)
     attempt_break(context, why);
 }
 
-static enum stream_mode stream_mode(const struct attempt_facts *facts)
+static enum stream_mode stream_mode(const struct local_attempt *attempt)
 {
-    if (facts->step->stdio.labelled)
+    if (attempt->facts.step->stdio.labelled)
         return STREAM_LINES;
-    return facts->order.layout.size == 1 ? STREAM_RAW : STREAM_PROMPTS;
+    return attempt->task_count == 1 ? STREAM_RAW : STREAM_PROMPTS;
 }
 
 static const struct stream_handler handler = {on_stream_ended, on_copy_failed};
@@ -56,15 +56,15 @@ static void adopt_stream(struct local_attempt *attempt, struct stream *stream)
 static void add_stream(struct local_attempt *attempt, int fd, int rank, int which)
 {
     struct message label = label_for(attempt, rank, which);
-    adopt_stream(attempt, stream_create(attempt->agent->output, fd, &label, stream_mode(&attempt->facts),
-                                        &handler, attempt));
+    adopt_stream(attempt,
+                 stream_create(attempt->agent->output, fd, &label, stream_mode(attempt), &handler, attempt));
 }
 
 /* A kept pipe takes two of the agent's descriptors, which every new task copies, so a large world has none.
  */
 static bool keeps_pipes(const struct local_attempt *attempt)
 {
-    return !attempt->facts.job->direct && attempt->facts.order.layout.size == 1;
+    return !attempt->facts.job->direct && attempt->task_count == 1;
 }
 
 int stdio_open_pipe(struct local_attempt *attempt, int rank, int which, struct error *error)
@@ -82,8 +82,8 @@ static int open_output(struct local_attempt *attempt, int rank, int which, struc
         return stdio_open_pipe(attempt, rank, which, error);
     struct message label = label_for(attempt, rank, which);
     int writer;
-    struct stream *stream = stream_create_kept(attempt->agent->output, &writer, &label,
-                                               stream_mode(&attempt->facts), &handler, attempt);
+    struct stream *stream =
+        stream_create_kept(attempt->agent->output, &writer, &label, stream_mode(attempt), &handler, attempt);
     if (!stream)
         return fail_to_make("a pipe for its output", error);
     adopt_stream(attempt, stream);

@@ -8,25 +8,24 @@
 
 #define CANNOT_RUN 126
 
-static pid_t run_command(const struct local_attempt *attempt, int rank, struct command *command,
-                         const int stdio[3], struct error *error)
+static pid_t run_command(const struct agent *agent, const struct attempt_facts *facts, int rank,
+                         struct command *command, const int stdio[3], struct error *error)
 {
-    const struct agent *agent = attempt->agent;
     bool stays = strcmp(agent->folder, command->workdir) == 0;
     struct spawn spawn = {.argv = command->argv.items,
                           .env = command->env,
                           .path = command->path,
-                          .searches_workdir = attempt->facts.job->direct,
+                          .searches_workdir = facts->job->direct,
                           .as_bash = command->skips_shell,
                           .workdir = stays ? NULL : command->workdir,
                           .stdio = {stdio[0], stdio[1], stdio[2]},
-                          .place = &attempt->facts.order.layout.tasks[rank],
-                          .takes_terminal = attempt->facts.step->stdio.terminal,
+                          .place = &facts->order.layout.tasks[rank],
+                          .takes_terminal = facts->step->stdio.terminal,
                           .file_limit = &agent->file_limit};
     pid_t pid = spawn_process(&spawn, error);
     if (pid > 0 || !command->skips_shell)
         return pid;
-    const struct step_spec *step = attempt->facts.step;
+    const struct step_spec *step = facts->step;
     strings_clear(&command->argv);
     script_shell_argv(step->programs[0].script, step->name, &command->argv);
     spawn.argv = command->argv.items;
@@ -34,25 +33,26 @@ static pid_t run_command(const struct local_attempt *attempt, int rank, struct c
     return spawn_process(&spawn, error);
 }
 
-void task_start(struct local_attempt *attempt, int rank)
+void task_start(struct local_attempt *attempt, int task)
 {
+    int rank;
+    const struct attempt_facts *facts = offspring_locate(attempt, task, &rank);
     struct error error;
     struct command command = {0};
     int stdio[3] = {-1, -1, -1};
     pid_t pid = -CANNOT_RUN;
-    if (command_build(&command, &attempt->facts, rank, &error) == 0 &&
-        stdio_open(attempt, rank, stdio, &error) == 0)
-        pid = run_command(attempt, rank, &command, stdio, &error);
+    if (command_build(&command, facts, rank, &error) == 0 && stdio_open(attempt, task, stdio, &error) == 0)
+        pid = run_command(attempt->agent, facts, rank, &command, stdio, &error);
     stdio_close(attempt, stdio);
     command_clear(&command);
     attempt->live_tasks++;
     if (pid < 0) {
-        attempt_task_ended(attempt, &(struct fault){CAUSE_CANNOT_RUN, rank, -pid, error.text});
+        attempt_task_ended(attempt, &(struct fault){CAUSE_CANNOT_RUN, task, -pid, error.text});
         return;
     }
-    attempt->tasks[rank].pid = pid;
-    attempt->tasks[rank].alive = true;
-    reaper_add(attempt, pid, CHILD_TASK, rank);
+    attempt->tasks[task].pid = pid;
+    attempt->tasks[task].alive = true;
+    reaper_add(attempt, pid, CHILD_TASK, task);
 }
 
 int task_start_server(void *context, int fd, struct error *error)

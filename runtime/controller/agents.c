@@ -163,6 +163,11 @@ static void on_message(void *context, struct message *message)
     case MESSAGE_FINALIZED:
         apply_report(controller, EVENT_FINALIZED, message);
         break;
+    case MESSAGE_SPAWNED:
+        controller_apply(
+            controller,
+            &(struct model_event){.kind = EVENT_SPAWNED, .serial = message->serial, .tasks = message->code});
+        break;
     case MESSAGE_ATTEMPT_ENDED:
         on_attempt_ended(controller, message->serial);
         break;

@@ -26,6 +26,7 @@ enum message_type {
     MESSAGE_FAULT,         /* the same, for a fault that is not a task's end */
     MESSAGE_JOINED,        /* serial, rank */
     MESSAGE_FINALIZED,     /* serial, rank */
+    MESSAGE_SPAWNED,       /* serial, code: how many tasks; their ranks here follow the attempt's others */
     MESSAGE_ATTEMPT_ENDED, /* serial */
 
     /* Either way. */

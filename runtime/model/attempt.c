@@ -22,6 +22,7 @@ struct attempt *attempt_start(struct model *model, const struct order *order)
     attempt->index = numbering_index(&step->numbering, attempt->position);
     attempt->number = 1;
     attempt->members = xcalloc((size_t)step->tasks, sizeof *attempt->members);
+    attempt->member_count = step->tasks;
     attempt->outcome = STATE_DONE;
     grant_take(&attempt->grant, order->node, &step->wanted, order->overtakes);
     HASH_ADD(hh, model->attempts, serial, sizeof attempt->serial, attempt);
@@ -35,7 +36,7 @@ struct attempt *attempt_start(struct model *model, const struct order *order)
 int attempt_live_tasks(const struct attempt *attempt)
 {
     int count = 0;
-    for (int rank = 0; rank < attempt->step->tasks; rank++)
+    for (int rank = 0; rank < attempt->member_count; rank++)
         count += !attempt->members[rank].exited;
     return count;
 }

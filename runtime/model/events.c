@@ -35,6 +35,8 @@ static char *describe(const struct attempt *attempt, const struct fault *fault)
         buffer_printf(&text, "%s/%" PRId64 " failed: ", step->spec->name, attempt->index);
     else
         buffer_printf(&text, "%s failed: ", step->spec->name);
+    if (fault->rank >= step->tasks)
+        buffer_append_text(&text, "spawned ");
     fault_describe(fault, attempt->grant.node->host, &text);
     return buffer_take(&text);
 }
@@ -80,18 +82,35 @@ static void fail(struct model *model, struct attempt *attempt, const struct faul
 static void miss_if_awaited(struct model *model, struct attempt *attempt, int rank)
 {
     const struct member *member = &attempt->members[rank];
-    if (attempt->step->tasks > 1 && member->exited && (member->inside || member->joins < attempt->most_joins))
+    if (attempt->member_count > 1 && member->exited &&
+        (member->inside || member->joins < member->joins_awaited))
         fail(model, attempt, &(struct fault){.cause = CAUSE_LEFT, .rank = rank, .code = member->inside});
 }
 
 static void on_joined(struct model *model, struct attempt *attempt, struct member *member)
 {
     member->inside = true;
-    if (++member->joins <= attempt->most_joins)
+    if (++member->joins <= member->joins_awaited)
         return;
-    attempt->most_joins = member->joins;
-    for (int rank = 0; rank < attempt->step->tasks; rank++)
+    const struct member *members = attempt->members;
+    for (int rank = member->world; rank < attempt->member_count && members[rank].world == member->world;
+         rank++) {
+        attempt->members[rank].joins_awaited = member->joins;
         miss_if_awaited(model, attempt, rank);
+    }
+}
+
+/* The spawner waits until every one of them has joined. */
+static void on_spawned(struct attempt *attempt, int tasks)
+{
+    int first = attempt->member_count;
+    if (tasks < 1 || tasks > MOST_TASKS - first)
+        return;
+    attempt->member_count += tasks;
+    attempt->members =
+        xreallocarray(attempt->members, (size_t)attempt->member_count, sizeof *attempt->members);
+    for (int rank = first; rank < attempt->member_count; rank++)
+        attempt->members[rank] = (struct member){.world = first, .joins_awaited = 1};
 }
 
 static void on_task_ended(struct model *model, struct attempt *attempt, const struct fault *fault)
@@ -125,7 +144,9 @@ static void apply_to_attempt(struct model *model, struct attempt *attempt, const
         attempt_end(model, attempt);
     else if (event->kind == EVENT_FAULT)
         fail(model, attempt, &event->fault);
-    else if (rank < 0 || rank >= attempt->step->tasks)
+    else if (event->kind == EVENT_SPAWNED)
+        on_spawned(attempt, event->tasks);
+    else if (rank < 0 || rank >= attempt->member_count)
         return;
     else if (event->kind == EVENT_TASK_ENDED)
         on_task_ended(model, attempt, &event->fault);

@@ -11,6 +11,7 @@ enum event_kind {
     EVENT_FAULT,         /* serial, fault: one that is not a task's end */
     EVENT_JOINED,        /* serial, fault.rank */
     EVENT_FINALIZED,     /* serial, fault.rank */
+    EVENT_SPAWNED,       /* serial, tasks: a new world, numbered after the attempt's other tasks */
     EVENT_ATTEMPT_ENDED, /* serial: its processes have gone and its output is in */
     EVENT_STOP_JOB, /* job, signal: SIGINT cancels, others interrupt, and SIGKILL also cuts the grace short */
 };
@@ -21,6 +22,7 @@ struct model_event {
     int64_t serial;
     struct fault fault;
     int signal;
+    int tasks;
 };
 
 enum order_kind {

@@ -11,8 +11,10 @@
 
 /* How far a rank has come in its world. A task may run several MPI programs in turn. */
 struct member {
+    int world; /* the number of its world's first task: 0 unless it was spawned */
     int joins;
-    bool inside; /* joined, and not yet finalized */
+    int joins_awaited; /* by the rest of its world, or by its spawner */
+    bool inside;       /* joined, and not yet finalized */
     bool exited;
 };
 
@@ -24,8 +26,8 @@ struct attempt {
     int number;
     struct grant grant;
 
-    struct member *members; /* by rank */
-    int most_joins;
+    struct member *members; /* by rank, and then spawned tasks in the order of their coming */
+    int member_count;
 
     enum state outcome; /* what its index becomes if nothing more happens */
     char *failure;      /* its first fault, in words */

@@ -7,6 +7,8 @@ libmuster_a_SOURCES += \
 	runtime/wireup/listener.h \
 	runtime/wireup/loopback.c \
 	runtime/wireup/loopback.h \
+	runtime/wireup/names.c \
+	runtime/wireup/names.h \
 	runtime/wireup/peer.c \
 	runtime/wireup/peer.h \
 	runtime/wireup/pmi_client.h \
@@ -17,12 +19,15 @@ libmuster_a_SOURCES += \
 	runtime/wireup/pmi_mapping.h \
 	runtime/wireup/pmi_server.c \
 	runtime/wireup/pmi_server.h \
+	runtime/wireup/pmi_spawn.c \
 	runtime/wireup/pmi_store.c \
 	runtime/wireup/pmi_store.h \
 	runtime/wireup/protocol.c \
 	runtime/wireup/protocol.h \
 	runtime/wireup/relay.c \
 	runtime/wireup/relay.h \
+	runtime/wireup/spawn_request.c \
+	runtime/wireup/spawn_request.h \
 	runtime/wireup/wireup.h \
 	runtime/wireup/world.c \
 	runtime/wireup/world.h
@@ -35,6 +40,8 @@ muster_pmix_SOURCES = \
 	runtime/wireup/server/channel.h \
 	runtime/wireup/server/describe.c \
 	runtime/wireup/server/describe.h \
+	runtime/wireup/server/groups.c \
+	runtime/wireup/server/groups.h \
 	runtime/wireup/server/guests.c \
 	runtime/wireup/server/guests.h \
 	runtime/wireup/server/hardware.c \
@@ -46,6 +53,10 @@ muster_pmix_SOURCES = \
 	runtime/wireup/server/log.c \
 	runtime/wireup/server/log.h \
 	runtime/wireup/server/main.c \
+	runtime/wireup/server/requests.c \
+	runtime/wireup/server/requests.h \
+	runtime/wireup/server/translate.c \
+	runtime/wireup/server/translate.h \
 	runtime/wireup/server/upcalls.c \
 	runtime/wireup/server/upcalls.h
 

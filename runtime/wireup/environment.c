@@ -141,6 +141,8 @@ static void add_pmi(const struct world *world, int rank, struct strings *env)
     env_add_number(env, "PMI_ID", pmi_first_id(world->name) + rank);
     env_add_number(env, "PMI_RANK", rank);
     env_add_number(env, "PMI_SIZE", (int)world->layout->size);
+    if (world != world->first)
+        env_add(env, "PMI_SPAWNED", "1");
 }
 
 /* For wrapper scripts that were written for mpirun or Hydra. */
@@ -151,7 +153,7 @@ static void add_ranks(const struct world *world, int rank, struct strings *env)
     env_add_number(env, "OMPI_COMM_WORLD_SIZE", (int)world->layout->size);
     env_add_number(env, "OMPI_COMM_WORLD_LOCAL_RANK", local_rank);
     env_add_number(env, "OMPI_COMM_WORLD_LOCAL_SIZE", world->local_size);
-    env_add_number(env, "OMPI_COMM_WORLD_NODE_RANK", local_rank);
+    env_add_number(env, "OMPI_COMM_WORLD_NODE_RANK", world->first_task + local_rank);
     env_add_number(env, "MPI_LOCALRANKID", local_rank);
     env_add_number(env, "MPI_LOCALNRANKS", world->local_size);
 }

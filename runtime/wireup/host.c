@@ -7,6 +7,7 @@
 
 #include "runtime/link/link.h"
 #include "runtime/wireup/loopback.h"
+#include "runtime/wireup/names.h"
 #include "runtime/wireup/pmi_server.h"
 #include "runtime/wireup/protocol.h"
 #include "runtime/wireup/relay.h"
@@ -15,8 +16,8 @@ struct host {
     struct world *world;
     struct link *link;
     bool described;
-    bool world_added;
-    int port; /* 0 until the server is ready */
+    int unready; /* worlds that the server has yet to register; clients wait while there are any */
+    int port;
     int *waiting;
     size_t waiting_count;
     struct relay *relays;
@@ -36,6 +37,8 @@ static void connect_client(struct host *host, int client)
 static void on_ready(struct host *host, int port)
 {
     host->port = port;
+    if (--host->unready > 0)
+        return;
     for (size_t i = 0; i < host->waiting_count; i++)
         connect_client(host, host->waiting[i]);
     host->waiting_count = 0;
@@ -43,23 +46,93 @@ static void on_ready(struct host *host, int port)
 
 static void on_fence_done(struct world *world, const char *data, size_t length)
 {
-    struct message message = {.type = SERVER_FENCE_DONE};
+    struct message message = {.type = SERVER_FENCE_DONE, .serial = world->first_task};
     buffer_append(&message.tail, data, length);
-    link_send(world->host->link, &message);
+    link_send(world->first->host->link, &message);
 }
 
-/* Returns whether the message was a report about one of this node's ranks. */
-static bool report_rank(struct world *world, const struct message *message)
+/* `parent` is NULL unless one of its ranks has just spawned `world`. */
+static void add_world(struct host *host, struct world *world, const struct world *parent, int parent_rank)
+{
+    struct hosted_world hosted = {.name = world->name,
+                                  .folder = world->files,
+                                  .node = world->node,
+                                  .layout = *world->layout,
+                                  .universe_size = world_universe_size(world),
+                                  .first_task = world->first_task,
+                                  .parent = parent ? parent->name : NULL,
+                                  .parent_rank = parent_rank};
+    struct message message = {.type = SERVER_ADD_WORLD, .serial = world->first_task};
+    struct wire wire = wire_writer(&message.tail);
+    hosted_world_transfer(&wire, &hosted);
+    link_send(host->link, &message);
+    world->hosted = true;
+    host->unready++;
+}
+
+static void answer(const struct name_asker *asker, enum name_result result, struct strings *texts)
+{
+    const struct host *host = asker->context;
+    struct message message = {.type = SERVER_ANSWER, .value = asker->ticket, .code = (int)result};
+    struct wire wire = wire_writer(&message.tail);
+    wire_strings(&wire, texts);
+    link_send(host->link, &message);
+}
+
+/* This and the next two return whether the message made sense. */
+static bool serve_names(struct host *host, const struct message *message)
+{
+    struct name_request request = {0};
+    struct wire wire = message_reader(message);
+    name_request_transfer(&wire, &request);
+    wire_check(&wire, message->type != SERVER_PUBLISH || request.values.count == request.keys.count);
+    struct names *names = world_names(host->world);
+    struct name_asker asker = {answer, host, message->value};
+    bool is_whole = wire_finish(&wire);
+    if (is_whole && message->type == SERVER_LOOK_UP)
+        names_look_up(names, &request, asker);
+    else if (is_whole)
+        answer(&asker, (message->type == SERVER_PUBLISH ? names_publish : names_unpublish)(names, &request),
+               &(struct strings){0});
+    name_request_clear(&request);
+    return is_whole;
+}
+
+static bool serve_spawn(struct host *host, struct world *world, const struct message *message)
+{
+    struct spawn_request request = {0};
+    struct wire wire = message_reader(message);
+    spawn_request_transfer(&wire, &request);
+    struct world *spawned = wire_finish(&wire) ? world_spawn(world, message->rank, &request) : NULL;
+    spawn_request_clear(&request);
+    struct strings name = {0};
+    if (spawned) {
+        add_world(host, spawned, world, message->rank);
+        strings_add(&name, spawned->name);
+    }
+    answer(&(struct name_asker){.context = host, .ticket = message->value}, NAME_OK, &name);
+    strings_clear(&name);
+    return wire_finish(&wire);
+}
+
+static bool serve_world(struct host *host, struct world *world, const struct message *message)
 {
     const struct world_handler *handler = world->wireup->handler;
-    if (!world_has_local_rank(world, message->rank))
+    if (message->type == SERVER_FENCE)
+        world_fence(world, &message->tail, on_fence_done);
+    else if (!world_has_local_rank(world, message->rank))
         return false;
-    if (message->type == SERVER_JOINED)
-        handler->joined(world->context, message->rank);
+    else if (message->type == SERVER_JOINED)
+        handler->joined(world->context, world->first_task + message->rank);
     else if (message->type == SERVER_FINALIZED)
-        handler->finalized(world->context, message->rank);
+        handler->finalized(world->context, world->first_task + message->rank);
     else if (message->type == SERVER_ABORTED)
-        handler->aborted(world->context, message->rank, message->code);
+        handler->aborted(world->context, world->first_task + message->rank, message->code);
+    else if (message->type == SERVER_SPAWN)
+        return serve_spawn(host, world, message);
+    else if (message->type == SERVER_PUBLISH || message->type == SERVER_LOOK_UP ||
+             message->type == SERVER_UNPUBLISH)
+        return serve_names(host, message);
     else
         return false;
     return true;
@@ -72,8 +145,9 @@ static void on_message(void *context, struct message *message)
     switch (message->type) {
     case SERVER_DESCRIBED:
         host->described = true;
-        if (world->pmi)
-            pmi_server_topology_ready(world->pmi);
+        for (; world; world = world->next)
+            if (world->pmi)
+                pmi_server_topology_ready(world->pmi);
         break;
     case SERVER_FAILED:
         world_break(world, "muster-pmix failed: %s", buffer_text(&message->tail));
@@ -81,11 +155,10 @@ static void on_message(void *context, struct message *message)
     case SERVER_READY:
         on_ready(host, (int)message->value);
         break;
-    case SERVER_FENCE:
-        world_fence(world, &message->tail, on_fence_done);
-        break;
     default:
-        if (!report_rank(world, message))
+        /* A spawned world may have gone since its rank spoke. */
+        world = world_find(world, message->serial);
+        if (world && !serve_world(host, world, message))
             world_break(world, "muster-pmix sent a message that makes no sense: is it from another version?");
     }
 }
@@ -104,16 +177,6 @@ static void send_setup(struct host *host)
     struct message message = {.type = SERVER_SETUP};
     struct wire wire = wire_writer(&message.tail);
     server_setup_transfer(&wire, &setup);
-    link_send(host->link, &message);
-}
-
-static void send_world(struct host *host, const struct world *world)
-{
-    struct hosted_world hosted = {
-        .name = world->name, .folder = world->files, .node = world->node, .layout = *world->layout};
-    struct message message = {.type = SERVER_ADD_WORLD};
-    struct wire wire = wire_writer(&message.tail);
-    hosted_world_transfer(&wire, &hosted);
     link_send(host->link, &message);
 }
 
@@ -151,12 +214,11 @@ void host_destroy(struct host *host)
     free(host);
 }
 
-void host_adopt(struct host *host, int fd)
+void host_adopt(struct host *host, struct world *world, int fd)
 {
-    if (!host->world_added)
-        send_world(host, host->world);
-    host->world_added = true;
-    if (host->port)
+    if (!world->hosted)
+        add_world(host, world, NULL, 0);
+    if (host->unready == 0)
         connect_client(host, fd);
     else
         *ARRAY_PUSH(host->waiting, host->waiting_count) = fd;

@@ -10,8 +10,8 @@ struct host *host_start(struct world *world, struct error *error);
 /* Takes NULL. */
 void host_destroy(struct host *host);
 
-/* Takes a PMIx client's socket, and relays it as soon as the server is ready. */
-void host_adopt(struct host *host, int fd);
+/* Takes a PMIx client's socket, and relays it as soon as the server knows its world. */
+void host_adopt(struct host *host, struct world *world, int fd);
 
 /* Hands on the reports that the server has already written. */
 void host_poll(struct host *host);

@@ -1,4 +1,4 @@
-/* What the PMI-1 server's two halves share: pmi_server.c has the connections, pmi_commands.c the requests. */
+/* What the PMI-1 server's files share: pmi_server.c has the connections, the others the requests. */
 #pragma once
 
 #include "runtime/wireup/pmi_line.h"
@@ -19,6 +19,7 @@ struct pmi_client {
     struct buffer input;
     enum pmi_state state;
     int rank;
+    struct pmi_spawn *spawn; /* the part of such a request that has come, or NULL */
     struct pmi_client *prev, *next;
 };
 
@@ -32,8 +33,21 @@ struct pmi_server {
     int barrier_count;
 };
 
+/* Its number in the attempt. */
+static inline int pmi_task(const struct pmi_client *client)
+{
+    return client->server->world->first_task + client->rank;
+}
+
 /* Sends one or more lines, adding the last newline. */
 PRINTF_LIKE(2, 3) void pmi_reply(struct pmi_client *client, const char *format, ...);
 
 /* Carries out one request. Fails if it breaks the protocol. */
 int pmi_execute(struct pmi_client *client, const struct pmi_line *line, struct error *error);
+
+/* Whether a line, without its newline, is part of a request to spawn, and so is for pmi_spawn_read(). */
+bool pmi_spawn_claims(const struct pmi_client *client, const char *data, size_t length);
+/* Carries the request out after its last line. Fails if it breaks the protocol. */
+int pmi_spawn_read(struct pmi_client *client, const char *data, size_t length, struct error *error);
+/* Takes NULL. */
+void pmi_spawn_destroy(struct pmi_spawn *spawn);

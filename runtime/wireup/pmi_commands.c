@@ -6,6 +6,7 @@
 #include <utlist.h>
 
 #include "runtime/wireup/host.h"
+#include "runtime/wireup/names.h"
 
 #define NAME_LIMIT 256
 
@@ -28,7 +29,7 @@ static int identify(const struct request *request)
         return error_set(request->error, "the id is not one of this world's");
     request->client->rank = (int)rank;
     request->client->state = PMI_ACTIVE;
-    world->wireup->handler->joined(world->context, (int)rank);
+    world->wireup->handler->joined(world->context, pmi_task(request->client));
     pmi_reply(request->client, "cmd=initack\ncmd=set size=%zu\ncmd=set rank=%d\ncmd=set debug=0",
               world->layout->size, (int)rank);
     return 0;
@@ -67,7 +68,7 @@ static int get_my_kvsname(const struct request *request)
 
 static int get_universe_size(const struct request *request)
 {
-    pmi_reply(request->client, "cmd=universe_size size=%zu rc=0", request->world->layout->size);
+    pmi_reply(request->client, "cmd=universe_size size=%d rc=0", world_universe_size(request->world));
     return 0;
 }
 
@@ -166,10 +167,69 @@ static int enter_barrier(const struct request *request)
     return 0;
 }
 
+static int read_field(const struct request *request, const char *field, struct strings *list)
+{
+    const char *text;
+    if (pmi_line_text(request->line, field, PMI_VALUE_LIMIT, &text, request->error) < 0)
+        return -1;
+    strings_add(list, text);
+    return 0;
+}
+
+static const char *const name_outcomes[NAME_RESULT_COUNT] = {
+    [NAME_OK] = "rc=0 msg=success",
+    [NAME_MISSING] = "rc=1 msg=service_not_found",
+    [NAME_TAKEN] = "rc=1 msg=key_already_present",
+    [NAME_TIMED_OUT] = "rc=1 msg=timed_out",
+    [NAME_OVER_LIMIT] = "rc=1 msg=too_many_names",
+};
+
+static int publish_name(const struct request *request)
+{
+    struct name_request name = {0};
+    bool is_whole =
+        read_field(request, "service", &name.keys) == 0 && read_field(request, "port", &name.values) == 0;
+    if (is_whole)
+        pmi_reply(request->client, "cmd=publish_result %s",
+                  name_outcomes[names_publish(world_names(request->world), &name)]);
+    name_request_clear(&name);
+    return is_whole ? 0 : -1;
+}
+
+static int unpublish_name(const struct request *request)
+{
+    struct name_request name = {0};
+    if (read_field(request, "service", &name.keys) < 0)
+        return -1;
+    pmi_reply(request->client, "cmd=unpublish_result %s",
+              name_outcomes[names_unpublish(world_names(request->world), &name)]);
+    name_request_clear(&name);
+    return 0;
+}
+
+static void reply_port(const struct name_asker *asker, enum name_result result, struct strings *ports)
+{
+    if (result == NAME_OK)
+        pmi_reply(asker->context, "cmd=lookup_result %s port=%s", name_outcomes[result], ports->items[0]);
+    else
+        pmi_reply(asker->context, "cmd=lookup_result %s", name_outcomes[result]);
+}
+
+static int look_up_name(const struct request *request)
+{
+    struct name_request name = {0};
+    if (read_field(request, "service", &name.keys) < 0)
+        return -1;
+    names_look_up(world_names(request->world), &name,
+                  (struct name_asker){.answer = reply_port, .context = request->client});
+    name_request_clear(&name);
+    return 0;
+}
+
 static int finalize(const struct request *request)
 {
     request->client->state = PMI_FINISHED;
-    request->world->wireup->handler->finalized(request->world->context, request->client->rank);
+    request->world->wireup->handler->finalized(request->world->context, pmi_task(request->client));
     pmi_reply(request->client, "cmd=finalize_ack rc=0");
     return 0;
 }
@@ -181,7 +241,7 @@ static int abort_world(const struct request *request)
     if (pmi_line_int(request->line, "exitcode", &code, request->error) < 0)
         return -1;
     request->client->state = PMI_FINISHED;
-    request->world->wireup->handler->aborted(request->world->context, request->client->rank, code);
+    request->world->wireup->handler->aborted(request->world->context, pmi_task(request->client), code);
     return 0;
 }
 
@@ -201,6 +261,9 @@ static const struct command {
     {"get_appnum", IN(PMI_ACTIVE), get_appnum},
     {"get_my_kvsname", IN(PMI_ACTIVE), get_my_kvsname},
     {"get_universe_size", IN(PMI_ACTIVE), get_universe_size},
+    {"publish_name", IN(PMI_ACTIVE), publish_name},
+    {"unpublish_name", IN(PMI_ACTIVE), unpublish_name},
+    {"lookup_name", IN(PMI_ACTIVE), look_up_name},
     {"finalize", IN(PMI_ACTIVE), finalize},
     {"abort", IN(PMI_ACTIVE) | IN(PMI_IN_BARRIER) | IN(PMI_AWAITING_TOPOLOGY), abort_world},
 };

@@ -52,8 +52,17 @@ void pmi_reply(struct pmi_client *client, const char *format, ...)
 static void refuse(struct pmi_client *client, const struct error *error)
 {
     if (client->state != PMI_STRANGER)
-        world_break(client->server->world, "rank %d made a bad PMI-1 request: %s", client->rank, error->text);
+        world_break(client->server->world, "rank %d made a bad PMI-1 request: %s", pmi_task(client),
+                    error->text);
     hang_up(client);
+}
+
+static int execute_line(struct pmi_client *client, const char *data, size_t length, struct error *error)
+{
+    if (pmi_spawn_claims(client, data, length))
+        return pmi_spawn_read(client, data, length, error);
+    struct pmi_line line;
+    return pmi_line_parse(&line, data, length, error) < 0 ? -1 : pmi_execute(client, &line, error);
 }
 
 static void execute_lines(struct pmi_client *client)
@@ -64,9 +73,8 @@ static void execute_lines(struct pmi_client *client)
         size_t length = newline ? (size_t)(newline - input->data) : input->length;
         if (!newline && length <= PMI_LINE_LIMIT)
             return;
-        struct pmi_line line;
         struct error error;
-        if (pmi_line_parse(&line, input->data, length, &error) < 0 || pmi_execute(client, &line, &error) < 0)
+        if (execute_line(client, input->data, length, &error) < 0)
             refuse(client, &error);
         else
             buffer_drop(input, length + 1);
@@ -80,6 +88,7 @@ static void destroy_client(struct pmi_server *server, struct pmi_client *client)
     event_free(client->readable);
     close(fd);
     buffer_clear(&client->input);
+    pmi_spawn_destroy(client->spawn);
     DL_DELETE(server->clients, client);
     free(client);
 }

@@ -19,4 +19,8 @@ void hosted_world_transfer(struct wire *wire, struct hosted_world *world)
     transfer_required(wire, &world->folder);
     layout_transfer(wire, &world->layout);
     WIRE_BOUNDED(wire, world->node, world->layout.node_count);
+    wire_int(wire, &world->universe_size);
+    wire_int(wire, &world->first_task);
+    wire_text(wire, &world->parent);
+    wire_int(wire, &world->parent_rank);
 }

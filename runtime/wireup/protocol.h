@@ -9,7 +9,8 @@
 #define SERVER_STORAGE "hash"
 #define SERVER_BUFFER_TYPE "PMIX_BFROP_BUFFER_NON_DESC"
 
-/* One server can host several worlds. From SERVER_ADD_WORLD on, `serial` says which one is meant. */
+/* A server hosts one attempt's worlds. From SERVER_ADD_WORLD on, `serial` is the first task of the one meant.
+ */
 enum server_message {
     SERVER_SETUP,     /* to it, first and once; tail: struct server_setup */
     SERVER_DESCRIBED, /* from it: the topology file is there, unless it could not be written */
@@ -22,6 +23,15 @@ enum server_message {
     SERVER_FINALIZED, /* from it; rank */
     SERVER_ABORTED,   /* from it; rank, code */
     SERVER_FENCE,     /* from it; tail: this node's data */
+
+    /* Requests from it: rank, value: a ticket for the answer. */
+    SERVER_PUBLISH,   /* tail: struct name_request */
+    SERVER_LOOK_UP,   /* likewise */
+    SERVER_UNPUBLISH, /* likewise */
+    SERVER_SPAWN,     /* tail: struct spawn_request */
+    /* To it; value: the ticket; code: enum name_result; tail: strings, the values found or the new world's
+     * name. */
+    SERVER_ANSWER,
 };
 
 struct server_setup {
@@ -35,6 +45,10 @@ struct hosted_world {
     char *folder; /* for its tasks' files */
     int node;
     struct layout layout;
+    int universe_size;
+    int first_task;
+    char *parent; /* the name of the world that spawned it, or NULL */
+    int parent_rank;
 };
 
 void server_setup_transfer(struct wire *wire, struct server_setup *setup);

@@ -6,15 +6,18 @@
 
 #include "runtime/base/scratch.h"
 #include "runtime/topology/layout.h"
+#include "runtime/wireup/spawn_request.h"
 
 struct wireup; /* one for each agent */
-struct world;  /* one attempt's part on this node */
+struct world;  /* this node's part of an attempt's first world, or a world that was spawned */
 
-/* Each gets the world's context. None may destroy the world. */
+/* Each gets the first world's context, and tasks by their number in the attempt. None may destroy a world. */
 struct world_handler {
     /* Starts muster-pmix with `fd` as its stdin. The agent owns the process, the caller the descriptor.
      * Its stderr should reach the user: Open MPI 5's own messages come out there. */
     int (*start_server)(void *context, int fd, struct error *error);
+    /* Returns the result of world_create_spawned(), whose tasks it starts later. May take the programs. */
+    struct world *(*spawn)(void *context, struct spawn_request *request, struct error *error);
     /* A program in this task entered or properly left MPI. A task may run several, one after another. */
     void (*joined)(void *context, int rank);
     void (*finalized)(void *context, int rank);
@@ -38,8 +41,16 @@ void wireup_prepare_environment(struct strings *env);
  * node, unique, and unguessable. */
 struct world *world_create(struct wireup *wireup, const char *name, const struct layout *layout, int node,
                            void *context, struct error *error);
+/* A world on this node alone, which shares the server and the names of `first` and must not outlive it.
+ * Its rank 0 is the attempt's task number `first_task`. */
+struct world *world_create_spawned(struct world *first, const struct layout *layout, int first_task,
+                                   struct error *error);
 /* Also removes the world's temporary files: call it once its tasks and its server have gone. Takes NULL. */
 void world_destroy(struct world *world);
+
+/* MPI_UNIVERSE_SIZE: how many tasks the attempt can run with a core for each, and at least its first world.
+ */
+int world_universe_size(const struct world *world);
 
 /* Appends a task's NAME=VALUE entries to `env`. `inherited` is the prepared environment that the task also
  * gets; a name that the user has set there is not added. */
@@ -49,6 +60,6 @@ void world_environment(const struct world *world, int rank, const struct strings
 /* Completes the oldest open fence with the data of every node, concatenated. */
 void world_fence_done(struct world *world, const char *data, size_t length);
 
-/* Reports, now, all that tasks have already said. Called when one exits, so that its last word comes first.
- */
+/* Reports, now, all that tasks have already said, in this first world and in those spawned.
+ * Called when one exits, so that its last word comes first. */
 void world_poll(struct world *world);

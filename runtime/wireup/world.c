@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -12,6 +13,7 @@
 #include "runtime/base/system.h"
 #include "runtime/wireup/host.h"
 #include "runtime/wireup/listener.h"
+#include "runtime/wireup/names.h"
 #include "runtime/wireup/pmi_server.h"
 
 struct open_fence {
@@ -39,6 +41,10 @@ bool world_has_local_rank(const struct world *world, int64_t rank)
 
 void world_fence(struct world *world, const struct buffer *data, fence_callback *done)
 {
+    if (world != world->first) {
+        done(world, buffer_text(data), data->length);
+        return;
+    }
     struct open_fence *fence = xcalloc(1, sizeof *fence);
     fence->done = done;
     LL_APPEND(world->fences, fence);
@@ -95,6 +101,7 @@ static void assign_folders(struct world *world)
 
 struct host *world_host(struct world *world)
 {
+    world = world->first;
     if (world->host || world->broken)
         return world->host;
     struct error error;
@@ -105,16 +112,56 @@ struct host *world_host(struct world *world)
     return world->host;
 }
 
+struct pmi_server *world_pmi(struct world *world)
+{
+    if (!world->pmi)
+        world->pmi = pmi_server_create(world);
+    return world->pmi;
+}
+
+struct names *world_names(struct world *world)
+{
+    if (!world->first->names)
+        world->first->names = names_create(world->wireup->base);
+    return world->first->names;
+}
+
+struct world *world_find(struct world *first, int64_t first_task)
+{
+    struct world *world;
+    LL_SEARCH_SCALAR(first, world, first_task, first_task);
+    return world;
+}
+
+int world_universe_size(const struct world *world)
+{
+    const struct layout *layout = world->first->layout;
+    int64_t cores = 0;
+    for (size_t rank = 0; rank < layout->size; rank++)
+        cores += layout->tasks[rank].cores;
+    return (int)MIN(cores, MOST_TASKS);
+}
+
+struct world *world_spawn(struct world *world, int rank, struct spawn_request *request)
+{
+    struct error error;
+    struct world *spawned = NULL;
+    int task = request->task = world->first_task + rank;
+    if (spawn_request_check(request, &error) == 0)
+        spawned = world->wireup->handler->spawn(world->context, request, &error);
+    if (!spawned)
+        world_break(world, "rank %d cannot spawn: %s", task, error.text);
+    return spawned;
+}
+
 /* Every PMI-1 line starts with "cmd=", and a PMIx handshake with a binary -1. */
 static void on_connected(void *context, int fd, char first_byte)
 {
     struct world *world = context;
     if (first_byte == 'c') {
-        if (!world->pmi)
-            world->pmi = pmi_server_create(world);
-        pmi_server_adopt(world->pmi, fd);
+        pmi_server_adopt(world_pmi(world), fd);
     } else if (first_byte == '\xff' && world_host(world)) {
-        host_adopt(world->host, fd);
+        host_adopt(world->first->host, world, fd);
     } else {
         close(fd);
     }
@@ -166,14 +213,35 @@ struct world *world_create(struct wireup *wireup, const char *name, const struct
     world->node = node;
     world->local_size = layout_local_size(layout, node);
     world->context = context;
+    world->first = world;
     assign_folders(world);
     return world;
+}
+
+struct world *world_create_spawned(struct world *first, const struct layout *layout, int first_task,
+                                   struct error *error)
+{
+    char *name = xasprintf("%s-%d", first->name, first_task);
+    struct world *world = world_create(first->wireup, name, layout, 0, first->context, error);
+    free(name);
+    if (!world)
+        return NULL;
+    world->first = first;
+    world->first_task = first_task;
+    LL_APPEND(first->next, world);
+    if (make_folders_of(world, error) == 0)
+        return world;
+    world_destroy(world);
+    return NULL;
 }
 
 void world_destroy(struct world *world)
 {
     if (!world)
         return;
+    if (world != world->first)
+        LL_DELETE(world->first->next, world);
+    names_destroy(world->names);
     pmi_server_destroy(world->pmi);
     host_destroy(world->host);
     while (world->fences)
@@ -191,8 +259,9 @@ void world_destroy(struct world *world)
 
 void world_poll(struct world *world)
 {
-    if (world->pmi)
-        pmi_server_poll(world->pmi);
+    for (const struct world *each = world; each; each = each->next)
+        if (each->pmi)
+            pmi_server_poll(each->pmi);
     if (world->host)
         host_poll(world->host);
 }

@@ -64,14 +64,15 @@ static struct infos describe_rank(const struct hosted_world *world, size_t rank,
 {
     const struct placed_task *task = &world->layout.tasks[rank];
     uint16_t local_rank = (uint16_t)task->local_rank;
+    uint16_t node_rank = (uint16_t)(world->first_task + task->local_rank);
     struct infos infos = infos_start();
     infos_add_rank(infos, PMIX_RANK, rank); /* must be the first */
-    infos_add_rank(infos, PMIX_GLOBAL_RANK, rank);
+    infos_add_rank(infos, PMIX_GLOBAL_RANK, (size_t)world->first_task + rank);
     infos_add_rank(infos, PMIX_APP_RANK, rank_in_program);
     infos_add_count(infos, PMIX_APPNUM, (size_t)task->program);
     infos_add_count(infos, PMIX_NODEID, (size_t)task->node);
     infos_add(infos, PMIX_LOCAL_RANK, &local_rank, PMIX_UINT16);
-    infos_add(infos, PMIX_NODE_RANK, &local_rank, PMIX_UINT16);
+    infos_add(infos, PMIX_NODE_RANK, &node_rank, PMIX_UINT16);
     if (task->node == world->node)
         add_locality(infos, task, hardware);
     return infos;
@@ -103,6 +104,14 @@ static void add_ranks_and_programs(struct infos infos, const struct hosted_world
     free(programs);
 }
 
+static void add_parent(struct infos infos, const struct hosted_world *world)
+{
+    pmix_proc_t parent;
+    PMIX_LOAD_PROCID(&parent, world->parent, (pmix_rank_t)world->parent_rank);
+    infos_add_flag(infos, PMIX_SPAWNED, true);
+    infos_add(infos, PMIX_PARENT_ID, &parent, PMIX_PROC);
+}
+
 struct infos describe_world(const struct hosted_world *world, const char *hostname,
                             const struct hardware *hardware)
 {
@@ -110,14 +119,16 @@ struct infos describe_world(const struct hosted_world *world, const char *hostna
     struct infos infos = infos_start();
     infos_add_text(infos, PMIX_JOBID, world->name);
     infos_add_count(infos, PMIX_JOB_SIZE, layout->size);
-    infos_add_count(infos, PMIX_UNIV_SIZE, layout->size);
-    infos_add_count(infos, PMIX_MAX_PROCS, layout->size);
+    infos_add_count(infos, PMIX_UNIV_SIZE, (size_t)world->universe_size);
+    infos_add_count(infos, PMIX_MAX_PROCS, (size_t)world->universe_size);
     infos_add_count(infos, PMIX_NUM_NODES, (size_t)layout->node_count);
     infos_add_flag(infos, PMIX_NODE_OVERSUBSCRIBED, layout->oversubscribed);
     infos_add_text(infos, PMIX_TMPDIR, world->folder);
     infos_add_text(infos, PMIX_NSDIR, world->folder);
     infos_add_flag(infos, PMIX_TDIR_RMCLEAN, true);
     infos_add_text(infos, PMIX_HWLOC_XML_V2, hardware->xml);
+    if (world->parent)
+        add_parent(infos, world);
     add_node_map(infos, world, hostname);
     add_rank_map(infos, layout);
     add_ranks_and_programs(infos, world, hardware);

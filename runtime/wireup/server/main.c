@@ -1,11 +1,12 @@
-/* muster-pmix: the OpenPMIx server for one world on one node. An agent starts it, with their socket as stdin.
- * The main thread obeys the agent, and libpmix's own thread serves the clients. */
+/* muster-pmix: the OpenPMIx server for one attempt on one node. An agent starts it, with their socket as
+ * stdin. The main thread obeys the agent, and libpmix's own thread serves the clients. */
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "runtime/wireup/server/channel.h"
 #include "runtime/wireup/server/library.h"
+#include "runtime/wireup/server/requests.h"
 #include "runtime/wireup/server/upcalls.h"
 
 struct server {
@@ -65,7 +66,7 @@ static void obey(struct server *server, struct message *message)
         add_world(server, message);
     else if (message->type == SERVER_FENCE_DONE && guest)
         upcalls_finish_fence(guest, &message->tail);
-    else
+    else if (message->type != SERVER_ANSWER || !requests_answer(message))
         refuse();
 }
 

@@ -5,7 +5,9 @@
 #include <stdlib.h>
 
 #include "runtime/wireup/server/channel.h"
+#include "runtime/wireup/server/groups.h"
 #include "runtime/wireup/server/log.h"
+#include "runtime/wireup/server/requests.h"
 
 static pmix_status_t report(enum server_message type, const pmix_proc_t *client, int code)
 {
@@ -49,25 +51,6 @@ static pmix_status_t on_abort(const pmix_proc_t *client, void *object, int code,
     return report(SERVER_ABORTED, client, code);
 }
 
-static bool is_local(const pmix_proc_t *member)
-{
-    const struct guest *guest = guest_by_name(member->nspace);
-    if (!guest)
-        return false;
-    const struct layout *layout = &guest->world.layout;
-    if (member->rank == PMIX_RANK_WILDCARD)
-        return layout->node_count == 1;
-    return member->rank < layout->size && layout->tasks[member->rank].node == guest->world.node;
-}
-
-static bool are_local(const pmix_proc_t members[], size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (!is_local(&members[i]))
-            return false;
-    return true;
-}
-
 /* The guest whose every rank, and nothing else, is a member; or NULL. */
 static struct guest *whole_guest(const pmix_proc_t members[], size_t count)
 {
@@ -94,7 +77,7 @@ static pmix_status_t on_fence(const pmix_proc_t members[], size_t count, const p
     (void)info;
     (void)info_count;
     struct guest *guest = whole_guest(members, count);
-    if (!guest && !are_local(members, count))
+    if (!guest && !group_is_local(members, count))
         return PMIX_ERR_NOT_SUPPORTED;
     struct message message = {.type = SERVER_FENCE};
     buffer_append(&message.tail, data, length);
@@ -122,5 +105,12 @@ pmix_server_module_t upcalls = {
     .client_finalized = on_finalized,
     .abort = on_abort,
     .fence_nb = on_fence,
+    .publish = request_publish,
+    .lookup = request_lookup,
+    .unpublish = request_unpublish,
+    .spawn = request_spawn,
+    .connect = group_meet,
+    .disconnect = group_meet,
+    .group = group_change,
     .log = log_for_client,
 };

@@ -1,0 +1,157 @@
+#include "runtime/wireup/server/requests.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "runtime/wireup/names.h"
+#include "runtime/wireup/server/channel.h"
+#include "runtime/wireup/server/guests.h"
+#include "runtime/wireup/server/translate.h"
+
+/* It has one of the callbacks. */
+struct pending {
+    int64_t ticket;
+    pmix_op_cbfunc_t changed;
+    pmix_lookup_cbfunc_t looked_up;
+    pmix_spawn_cbfunc_t spawned;
+    void *context;
+    struct pending *next;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct pending *unanswered;
+
+/* Takes the message's tail. */
+static pmix_status_t ask(const pmix_proc_t *client, struct message *message, struct pending how)
+{
+    static int64_t last_ticket;
+    const struct guest *guest = guest_by_name(client->nspace);
+    if (!guest || message->tail.length > SPAWN_REQUEST_LIMIT) {
+        buffer_clear(&message->tail);
+        return PMIX_ERR_BAD_PARAM;
+    }
+    struct pending *pending = xcalloc(1, sizeof *pending);
+    *pending = how;
+    pthread_mutex_lock(&lock);
+    message->value = pending->ticket = ++last_ticket;
+    LL_PREPEND(unanswered, pending);
+    pthread_mutex_unlock(&lock);
+    message->serial = guest->serial;
+    message->rank = (int)client->rank;
+    channel_send(message);
+    return PMIX_SUCCESS;
+}
+
+/* Clears `request`. */
+static pmix_status_t ask_names(const pmix_proc_t *client, enum server_message type,
+                               struct name_request *request, struct pending how)
+{
+    pmix_status_t status = PMIX_ERR_NOT_SUPPORTED;
+    if (request->keys.count > 0) {
+        struct message message = {.type = type};
+        struct wire wire = wire_writer(&message.tail);
+        name_request_transfer(&wire, request);
+        status = ask(client, &message, how);
+    }
+    name_request_clear(request);
+    return status;
+}
+
+pmix_status_t request_publish(const pmix_proc_t *client, const pmix_info_t info[], size_t count,
+                              pmix_op_cbfunc_t done, void *context)
+{
+    struct name_request request = translate_publish(client, info, count);
+    return ask_names(client, SERVER_PUBLISH, &request, (struct pending){.changed = done, .context = context});
+}
+
+pmix_status_t request_lookup(const pmix_proc_t *client, char **keys, const pmix_info_t info[], size_t count,
+                             pmix_lookup_cbfunc_t done, void *context)
+{
+    struct name_request request = translate_keys(keys, info, count);
+    return ask_names(client, SERVER_LOOK_UP, &request,
+                     (struct pending){.looked_up = done, .context = context});
+}
+
+pmix_status_t request_unpublish(const pmix_proc_t *client, char **keys, const pmix_info_t info[],
+                                size_t count, pmix_op_cbfunc_t done, void *context)
+{
+    struct name_request request = translate_keys(keys, info, count);
+    return ask_names(client, SERVER_UNPUBLISH, &request,
+                     (struct pending){.changed = done, .context = context});
+}
+
+pmix_status_t request_spawn(const pmix_proc_t *client, const pmix_info_t info[], size_t count,
+                            const pmix_app_t apps[], size_t app_count, pmix_spawn_cbfunc_t done,
+                            void *context)
+{
+    struct spawn_request request = translate_spawn(info, count, apps, app_count);
+    struct message message = {.type = SERVER_SPAWN};
+    struct wire wire = wire_writer(&message.tail);
+    spawn_request_transfer(&wire, &request);
+    spawn_request_clear(&request);
+    return ask(client, &message, (struct pending){.spawned = done, .context = context});
+}
+
+static struct pending *take_pending(int64_t ticket)
+{
+    struct pending *pending;
+    pthread_mutex_lock(&lock);
+    LL_SEARCH_SCALAR(unanswered, pending, ticket, ticket);
+    if (pending)
+        LL_DELETE(unanswered, pending);
+    pthread_mutex_unlock(&lock);
+    return pending;
+}
+
+static void finish_lookup(const struct pending *pending, pmix_status_t status, const struct strings *values)
+{
+    pmix_pdata_t *found = xcalloc(values->count + 1, sizeof *found);
+    size_t count = 0;
+    for (size_t i = 0; i < values->count; i++)
+        count += translate_value(values->items[i], &found[count]);
+    pending->looked_up(status == PMIX_SUCCESS && count == 0 ? PMIX_ERR_NOT_FOUND : status, found, count,
+                       pending->context);
+    for (size_t i = 0; i < count; i++)
+        PMIX_PDATA_DESTRUCT(&found[i]);
+    free(found);
+}
+
+static void finish_spawn(const struct pending *pending, const struct strings *texts)
+{
+    pmix_nspace_t name;
+    PMIX_LOAD_NSPACE(name, texts->count ? texts->items[0] : "");
+    pending->spawned(texts->count ? PMIX_SUCCESS : PMIX_ERR_JOB_FAILED_TO_LAUNCH, name, pending->context);
+}
+
+static void finish(const struct pending *pending, enum name_result result, const struct strings *texts)
+{
+    static const pmix_status_t statuses[NAME_RESULT_COUNT] = {
+        [NAME_OK] = PMIX_SUCCESS,
+        [NAME_MISSING] = PMIX_ERR_NOT_FOUND,
+        [NAME_TAKEN] = PMIX_ERR_DUPLICATE_KEY,
+        [NAME_TIMED_OUT] = PMIX_ERR_TIMEOUT,
+        [NAME_OVER_LIMIT] = PMIX_ERR_OUT_OF_RESOURCE,
+    };
+    if (pending->spawned)
+        finish_spawn(pending, texts);
+    else if (pending->looked_up)
+        finish_lookup(pending, statuses[result], texts);
+    else if (pending->changed)
+        pending->changed(statuses[result], pending->context);
+}
+
+bool requests_answer(const struct message *message)
+{
+    struct strings texts = {0};
+    struct wire wire = message_reader(message);
+    wire_strings(&wire, &texts);
+    struct pending *pending = take_pending(message->value);
+    bool makes_sense =
+        pending && wire_finish(&wire) && message->code >= 0 && message->code < NAME_RESULT_COUNT;
+    if (makes_sense)
+        finish(pending, (enum name_result)message->code, &texts);
+    strings_clear(&texts);
+    free(pending);
+    return makes_sense;
+}
