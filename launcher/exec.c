@@ -1,4 +1,3 @@
-
 #include <unistd.h>
 
 #include "launcher/commands.h"
@@ -21,10 +20,13 @@ static int launch_main(char **arguments, bool as_mpirun)
     struct launch launch;
     enum parse_result parsed = launch_parse(&launch, as_mpirun, arguments);
     int status = options_exit_status(parsed);
-    if (parsed == PARSE_GO_ON) {
+    struct machine *machine =
+        parsed == PARSE_GO_ON ? resources_machine(&launch.resources, &launch.job) : NULL;
+    if (machine) {
         choose_terminal(&launch);
-        status = local_run(&launch.job, &launch.resources, &launch.attach);
+        status = local_run(&launch.job, machine, &launch.attach);
     }
+    machine_destroy(machine);
     launch_clear(&launch);
     return status;
 }

@@ -9,12 +9,11 @@
 
 struct local {
     struct job_spec *job;
-    const struct resource_options *resources;
+    const struct machine *machine;
     const struct attach_options *options;
 };
 
-static int serve(struct event_base *base, const struct machine *machine, const struct local *local,
-                 const struct keeper_ward *ward)
+static int serve(struct event_base *base, const struct local *local, const struct keeper_ward *ward)
 {
     struct utsname system;
     uname(&system);
@@ -22,7 +21,7 @@ static int serve(struct event_base *base, const struct machine *machine, const s
     struct link *near;
     struct link *far;
     link_pair(base, &near, &far);
-    controller_add_node(controller, near, 0, system.nodename, machine);
+    controller_add_node(controller, near, 0, system.nodename, local->machine);
     struct error error;
     struct agent *agent = agent_create(base, far, 0, ward->scratch, &error);
     int status = EXIT_MUSTER;
@@ -42,24 +41,21 @@ static int child_main(void *context, const struct keeper_ward *ward)
 {
     const struct local *local = context;
     struct error error;
-    struct machine *machine = resources_machine(local->resources, &error);
-    struct event_base *base = machine ? loop_create(&error) : NULL;
+    struct event_base *base = loop_create(&error);
     int status = EXIT_MUSTER;
     if (base) {
-        status = serve(base, machine, local, ward);
+        status = serve(base, local, ward);
         event_base_free(base);
     } else {
         say("%s", error.text);
     }
-    machine_destroy(machine);
     return status;
 }
 
-int local_run(struct job_spec *job, const struct resource_options *resources,
-              const struct attach_options *options)
+int local_run(struct job_spec *job, const struct machine *machine, const struct attach_options *options)
 {
     const struct stdio_spec *stdio = &job->steps->stdio;
     enum typing typing = stdio->terminal == TERMINAL_INTERACTIVE ? TYPING_KEYS : TYPING_LINES;
-    return keeper_run(child_main, &(struct local){job, resources, options},
+    return keeper_run(child_main, &(struct local){job, machine, options},
                       stdio->stdin_rank == STDIN_NONE ? TYPING_UNUSED : typing);
 }

@@ -3,9 +3,7 @@
 #pragma once
 
 #include "launcher/attach.h"
-#include "launcher/resources.h"
 #include "runtime/model/spec.h"
 
 /* Returns the exit status, in the keeper and in its child. */
-int local_run(struct job_spec *job, const struct resource_options *resources,
-              const struct attach_options *options);
+int local_run(struct job_spec *job, const struct machine *machine, const struct attach_options *options);

@@ -9,28 +9,39 @@
 
 #define CELL_WIDTH 30
 
-/* Each task's CPUs, to free, or NULL if it is not bound. */
-static char *cpu_list(const struct placed_task *task)
+static char *task_gpus(const struct placed_task *task)
 {
-    char *text = NULL;
-    if (task->cpus)
-        must(hwloc_bitmap_list_asprintf(&text, task->cpus) < 0 ? NULL : text);
-    return text;
+    return task->gpus ? xstrdup(task->gpus) : NULL;
 }
 
-static char *placement_cell(const struct layout *layout)
+/* `describe` gives a text to free, or NULL if the task has none. */
+typedef char *task_describer(const struct placed_task *task);
+
+static char *placement_cell(const struct layout *layout, task_describer *describe, const char *otherwise)
 {
     struct buffer cell = {0};
-    for (size_t rank = 0; rank < layout->size && layout->tasks[rank].cpus; rank++) {
+    for (size_t rank = 0; rank < layout->size; rank++) {
         if (cell.length > CELL_WIDTH) {
             buffer_append_text(&cell, " ...");
             break;
         }
-        char *cpus = cpu_list(&layout->tasks[rank]);
-        buffer_printf(&cell, "%s[%s]", rank ? " " : "", cpus);
-        free(cpus);
+        char *text = describe(&layout->tasks[rank]);
+        if (text)
+            buffer_printf(&cell, "%s[%s]", rank ? " " : "", text);
+        free(text);
     }
-    return cell.length ? buffer_take(&cell) : xstrdup("unbound");
+    return cell.length ? buffer_take(&cell) : xstrdup(otherwise);
+}
+
+static json_t *placement_json(const struct layout *layout, task_describer *describe)
+{
+    json_t *list = json_array();
+    for (size_t rank = 0; rank < layout->size; rank++) {
+        char *text = describe(&layout->tasks[rank]);
+        json_array_append_new(list, text ? json_text(text) : json_null());
+        free(text);
+    }
+    return list;
 }
 
 static char *needs_cell(const struct step *step)
@@ -43,8 +54,8 @@ static char *needs_cell(const struct step *step)
 
 static void print_table(const struct job *job, const struct step_forecast *forecast)
 {
-    char *heading[] = {"STAGE", "STEP",    "NEEDS", "INDICES",    "TASKS",
-                       "CORES", "AT ONCE", "CPUS",  "ON FAILURE", NULL};
+    char *heading[] = {"STAGE",   "STEP", "NEEDS", "INDICES",    "TASKS", "CORES",
+                       "AT ONCE", "CPUS", "GPUS",  "ON FAILURE", NULL};
     struct strings cells = {0};
     strings_extend(&cells, heading);
     for (size_t i = 0; i < job->spec.step_count; i++) {
@@ -57,7 +68,8 @@ static void print_table(const struct job *job, const struct step_forecast *forec
         strings_printf(&cells, "%d", step->tasks);
         strings_printf(&cells, "%d", spec->cores);
         strings_printf(&cells, "%" PRId64, forecast[i].at_once);
-        strings_adopt(&cells, placement_cell(&forecast[i].layout));
+        strings_adopt(&cells, placement_cell(&forecast[i].layout, placed_task_cpus, "unbound"));
+        strings_adopt(&cells, placement_cell(&forecast[i].layout, task_gpus, "-"));
         strings_printf(&cells, "%s (%s)", failure_action_name(spec->on_failure), spec->on_failure_origin);
     }
     table_print(&cells, COUNT_OF(heading) - 1);
@@ -71,17 +83,12 @@ static json_t *step_json(const struct step_forecast *forecast)
     json_t *needs = json_array();
     for (size_t i = 0; i < spec->need_count; i++)
         json_array_append_new(needs, json_text(step->job->spec.steps[spec->needs[i].step].name));
-    json_t *placement = json_array();
-    for (size_t rank = 0; rank < forecast->layout.size; rank++) {
-        char *cpus = cpu_list(&forecast->layout.tasks[rank]);
-        json_array_append_new(placement, cpus ? json_string(cpus) : json_null());
-        free(cpus);
-    }
-    return json_pack("{so si so so si si sI so ss so}", "name", json_text(spec->name), "stage",
-                     forecast->stage, "needs", needs, "indices", json_idset(&spec->indices), "tasks",
-                     step->tasks, "cores", spec->cores, "at_once", (json_int_t)forecast->at_once, "cpus",
-                     placement, "on_failure", failure_action_name(spec->on_failure), "on_failure_origin",
-                     json_text(spec->on_failure_origin));
+    return json_pack(
+        "{so si so so si si sI so so ss so}", "name", json_text(spec->name), "stage", forecast->stage,
+        "needs", needs, "indices", json_idset(&spec->indices), "tasks", step->tasks, "cores", spec->cores,
+        "at_once", (json_int_t)forecast->at_once, "cpus", placement_json(&forecast->layout, placed_task_cpus),
+        "gpus", placement_json(&forecast->layout, task_gpus), "on_failure",
+        failure_action_name(spec->on_failure), "on_failure_origin", json_text(spec->on_failure_origin));
 }
 
 static void print_json(const struct job *job, const struct step_forecast *forecast)
@@ -94,12 +101,9 @@ static void print_json(const struct job *job, const struct step_forecast *foreca
 
 static int show_plan(struct job_spec *spec, const struct resource_options *resources, bool as_json)
 {
-    struct error error;
-    struct machine *machine = resources_machine(resources, &error);
-    if (!machine) {
-        say("%s", error.text);
+    struct machine *machine = resources_machine(resources, spec);
+    if (!machine)
         return EXIT_MUSTER;
-    }
     struct model *model = model_create();
     model_add_node(model, 0, "localhost", machine);
     struct strings refusal = {0};

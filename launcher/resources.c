@@ -3,7 +3,6 @@
 #include <stddef.h>
 
 #include "runtime/base/units.h"
-#include "runtime/model/spec.h"
 
 static int set_node_cores(void *field, char *const *values, struct error *error)
 {
@@ -26,11 +25,29 @@ const struct option_spec topology_option_table[] = {
     {0},
 };
 
-struct machine *resources_machine(const struct resource_options *options, struct error *error)
+/* The job's parameters, such as those from -x, count as inherited. */
+static void offer_gpus(struct machine *machine, const struct job_spec *job)
 {
+    struct strings env = {0};
+    strings_extend(&env, job->params.items);
+    strings_extend(&env, job->env.items);
+    machine_offer_gpus(machine, &env);
+    strings_clear(&env);
+}
+
+struct machine *resources_machine(const struct resource_options *options, const struct job_spec *job)
+{
+    struct error error;
+    enum detail detail = job_spec_detail(job);
     struct machine *machine =
-        options->topology ? machine_describe(options->topology, error) : machine_discover(error);
-    if (machine && options->node_cores)
+        options->topology ? machine_describe(options->topology, &error) : machine_discover(detail, &error);
+    if (!machine) {
+        say("%s", error.text);
+        return NULL;
+    }
+    if (options->node_cores)
         machine_offer(machine, options->node_cores);
+    if (detail == DETAIL_DEVICES)
+        offer_gpus(machine, job);
     return machine;
 }

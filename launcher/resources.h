@@ -2,7 +2,7 @@
 #pragma once
 
 #include "launcher/options.h"
-#include "runtime/topology/machine.h"
+#include "runtime/model/spec.h"
 
 struct resource_options {
     int node_cores;       /* 0 for all */
@@ -13,4 +13,5 @@ struct resource_options {
 extern const struct option_spec resource_option_table[];
 extern const struct option_spec topology_option_table[];
 
-struct machine *resources_machine(const struct resource_options *options, struct error *error);
+/* The machine, in as much detail as the job needs. Says why if it returns NULL. */
+struct machine *resources_machine(const struct resource_options *options, const struct job_spec *job);

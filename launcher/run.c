@@ -1,5 +1,6 @@
 #include "launcher/commands.h"
 #include "launcher/local.h"
+#include "launcher/resources.h"
 #include "launcher/workflow_file.h"
 
 int command_run(char **arguments)
@@ -17,8 +18,12 @@ int command_run(char **arguments)
     struct job_spec job = {0};
     enum parse_result parsed = options_parse_all(&line, arguments, &path, 1, 1);
     int status = options_exit_status(parsed);
+    struct machine *machine = NULL;
     if (parsed == PARSE_GO_ON && workflow_file_load(path, &overrides, &job) == 0)
-        status = local_run(&job, &resources, &(struct attach_options){0});
+        machine = resources_machine(&resources, &job);
+    if (machine)
+        status = local_run(&job, machine, &(struct attach_options){0});
+    machine_destroy(machine);
     job_spec_clear(&job);
     overrides_clear(&overrides);
     return status;

@@ -156,7 +156,51 @@ static void read_tasks(struct draft *draft, const struct entry *entry)
 
 static void read_cores(struct draft *draft, const struct entry *entry)
 {
-    draft->step->cores = (int)read_number(draft, entry, 1, MOST_CORES);
+    struct step_spec *step = draft->step;
+    step->cores = (int)read_number(draft, entry, 1, MOST_CORES);
+    /* A count in `map-by` or `bind-to` must agree with the step's own, but replaces one from `defaults`. */
+    step->placement.cpus_per_task = draft->inherited ? 0 : step->cores;
+}
+
+static void read_gpus(struct draft *draft, const struct entry *entry)
+{
+    draft->step->placement.gpus_per_task = (int)read_number(draft, entry, 0, MOST_CORES);
+}
+
+static void read_gpu_visibility(struct draft *draft, const struct entry *entry)
+{
+    const struct node *value = entry->value;
+    draft->step->shares_gpus = strcmp(value->text, "index") == 0;
+    if (draft->step->shares_gpus || strcmp(value->text, "task") == 0)
+        return;
+    diagnose(draft->list, value->at, "\"gpu-visibility\" cannot be \"%s\"", value->text);
+    advise(draft->list, "use task or index");
+}
+
+/* "PE=N" and "core:N" are other ways to give `cores`. */
+static void read_policy(struct draft *draft, const struct node *value,
+                        int (*parse)(struct place_request *request, const char *text, struct error *error))
+{
+    struct place_request *request = &draft->step->placement;
+    struct error error;
+    if (parse(request, value->text, &error) < 0) {
+        refuse(draft, value, &error);
+    } else if (request->cpu_list || request->rank_file) {
+        diagnose(draft->list, value->at, "a step cannot name its cores, since its indices share the node");
+        advise(draft->list, "map by an object, such as package or ppr:2:numa");
+    } else if (request->cpus_per_task) {
+        draft->step->cores = request->cpus_per_task;
+    }
+}
+
+static void read_map_by(struct draft *draft, const struct entry *entry)
+{
+    read_policy(draft, entry->value, request_map_by);
+}
+
+static void read_bind_to(struct draft *draft, const struct entry *entry)
+{
+    read_policy(draft, entry->value, request_bind_to);
 }
 
 static void read_timeout(struct draft *draft, const struct entry *entry)
@@ -198,6 +242,14 @@ static const struct key rows[] = {
      "ntasks n np ranks procs nprocs processes", read_tasks},
     {"cores", NODE_TEXT, 0, "The cores reserved for each task.", "2",
      "cpus cpu ncpus threads cpus-per-task cores-per-task", read_cores},
+    {"gpus", NODE_TEXT, 0, "The GPUs reserved for each task.", "1", "gpu ngpus gres gpus-per-task",
+     read_gpus},
+    {"gpu-visibility", NODE_TEXT, 0, "Whether a task sees its own GPUs, or all of its index's.", "index",
+     "gpu-bind gpu-affinity", read_gpu_visibility},
+    {"map-by", NODE_TEXT, 0, "How an index's tasks are spread over the node.", "ppr:2:package",
+     "map mapping distribution", read_map_by},
+    {"bind-to", NODE_TEXT, 0, "What each task is bound to.", "none", "bind binding cpu-bind affinity",
+     read_bind_to},
     {"timeout", NODE_TEXT, 0, "How long an attempt may run; 0 for no limit.", "1h30m",
      "time time-limit timelimit walltime runtime timeout-minutes duration", read_timeout},
     {"grace", NODE_TEXT, 0, "The time between SIGTERM and SIGKILL.", "10s", "grace-period kill-wait",

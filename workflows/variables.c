@@ -30,6 +30,7 @@ void variables_start(struct reader *reader)
 {
     for (enum task_variable variable = 0; variable < VARIABLE_COUNT; variable++)
         add_outer(reader, task_variable_name(variable));
+    add_outer(reader, visibility_variable(VENDOR_NVIDIA));
     for (size_t i = 0; i < reader->job->env.count; i++)
         add_outer(reader, reader->job->env.items[i]);
 }

@@ -15,6 +15,7 @@
 struct scope {
     struct command *command;
     const struct job_spec *job;
+    bool has_gpus;
 };
 
 void command_prepare_job(struct job_spec *job)
@@ -35,6 +36,8 @@ void command_prepare_job(struct job_spec *job)
         if (!env_get(&job->env, "SHLVL"))
             env_add(&job->env, "SHLVL", "0");
     }
+    if (!job->direct)
+        visibility_hide(&job->env);
     if (*job->folder == '/')
         env_set(&job->env, "PWD", job->folder);
     wireup_prepare_environment(&job->env);
@@ -66,6 +69,29 @@ static void provide(struct strings *env, const struct attempt_facts *facts, int 
     world_environment(facts->world, rank, &facts->job->env, env);
 }
 
+/* The GPUs of all of the node's tasks, in local-rank order. To free. */
+static char *node_gpus(const struct start_order *order)
+{
+    struct buffer list = {0};
+    for (size_t rank = 0; rank < order->layout.size; rank++) {
+        const struct placed_task *task = &order->layout.tasks[rank];
+        if (task->node == order->node && task->gpus)
+            buffer_printf(&list, "%s%s", list.length ? "," : "", task->gpus);
+    }
+    return buffer_take(&list);
+}
+
+/* These replace inherited entries, which only chosen ones do. */
+static void show_gpus(struct strings *chosen, const struct attempt_facts *facts, int rank)
+{
+    const struct layout *layout = &facts->order.layout;
+    if (!layout->tasks[rank].gpus)
+        return;
+    char *list = facts->step->shares_gpus ? node_gpus(&facts->order) : xstrdup(layout->tasks[rank].gpus);
+    visibility_show(chosen, layout->gpu_naming, list);
+    free(list);
+}
+
 static const char *look_up(void *context, const char *name)
 {
     const struct scope *scope = context;
@@ -94,6 +120,19 @@ static int fill_in_all(struct scope *scope, const struct strings *texts, struct 
         if (!text)
             return -1;
         strings_adopt(filled, text);
+    }
+    return 0;
+}
+
+static int choose_variables(struct scope *scope, const struct strings *entries, struct error *error)
+{
+    for (size_t i = 0; i < entries->count; i++) {
+        char *entry = fill_in(scope, entries->items[i], error);
+        if (!entry)
+            return -1;
+        if (scope->has_gpus)
+            env_unset(&scope->command->chosen, entry);
+        strings_adopt(&scope->command->chosen, entry);
     }
     return 0;
 }
@@ -137,9 +176,10 @@ static char **merge_environment(const struct command *command, const struct stri
 int command_build(struct command *command, const struct attempt_facts *facts, int rank, struct error *error)
 {
     const struct program_spec *program = &facts->step->programs[facts->order.layout.tasks[rank].program];
-    struct scope scope = {command, facts->job};
+    show_gpus(&command->chosen, facts, rank);
+    struct scope scope = {command, facts->job, command->chosen.count > 0};
     provide(&command->provided, facts, rank);
-    if (fill_in_all(&scope, &program->env, &command->chosen, error) < 0 ||
+    if (choose_variables(&scope, &program->env, error) < 0 ||
         choose_workdir(&scope, program->workdir, error) < 0 ||
         fill_in_all(&scope, &program->argv, &command->argv, error) < 0)
         return -1;

@@ -28,7 +28,7 @@ struct command {
     char **env;       /* borrows from the lists below and from the job, and has a spare place */
     const char *path; /* where to look for the program */
 
-    struct strings chosen;   /* the program's own entries, which override all others */
+    struct strings chosen;   /* the program's own entries and its GPUs, which override all others */
     struct strings provided; /* Muster's entries */
 };
 

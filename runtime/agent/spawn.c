@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/mempolicy.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -11,6 +12,7 @@
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -25,6 +27,7 @@ struct launch {
     const struct spawn *spawn;
     cpu_set_t *mask;
     size_t mask_size;
+    bool local_memory;
     char **shell_argv;
     char **spare_entry;
     pid_t parent;
@@ -103,6 +106,9 @@ static const char *become_task(struct launch *launch)
         return "enter the folder for";
     if (launch->mask && sched_setaffinity(0, launch->mask_size, launch->mask) < 0)
         return "bind";
+    /* A preference, so a full NUMA node spills over, and a kernel that refuses it loses little. */
+    if (launch->local_memory)
+        syscall(SYS_set_mempolicy, MPOL_LOCAL, NULL, 0);
     if (spawn->file_limit)
         setrlimit(RLIMIT_NOFILE, spawn->file_limit);
     sigset_t none;
@@ -126,6 +132,18 @@ __attribute__((noinline)) static pid_t launch_child(struct launch *launch)
 }
 /* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
 
+/* A policy that Muster inherited, as from numactl, is the user's choice. */
+static bool may_set_memory_policy(void)
+{
+    static bool asked;
+    static bool is_default;
+    int policy = MPOL_DEFAULT;
+    if (!asked)
+        is_default = syscall(SYS_get_mempolicy, &policy, NULL, 0, NULL, 0) == 0 && policy == MPOL_DEFAULT;
+    asked = true;
+    return is_default;
+}
+
 static void prepare(struct launch *launch)
 {
     const struct spawn *spawn = launch->spawn;
@@ -139,6 +157,7 @@ static void prepare(struct launch *launch)
     memcpy(launch->shell_argv + 2, spawn->argv + 1, count * sizeof *spawn->argv);
     if (!spawn->place || !spawn->place->cpus)
         return;
+    launch->local_memory = spawn->place->local_memory && may_set_memory_policy();
     launch->mask_size = CPU_ALLOC_SIZE(hwloc_bitmap_last(spawn->place->cpus) + 1);
     launch->mask = xcalloc(1, launch->mask_size);
     for (int cpu = -1; (cpu = hwloc_bitmap_next(spawn->place->cpus, cpu)) >= 0;)

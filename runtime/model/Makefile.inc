@@ -1,4 +1,6 @@
 libmuster_a_SOURCES += \
+	runtime/model/allot.c \
+	runtime/model/allot.h \
 	runtime/model/attempt.c \
 	runtime/model/attempt.h \
 	runtime/model/check.c \

@@ -6,28 +6,41 @@
 
 #include "runtime/model/step.h"
 
+static const char *check_members(const struct model *model, const struct node *node, enum resource resource)
+{
+    struct idset all = {0};
+    idset_copy(&all, &node->free_members[resource]);
+    uint64_t listed = idset_count(&all);
+    bool counts_agree = listed == (uint64_t)node->free.of[resource];
+    for (const struct attempt *attempt = model->attempts; attempt; attempt = attempt->hh.next) {
+        const struct grant *grant = &attempt->grant;
+        if (grant->node != node)
+            continue;
+        idset_unite(&all, &grant->members[resource]);
+        listed += idset_count(&grant->members[resource]);
+        counts_agree &= idset_count(&grant->members[resource]) == (uint64_t)grant->amounts.of[resource];
+    }
+    uint64_t distinct = idset_count(&all);
+    idset_clear(&all);
+    if (listed != distinct || distinct != (uint64_t)node->offered.of[resource])
+        return "a core or a GPU is lost or granted twice";
+    return counts_agree ? NULL : "an amount differs from its number of cores or GPUs";
+}
+
 static const char *check_node(const struct model *model, const struct node *node)
 {
     struct amounts total = node->free;
-    struct idset cores = {0};
-    idset_copy(&cores, &node->free_cores);
-    uint64_t listed = idset_count(&cores);
-    for (const struct attempt *attempt = model->attempts; attempt; attempt = attempt->hh.next) {
-        if (attempt->grant.node != node)
-            continue;
-        amounts_add(&total, &attempt->grant.amounts, 1);
-        idset_unite(&cores, &attempt->grant.cores);
-        listed += idset_count(&attempt->grant.cores);
-    }
-    uint64_t distinct = idset_count(&cores);
-    idset_clear(&cores);
+    for (const struct attempt *attempt = model->attempts; attempt; attempt = attempt->hh.next)
+        if (attempt->grant.node == node)
+            amounts_add(&total, &attempt->grant.amounts, 1);
     if (!amounts_cover(&node->free, &(struct amounts){{0}}))
         return "a resource is overdrawn";
     if (memcmp(&total, &node->offered, sizeof total) != 0)
         return "grants and free resources do not add up to the offer";
-    if (listed != distinct || distinct != (uint64_t)node->offered.of[RESOURCE_CORES])
-        return "a core is lost or granted twice";
-    return NULL;
+    const char *broken = NULL;
+    for (enum resource resource = 0; resource < RESOURCE_COUNT && !broken; resource++)
+        broken = check_members(model, node, resource);
+    return broken;
 }
 
 static const char *check_step(const struct step *step, struct progress *progress)

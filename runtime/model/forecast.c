@@ -3,16 +3,37 @@
 #include <sys/param.h>
 #include <utlist.h>
 
+#include "runtime/model/allot.h"
+
+static void take(struct grant *grant, struct node *node, const struct step *step)
+{
+    grant_take(grant, node, &step->wanted, false);
+    allot_refine(step, grant);
+}
+
+/* Fills the node with the step's indices, and empties it again. */
+static int64_t count_by_trial(struct node *node, const struct step *step)
+{
+    struct grant *grants = NULL;
+    size_t count = 0;
+    while (allot_fits(step, node))
+        take(ARRAY_PUSH(grants, count), node, step);
+    for (size_t i = 0; i < count; i++)
+        grant_release(&grants[i]);
+    free(grants);
+    return (int64_t)count;
+}
+
 static int64_t count_at_once(const struct model *model, const struct step *step)
 {
     int64_t total = 0;
-    const struct node *node;
+    struct node *node;
     DL_FOREACH (model->nodes, node) {
         int64_t fitting = INT32_MAX;
         for (int i = 0; i < RESOURCE_COUNT; i++)
             if (step->wanted.of[i] > 0)
                 fitting = MIN(fitting, node->offered.of[i] / step->wanted.of[i]);
-        total += fitting;
+        total += allot_is_particular(step) ? count_by_trial(node, step) : fitting;
     }
     if (step->spec->max_running)
         total = MIN(total, step->spec->max_running);
@@ -22,10 +43,10 @@ static int64_t count_at_once(const struct model *model, const struct step *step)
 static void place_first(const struct model *model, const struct step *step, struct layout *layout)
 {
     struct node *node = model->nodes;
-    while (!amounts_cover(&node->free, &step->wanted))
+    while (!allot_fits(step, node))
         node = node->next;
     struct grant grant;
-    grant_take(&grant, node, &step->wanted, false);
+    take(&grant, node, step);
     step_place(step, &grant, layout);
     grant_release(&grant);
 }

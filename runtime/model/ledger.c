@@ -10,14 +10,23 @@ struct node *node_create(int64_t id, const char *host, const struct machine *mac
     node->host = xstrdup(host);
     node->machine = machine;
     node->offered.of[RESOURCE_CORES] = machine_core_count(machine);
+    node->offered.of[RESOURCE_GPUS] = (int64_t)machine_gpus(machine)->count;
     node->free = node->offered;
-    idset_add_range(&node->free_cores, 0, machine_core_count(machine) - 1);
+    for (int i = 0; i < RESOURCE_COUNT; i++)
+        if (node->offered.of[i] > 0)
+            idset_add_range(&node->free_members[i], 0, node->offered.of[i] - 1);
     return node;
+}
+
+void members_clear(struct idset members[RESOURCE_COUNT])
+{
+    for (int i = 0; i < RESOURCE_COUNT; i++)
+        idset_clear(&members[i]);
 }
 
 void node_destroy(struct node *node)
 {
-    idset_clear(&node->free_cores);
+    members_clear(node->free_members);
     free(node->host);
     free(node);
 }
@@ -49,16 +58,28 @@ static int64_t find_run(const struct idset *set, int64_t count, int64_t alignmen
 }
 
 /* Prefers an aligned run, which tends to share a cache and a package, then any run, then the lowest. */
-static void take_members(struct idset *from, int64_t count, struct idset *taken)
+static void pick_members(const struct idset *from, int64_t count, struct idset *taken)
 {
-    int64_t first = count ? find_run(from, count, count) : IDSET_NONE;
+    int64_t first = find_run(from, count, count);
     if (first == IDSET_NONE)
         first = find_run(from, count, 1);
     for (int64_t id = first == IDSET_NONE ? IDSET_NONE : first - 1; count > 0; count--) {
         id = idset_next(from, id);
         idset_add(taken, id);
     }
-    idset_subtract(from, taken);
+}
+
+void grant_claim_members(struct grant *grant)
+{
+    for (int i = 0; i < RESOURCE_COUNT; i++)
+        idset_subtract(&grant->node->free_members[i], &grant->members[i]);
+}
+
+void grant_return_members(struct grant *grant)
+{
+    for (int i = 0; i < RESOURCE_COUNT; i++)
+        idset_unite(&grant->node->free_members[i], &grant->members[i]);
+    members_clear(grant->members);
 }
 
 void grant_take(struct grant *grant, struct node *node, const struct amounts *wanted, bool overtook)
@@ -66,7 +87,10 @@ void grant_take(struct grant *grant, struct node *node, const struct amounts *wa
     *grant = (struct grant){.node = node, .amounts = *wanted, .overtook = overtook};
     amounts_add(&node->free, wanted, -1);
     amounts_add(&node->overtaken, wanted, overtook);
-    take_members(&node->free_cores, wanted->of[RESOURCE_CORES], &grant->cores);
+    for (int i = 0; i < RESOURCE_COUNT; i++)
+        if (wanted->of[i] > 0)
+            pick_members(&node->free_members[i], wanted->of[i], &grant->members[i]);
+    grant_claim_members(grant);
 }
 
 void grant_release(struct grant *grant)
@@ -74,6 +98,5 @@ void grant_release(struct grant *grant)
     struct node *node = grant->node;
     amounts_add(&node->free, &grant->amounts, 1);
     amounts_add(&node->overtaken, &grant->amounts, -grant->overtook);
-    idset_unite(&node->free_cores, &grant->cores);
-    idset_clear(&grant->cores);
+    grant_return_members(grant);
 }

@@ -1,5 +1,5 @@
 /* What each node offers and what is promised to whom.
- * Invariant: no core is in two grants, and grants and free resources add up to the offer. */
+ * Invariant: no core or GPU is in two grants, and grants and free resources add up to the offer. */
 #pragma once
 
 #include "runtime/base/idset.h"
@@ -7,6 +7,7 @@
 
 enum resource {
     RESOURCE_CORES,
+    RESOURCE_GPUS,
     RESOURCE_COUNT
 };
 
@@ -20,15 +21,15 @@ struct node {
     const struct machine *machine;
     struct amounts offered;
     struct amounts free;
-    struct amounts overtaken; /* held by work that passed an older, blocked request */
-    struct idset free_cores;
+    struct amounts overtaken;                  /* held by work that passed an older, blocked request */
+    struct idset free_members[RESOURCE_COUNT]; /* by their numbers in the machine */
     struct node *prev, *next;
 };
 
 struct grant {
     struct node *node;
     struct amounts amounts;
-    struct idset cores;
+    struct idset members[RESOURCE_COUNT];
     bool overtook;
 };
 
@@ -43,3 +44,8 @@ void amounts_add(struct amounts *amounts, const struct amounts *other, int times
 /* `wanted` must be free. */
 void grant_take(struct grant *grant, struct node *node, const struct amounts *wanted, bool overtook);
 void grant_release(struct grant *grant);
+
+/* To change which members a grant has: return them, put as many free ones in `members`, and claim those. */
+void grant_return_members(struct grant *grant);
+void grant_claim_members(struct grant *grant);
+void members_clear(struct idset members[RESOURCE_COUNT]);

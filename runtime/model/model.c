@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <utlist.h>
 
+#include "runtime/model/allot.h"
 #include "runtime/model/attempt.h"
 #include "runtime/model/schedule.h"
 #include "runtime/model/step.h"
@@ -101,6 +102,7 @@ void model_commit(struct model *model, struct order *order)
         break;
     case ORDER_START:
         order->attempt = attempt_start(model, order);
+        allot_refine(order->step, &order->attempt->grant);
         break;
     }
 }

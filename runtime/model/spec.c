@@ -50,6 +50,16 @@ int step_spec_tasks(const struct step_spec *step)
     return tasks;
 }
 
+enum detail job_spec_detail(const struct job_spec *job)
+{
+    enum detail most = DETAIL_CORES;
+    for (size_t i = 0; i < job->step_count; i++) {
+        enum detail detail = request_detail(&job->steps[i].placement);
+        most = detail > most ? detail : most;
+    }
+    return most;
+}
+
 static void transfer_program(struct wire *wire, struct program_spec *program)
 {
     wire_text(wire, &program->script);
@@ -85,6 +95,10 @@ void step_spec_transfer(struct wire *wire, struct step_spec *step)
     wire_bool(wire, &step->indexed);
     wire_int64(wire, &step->max_running);
     WIRE_BOUNDED(wire, step->cores, MOST_CORES + 1);
+    request_transfer(wire, &step->placement);
+    WIRE_BOUNDED(wire, step->slots.count, MOST_TASKS + 1);
+    wire_bool(wire, &step->slots.exact);
+    wire_bool(wire, &step->shares_gpus);
     transfer_stdio(wire, &step->stdio);
     wire_int64(wire, &step->timeout_ms);
     wire_int64(wire, &step->grace_ms);
@@ -105,6 +119,7 @@ void step_spec_clear(struct step_spec *step)
 {
     for (size_t i = 0; i < step->program_count; i++)
         program_spec_clear(&step->programs[i]);
+    request_clear(&step->placement);
     free(step->stdio.copy_folder);
     free(step->name);
     free(step->programs);

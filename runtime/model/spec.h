@@ -1,11 +1,7 @@
 /* The checked description of a job: what a workflow file or a direct launch asks for. It never changes. */
 #pragma once
 
-#include "runtime/base/wire.h"
-
-/* The most tasks in one world, and the most cores for one task. */
-#define MOST_TASKS 1000000
-#define MOST_CORES 65536
+#include "runtime/topology/place.h"
 
 #define DEFAULT_GRACE_MS 10000
 #define DEFAULT_ORIGIN "the default"
@@ -71,7 +67,10 @@ struct step_spec {
     bool indexed;         /* false when no index set was given, and 0 is the only index */
     int64_t max_running;  /* 0 for no limit */
 
-    int cores; /* for each task; 0, in a direct launch only, for an equal share */
+    int cores;                      /* for each task; 0, in a direct launch only, for an equal share */
+    struct place_request placement; /* its count of CPUs for each task gives way to `cores` */
+    struct slots slots;             /* of a direct launch's node */
+    bool shares_gpus;               /* each task sees all of its index's GPUs on its node */
 
     struct stdio_spec stdio;
 
@@ -94,6 +93,8 @@ struct job_spec {
 /* Adds a step with the built-in defaults, no indices and no programs. Earlier steps may move. */
 struct step_spec *job_spec_add_step(struct job_spec *job, const char *name);
 int step_spec_tasks(const struct step_spec *step);
+/* How much must be known of a machine to place every step on it. */
+enum detail job_spec_detail(const struct job_spec *job);
 
 void program_spec_clear(struct program_spec *program);
 void step_spec_transfer(struct wire *wire, struct step_spec *step);

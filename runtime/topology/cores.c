@@ -43,12 +43,13 @@ static hwloc_cpuset_t take_siblings(hwloc_cpuset_t cpus, const char *relation)
 }
 
 /* Empties `cpus`. */
-static void add_cores(struct cores *cores, hwloc_cpuset_t cpus)
+static void add_cores(struct cores *cores, hwloc_cpuset_t cpus, int node)
 {
     while (!hwloc_bitmap_iszero(cpus)) {
         hwloc_cpuset_t package = take_siblings(cpus, "core_siblings_list");
         while (!hwloc_bitmap_iszero(package))
-            *ARRAY_PUSH(cores->threads, cores->count) = take_siblings(package, "thread_siblings_list");
+            *ARRAY_PUSH(cores->items, cores->count) =
+                (struct core){take_siblings(package, "thread_siblings_list"), {[LEVEL_NUMA] = node}};
         hwloc_bitmap_free(package);
     }
 }
@@ -68,11 +69,11 @@ int cores_discover(struct cores *cores, struct error *error)
         hwloc_cpuset_t near = read_list("node/node%d/cpulist", node);
         hwloc_bitmap_and(near, near, allowed);
         hwloc_bitmap_andnot(allowed, allowed, near);
-        add_cores(cores, near);
+        add_cores(cores, near, node);
         hwloc_bitmap_free(near);
     }
     /* The last node has all the rest. */
-    add_cores(cores, allowed);
+    add_cores(cores, allowed, hwloc_bitmap_last(nodes));
     hwloc_bitmap_free(nodes);
     hwloc_bitmap_free(allowed);
     return 0;
@@ -81,7 +82,7 @@ int cores_discover(struct cores *cores, struct error *error)
 void cores_clear(struct cores *cores)
 {
     for (size_t i = 0; i < cores->count; i++)
-        hwloc_bitmap_free(cores->threads[i]);
-    free(cores->threads);
+        hwloc_bitmap_free(cores->items[i].threads);
+    free(cores->items);
     *cores = (struct cores){0};
 }

@@ -6,8 +6,28 @@
 
 #include "runtime/base/error.h"
 
+/* The kinds of object that tasks are mapped and bound to. */
+enum level {
+    LEVEL_NODE,
+    LEVEL_PACKAGE,
+    LEVEL_NUMA,
+    LEVEL_L3,
+    LEVEL_L2,
+    LEVEL_L1,
+    LEVEL_CORE,
+    LEVEL_HWTHREAD,
+    LEVEL_COUNT
+};
+
+struct core {
+    hwloc_cpuset_t threads; /* the allowed ones */
+    /* At each level, a number that just the cores of the same object have. The kernel's lists give only the
+     * NUMA node's. */
+    int within[LEVEL_CORE];
+};
+
 struct cores {
-    hwloc_cpuset_t *threads; /* the allowed ones of each core; by NUMA node, then package, then number */
+    struct core *items; /* by NUMA node, then package, then number */
     size_t count;
 };
 

@@ -4,6 +4,14 @@
 
 #define MOST_CPUS 65536
 
+char *placed_task_cpus(const struct placed_task *task)
+{
+    char *text = NULL;
+    if (task->cpus)
+        must(hwloc_bitmap_list_asprintf(&text, task->cpus) < 0 ? NULL : text);
+    return text;
+}
+
 int layout_local_size(const struct layout *layout, int node)
 {
     int count = 0;
@@ -32,6 +40,8 @@ void layout_transfer(struct wire *wire, struct layout *layout)
 {
     wire_int(wire, &layout->node_count);
     wire_bool(wire, &layout->oversubscribed);
+    WIRE_BOUNDED(wire, layout->gpu_naming.vendor, VENDOR_COUNT);
+    wire_bool(wire, &layout->gpu_naming.by_bus);
     WIRE_ARRAY(wire, layout->tasks, layout->size);
     for (size_t rank = 0; rank < layout->size; rank++) {
         struct placed_task *task = &layout->tasks[rank];
@@ -40,13 +50,17 @@ void layout_transfer(struct wire *wire, struct layout *layout)
         WIRE_BOUNDED(wire, task->local_rank, (int64_t)layout->size);
         wire_int(wire, &task->cores);
         transfer_bitmap(wire, &task->cpus);
+        wire_bool(wire, &task->local_memory);
+        wire_text(wire, &task->gpus);
     }
 }
 
 void layout_clear(struct layout *layout)
 {
-    for (size_t rank = 0; rank < layout->size; rank++)
+    for (size_t rank = 0; rank < layout->size; rank++) {
         hwloc_bitmap_free(layout->tasks[rank].cpus);
+        free(layout->tasks[rank].gpus);
+    }
     free(layout->tasks);
     *layout = (struct layout){0};
 }

@@ -4,6 +4,7 @@
 #include <hwloc.h>
 
 #include "runtime/base/wire.h"
+#include "runtime/topology/visibility.h"
 
 struct placed_task {
     int program;         /* position among the step's programs */
@@ -11,6 +12,8 @@ struct placed_task {
     int local_rank;      /* from 0 on each node, in rank order */
     int cores;           /* how many are its own, at least 1 */
     hwloc_cpuset_t cpus; /* OS numbers; NULL when unbound */
+    bool local_memory;   /* it is bound within one NUMA node */
+    char *gpus;          /* its own, as a visibility list; NULL for none */
 };
 
 struct layout {
@@ -18,7 +21,11 @@ struct layout {
     size_t size;
     int node_count;
     bool oversubscribed; /* some node has more tasks than cores, so they should yield when idle */
+    struct gpu_naming gpu_naming;
 };
+
+/* The task's CPUs as "0-3,8", to free, or NULL if it is not bound. */
+char *placed_task_cpus(const struct placed_task *task);
 
 int layout_local_size(const struct layout *layout, int node);
 void layout_transfer(struct wire *wire, struct layout *layout);

@@ -1,35 +1,49 @@
 #include "runtime/topology/machine.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "runtime/topology/cores.h"
+#include "runtime/topology/hardware.h"
 #include "runtime/topology/quota.h"
 
 struct machine {
     struct cores real;
     struct cores offered; /* empty when more are offered than exist */
     int core_count;
+    struct gpus gpus;
+    hwloc_topology_t topology; /* NULL with DETAIL_CORES */
+    bool is_described;
 };
 
-/* Deals the first `real` cores, in order, into `offered` shares. */
+/* Deals the first `real` cores, in order, into `offered` shares. A share lies where its first core does. */
 static void deal_cores(struct machine *machine, size_t real, size_t offered)
 {
     cores_clear(&machine->offered);
     machine->core_count = (int)offered;
-    for (size_t i = 0; i < offered; i++)
-        *ARRAY_PUSH(machine->offered.threads, machine->offered.count) = must(hwloc_bitmap_alloc());
     for (size_t i = 0; i < real; i++) {
-        hwloc_cpuset_t share = machine->offered.threads[i * offered / real];
-        hwloc_bitmap_or(share, share, machine->real.threads[i]);
+        const struct core *core = &machine->real.items[i];
+        if (i * offered / real == machine->offered.count) {
+            struct core *fresh = ARRAY_PUSH(machine->offered.items, machine->offered.count);
+            *fresh = *core;
+            fresh->threads = must(hwloc_bitmap_alloc());
+        }
+        hwloc_cpuset_t share = machine->offered.items[machine->offered.count - 1].threads;
+        hwloc_bitmap_or(share, share, core->threads);
     }
 }
 
-struct machine *machine_discover(struct error *error)
+static int add_detail(struct machine *machine, enum detail detail, struct error *error)
+{
+    if (detail == DETAIL_CORES)
+        return 0;
+    machine->topology = hardware_discover(detail == DETAIL_DEVICES, error);
+    return machine->topology ? hardware_locate_cores(machine->topology, &machine->real, error) : -1;
+}
+
+struct machine *machine_discover(enum detail detail, struct error *error)
 {
     struct machine *machine = xcalloc(1, sizeof *machine);
-    if (cores_discover(&machine->real, error) < 0) {
-        free(machine);
+    if (cores_discover(&machine->real, error) < 0 || add_detail(machine, detail, error) < 0) {
+        machine_destroy(machine);
         return NULL;
     }
     size_t real = machine->real.count;
@@ -38,37 +52,17 @@ struct machine *machine_discover(struct error *error)
     return machine;
 }
 
-/* hwloc loads its plug-ins, which takes milliseconds, unless this variable says otherwise. */
-static hwloc_topology_t topology_without_plugins(void)
-{
-    static const char variable[] = "HWLOC_PLUGINS_PATH";
-    hwloc_topology_t topology = NULL;
-    bool chosen = getenv(variable);
-    setenv(variable, "", 0);
-    hwloc_topology_init(&topology);
-    if (!chosen)
-        unsetenv(variable);
-    return must(topology);
-}
-
 struct machine *machine_describe(const char *file_or_text, struct error *error)
 {
-    hwloc_topology_t topology = topology_without_plugins();
-    bool is_file = access(file_or_text, F_OK) == 0;
-    if ((is_file ? hwloc_topology_set_xml : hwloc_topology_set_synthetic)(topology, file_or_text) < 0 ||
-        hwloc_topology_load(topology) < 0) {
-        error_format(error,
-                     is_file ? "%s is not an hwloc XML topology: write one with \"lstopo FILE.xml\""
-                             : "\"%s\" is neither a file nor a description like \"package:2 core:8 pu:2\"",
-                     file_or_text);
-        hwloc_topology_destroy(topology);
+    struct machine *machine = xcalloc(1, sizeof *machine);
+    machine->is_described = true;
+    machine->topology = hardware_describe(file_or_text, error);
+    if (machine->topology)
+        hardware_list_cores(machine->topology, &machine->real);
+    if (!machine->topology || hardware_locate_cores(machine->topology, &machine->real, error) < 0) {
+        machine_destroy(machine);
         return NULL;
     }
-    struct machine *machine = xcalloc(1, sizeof *machine);
-    int depth = hwloc_get_type_or_below_depth(topology, HWLOC_OBJ_CORE);
-    for (hwloc_obj_t core = NULL; (core = hwloc_get_next_obj_by_depth(topology, depth, core));)
-        *ARRAY_PUSH(machine->real.threads, machine->real.count) = must(hwloc_bitmap_dup(core->cpuset));
-    hwloc_topology_destroy(topology);
     deal_cores(machine, machine->real.count, machine->real.count);
     return machine;
 }
@@ -77,8 +71,11 @@ void machine_destroy(struct machine *machine)
 {
     if (!machine)
         return;
+    if (machine->topology)
+        hwloc_topology_destroy(machine->topology);
     cores_clear(&machine->real);
     cores_clear(&machine->offered);
+    gpus_clear(&machine->gpus);
     free(machine);
 }
 
@@ -89,12 +86,28 @@ void machine_offer(struct machine *machine, int cores)
     machine->core_count = cores;
 }
 
+void machine_offer_gpus(struct machine *machine, const struct strings *env)
+{
+    gpus_clear(&machine->gpus);
+    gpus_find(&machine->gpus, machine->topology, !machine->is_described, env);
+}
+
 int machine_core_count(const struct machine *machine)
 {
     return machine->core_count;
 }
 
-hwloc_const_cpuset_t machine_core(const struct machine *machine, int core)
+const struct core *machine_core(const struct machine *machine, int core)
 {
-    return machine->offered.count ? machine->offered.threads[core] : NULL;
+    return machine->offered.count ? &machine->offered.items[core] : NULL;
+}
+
+bool machine_has_level(const struct machine *machine, enum level level)
+{
+    return !machine->topology || hardware_has_level(machine->topology, level);
+}
+
+const struct gpus *machine_gpus(const struct machine *machine)
+{
+    return &machine->gpus;
 }
