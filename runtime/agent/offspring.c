@@ -11,7 +11,7 @@ struct offspring {
     struct step_spec step;
     int first_task;
     size_t unended;
-    struct offspring *prev, *next;
+    struct offspring *next;
 };
 
 const struct attempt_facts *offspring_locate(const struct local_attempt *attempt, int task, int *rank)
@@ -89,13 +89,13 @@ static struct offspring *create(struct local_attempt *attempt, struct spawn_requ
     request->program_count = 0;
     offspring->first_task = (int)attempt->task_count;
     offspring->unended = facts->order.layout.size;
-    DL_APPEND(attempt->offspring, offspring);
+    LL_PREPEND(attempt->offspring, offspring);
     return offspring;
 }
 
 void offspring_destroy(struct local_attempt *attempt, struct offspring *offspring)
 {
-    DL_DELETE(attempt->offspring, offspring);
+    LL_DELETE(attempt->offspring, offspring);
     world_destroy(offspring->facts.world);
     layout_clear(&offspring->facts.order.layout);
     spawn_request_clear(&(struct spawn_request){.programs = offspring->step.programs,

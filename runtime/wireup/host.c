@@ -118,10 +118,10 @@ static bool serve_spawn(struct host *host, struct world *world, const struct mes
 static bool serve_world(struct host *host, struct world *world, const struct message *message)
 {
     const struct world_handler *handler = world->wireup->handler;
+    if (message->type != SERVER_FENCE && !world_has_local_rank(world, message->rank))
+        return false;
     if (message->type == SERVER_FENCE)
         world_fence(world, &message->tail, on_fence_done);
-    else if (!world_has_local_rank(world, message->rank))
-        return false;
     else if (message->type == SERVER_JOINED)
         handler->joined(world->context, world->first_task + message->rank);
     else if (message->type == SERVER_FINALIZED)

@@ -259,9 +259,9 @@ void world_destroy(struct world *world)
 
 void world_poll(struct world *world)
 {
-    for (const struct world *each = world; each; each = each->next)
-        if (each->pmi)
-            pmi_server_poll(each->pmi);
     if (world->host)
         host_poll(world->host);
+    for (; world; world = world->next)
+        if (world->pmi)
+            pmi_server_poll(world->pmi);
 }

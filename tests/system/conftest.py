@@ -5,7 +5,8 @@ from typing import Iterator
 
 import pytest
 
-from .harness import BUILD, Muster
+from .. import mpis
+from .harness import BUILD, Muster, require
 
 
 def pytest_sessionstart() -> None:
@@ -21,3 +22,21 @@ def muster(tmp_path: Path) -> Iterator[Muster]:
     problems = harness.close()
     if problems:
         pytest.fail("left behind:\n" + "\n".join(problems), pytrace=False)
+
+
+@pytest.fixture(scope="session")
+def programs(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    return tmp_path_factory.mktemp("programs")
+
+
+@pytest.fixture(params=mpis.ALL, ids=lambda mpi: mpi.name)
+def mpi(request: pytest.FixtureRequest, muster: Muster) -> mpis.Mpi:
+    """Repeats the test for each MPI."""
+    require(request.param.is_installed(), request.param.name)
+    muster.env.update(request.param.probes_off)
+    return request.param
+
+
+@pytest.fixture
+def check(mpi: mpis.Mpi, programs: Path) -> Path:
+    return mpi.compile(mpis.PROJECT / "examples/mpi_check.c", programs)

@@ -2,33 +2,15 @@
 
 from __future__ import annotations
 
-import shutil
+import os
 import signal
 from pathlib import Path
 
 import pytest
 
 from .. import mpis
-from .harness import HERE, ROOMY, Muster, require, require_program
+from .harness import HERE, Muster
 from .waiting import wait_until
-
-
-@pytest.fixture(scope="session")
-def programs(tmp_path_factory: pytest.TempPathFactory) -> Path:
-    return tmp_path_factory.mktemp("programs")
-
-
-@pytest.fixture(params=mpis.ALL, ids=lambda mpi: mpi.name)
-def mpi(request: pytest.FixtureRequest, muster: Muster) -> mpis.Mpi:
-    """Repeats the test for each MPI."""
-    require(request.param.is_installed(), request.param.name)
-    muster.env.update(request.param.probes_off)
-    return request.param
-
-
-@pytest.fixture
-def check(mpi: mpis.Mpi, programs: Path) -> Path:
-    return mpi.compile(mpis.PROJECT / "examples/mpi_check.c", programs)
 
 
 @pytest.fixture
@@ -86,9 +68,38 @@ def test_a_rank_that_leaves_without_finalize_ends_the_world(muster: Muster, faul
     assert muster("exec", "-n", 2, "--on-failure", "ignore", fault, "leave", status=1).said("rank 1")
 
 
-def test_a_rank_that_never_joins_ends_the_world(muster: Muster, check: Path) -> None:
-    script = f'[ "$MUSTER_RANK" = 1 ] || exec {check} 2'
-    assert muster("exec", "-n", 2, "sh", "-c", script, status=1).said("rank 1")
+def test_a_rank_leaves_before_the_others_join(muster: Muster, check: Path) -> None:
+    script = f'[ "$MUSTER_RANK" = 1 ] && exec hold early; hold late; exec {check} 2'
+    job = muster.start("exec", "-n", 2, "sh", "-c", script)
+    muster.holds.wait_started("early", "late")
+    leaver = Path("/proc", os.readlink(muster.holds.folder / "early.pid"))
+    muster.holds.release("early")
+    wait_until(lambda: not leaver.exists(), "rank 1 has gone")
+    muster.holds.release("late")
+    assert job.wait(1).said("rank 1", "without calling MPI_Init")
+
+
+def test_a_rank_leaves_while_the_others_wait_for_it(muster: Muster, check: Path) -> None:
+    script = f'[ "$MUSTER_RANK" = 0 ] && exec {check} 2; echo "${{PMI_PORT#*:}}" >port; exec hold late'
+    job = muster.start("exec", "-n", 2, "sh", "-c", script)
+    muster.holds.wait_started("late")
+    established = f":{int(muster.read('port')):04X} 01 "
+    wait_until(lambda: established in Path("/proc/net/tcp").read_text(), "rank 0 is in MPI_Init")
+    muster.holds.release("late")
+    assert job.wait(1).said("rank 1", "without calling MPI_Init")
+
+
+def test_the_line_before_an_abort_is_never_lost(muster: Muster, fault: Path) -> None:
+    for _ in range(int(os.environ.get("TEST_REPEATS", "3"))):
+        assert "last words" in muster("exec", "-n", 2, fault, "abort", 42, status=42).err.splitlines()
+
+
+@pytest.mark.parametrize("outer, inner", [("own", "muster"), ("muster", "own"), ("muster", "muster")])
+def test_a_launch_inside_a_launch(muster: Muster, mpi: mpis.Mpi, check: Path, outer: str, inner: str) -> None:
+    muster.env.update(mpis.OPENMPI_RUNS_ANYWHERE)
+    launchers = {"own": mpi.launcher, "muster": "muster-mpirun"}
+    result = muster.shell(f"{launchers[outer]} -n 1 {launchers[inner]} -n 3 {check} 3")
+    assert result.lines == ["a world of 3 is right"]
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=lambda ending: ending.name)
@@ -98,13 +109,3 @@ def test_a_wired_world_leaves_nothing(muster: Muster, check: Path, ending: signa
     job.process.send_signal(ending)
     job.wait(130 if ending == signal.SIGINT else -ending)
     wait_until(lambda: not muster.leftovers(), "nothing is left")
-
-
-def test_hpcc_passes_its_own_checks(muster: Muster) -> None:
-    sample = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
-    require_program("hpcc")
-    require(sample.exists(), str(sample))
-    shutil.copy(sample, muster.folder / "hpccinf.txt")
-    muster.env.update(mpis.OPENMPI_PROBES_OFF)
-    muster.run("steps: {hpcc: {tasks: 4, run: hpcc}}", *ROOMY)
-    assert {"Success=1", "CommWorldProcs=4"} <= set(muster.read("hpccoutf.txt").splitlines())

@@ -176,6 +176,16 @@ TEST(a_bad_request_breaks_the_world)
     free(endless);
 }
 
+TEST(a_bad_spawn_breaks_the_world)
+{
+    assert_breaks("mcmd=spawn\nexecname=a\nendcmd\n", "lacks the field \"nprocs\"");
+    assert_breaks("mcmd=spawn\nexecname=a\nnprocs=-1\nendcmd\n", "-1");
+    assert_breaks("mcmd=spawn\nexecname=a\nnprocs=1\ntotspawns=2\nendcmd\ncmd=finalize\n", "lacks a program");
+    char *endless = xasprintf("mcmd=spawn\narg1=%*s", PMI_LINE_LIMIT, "");
+    assert_breaks(endless, "too long");
+    free(endless);
+}
+
 static void append_random_request(struct buffer *script, uint64_t *seed)
 {
     static const char *const requests[] = {"put key=a value=b", "get key=a", "barrier_in",
@@ -224,6 +234,7 @@ int main(void)
         cmocka_unit_test(topology_comes_from_the_server),
         cmocka_unit_test(strangers_only_lose_their_connection),
         cmocka_unit_test(a_bad_request_breaks_the_world),
+        cmocka_unit_test(a_bad_spawn_breaks_the_world),
         cmocka_unit_test(survives_random_requests),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

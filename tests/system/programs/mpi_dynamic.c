@@ -104,18 +104,6 @@ static void spawn(char **words)
     report_meeting("spawn", &children);
 }
 
-/* The same words. It goes on after an error. */
-static void try_spawn(char **words)
-{
-    MPI_Comm children;
-    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-    if (MPI_Comm_spawn(words[1], words + 2, number(words[0]), MPI_INFO_NULL, 0, MPI_COMM_WORLD, &children,
-                       MPI_ERRCODES_IGNORE) == MPI_SUCCESS)
-        report_meeting("spawn", &children);
-    else
-        puts("the spawn failed");
-}
-
 /* Words: FOLDER. One task, and then two in that folder with a variable of their own. */
 static void spawn_multiple(char **words)
 {
@@ -187,10 +175,13 @@ static const struct {
     const char *name;
     void (*run)(char **words);
 } actions[] = {
-    {"attributes", attributes},     {"names", names},
-    {"connect", connect_halves},    {"spawn", spawn},
-    {"try-spawn", try_spawn},       {"spawn-multiple", spawn_multiple},
-    {"surroundings", surroundings}, {"fail", fail},
+    {"attributes", attributes},
+    {"names", names},
+    {"connect", connect_halves},
+    {"spawn", spawn},
+    {"spawn-multiple", spawn_multiple},
+    {"surroundings", surroundings},
+    {"fail", fail},
     {"outlive", outlive},
 };
 
