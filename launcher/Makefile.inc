@@ -2,22 +2,31 @@ bin_PROGRAMS += muster
 muster_SOURCES = \
 	launcher/attach.c \
 	launcher/attach.h \
+	launcher/bindings.c \
+	launcher/bindings.h \
 	launcher/commands.h \
 	launcher/console.c \
 	launcher/console.h \
 	launcher/exec.c \
 	launcher/feeder.c \
 	launcher/feeder.h \
+	launcher/hosts.c \
+	launcher/hosts.h \
 	launcher/launch.c \
 	launcher/launch.h \
 	launcher/launch_foreign.c \
+	launcher/launch_map.c \
+	launcher/launch_map.h \
 	launcher/launch_options.c \
+	launcher/launch_placement.c \
 	launcher/local.c \
 	launcher/local.h \
 	launcher/main.c \
 	launcher/options.c \
 	launcher/options.h \
 	launcher/plan.c \
+	launcher/rank_file.c \
+	launcher/rank_file.h \
 	launcher/resources.c \
 	launcher/resources.h \
 	launcher/run.c \
@@ -25,6 +34,8 @@ muster_SOURCES = \
 	launcher/summary.h \
 	launcher/table.c \
 	launcher/table.h \
+	launcher/word_file.c \
+	launcher/word_file.h \
 	launcher/workflow_file.c \
 	launcher/workflow_file.h \
 	launcher/writer.c \

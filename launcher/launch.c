@@ -11,11 +11,31 @@ static bool is_separator(const char *word)
     return strcmp(word, ":") == 0;
 }
 
+/* One placement holds for the whole world, so a later program may only repeat it. */
+static enum parse_result parse_options(struct launch *launch, const struct command_line *line, char ***cursor,
+                                       bool *saw_dashes)
+{
+    if (launch->job.steps->program_count == 0)
+        return options_parse(line, cursor, saw_dashes);
+    struct buffer before = {0};
+    struct buffer after = {0};
+    launch_placement_bytes(launch, &before);
+    enum parse_result result = options_parse(line, cursor, saw_dashes);
+    launch_placement_bytes(launch, &after);
+    bool same = before.length == after.length && memcmp(before.data, after.data, after.length) == 0;
+    buffer_clear(&before);
+    buffer_clear(&after);
+    if (result != PARSE_GO_ON || same)
+        return result;
+    return options_refuse(
+        line, "placement options other than -H hold for every program: give them before the first");
+}
+
 /* Reads one program with its options, and leaves `*cursor` at the ":" or the end. */
 static enum parse_result parse_program(struct launch *launch, const struct command_line *line, char ***cursor)
 {
     bool saw_dashes = false;
-    enum parse_result result = options_parse(line, cursor, &saw_dashes);
+    enum parse_result result = parse_options(launch, line, cursor, &saw_dashes);
     if (result != PARSE_GO_ON)
         return result;
     if (launch->version) {
@@ -38,13 +58,12 @@ static enum parse_result parse_program(struct launch *launch, const struct comma
 static enum parse_result finish(struct launch *launch, const struct command_line *line)
 {
     struct step_spec *step = launch->job.steps;
+    struct error error;
+    if (launch_check_placement(launch, &error) < 0)
+        return options_refuse(line, "%s", error.text);
     int64_t tasks = 0;
-    for (size_t i = 0; i < step->program_count; i++) {
-        /* "One task for each slot" cannot hold for several programs at once. */
-        if (step->programs[i].tasks == 0 && step->program_count > 1)
-            step->programs[i].tasks = 1;
+    for (size_t i = 0; i < step->program_count; i++)
         tasks += step->programs[i].tasks;
-    }
     if (tasks > MOST_TASKS)
         return options_refuse(line, "the programs have more than the limit of %d tasks", MOST_TASKS);
     launch->job.name = xstrdup(basename(step->programs[0].argv.items[0]));
@@ -73,10 +92,13 @@ enum parse_result launch_parse(struct launch *launch, bool as_mpirun, char **arg
         "Launches programs as one world of tasks, bound and wired for MPI. Options take one dash or two.",
         "-n 4 --bind-to core ./solver input.dat",
         (struct option_group[]){{"For the program that follows", launch_program_options, launch},
+                                {"Hosts", launch_host_options, launch},
+                                {"Placement", launch_placement_options, launch},
                                 {"Environment", launch_environment_options, launch},
                                 {"Input and output", launch_stdio_options, launch},
                                 {"Failures", launch_failure_options, launch},
                                 {"Resources", resource_option_table, &launch->resources},
+                                {NULL, topology_option_table, &launch->resources},
                                 {NULL, launch_foreign_options, launch},
                                 {0}}};
     enum parse_result result = read_timeout_variable(&line);
@@ -91,4 +113,6 @@ void launch_clear(struct launch *launch)
 {
     program_spec_clear(&launch->program);
     job_spec_clear(&launch->job);
+    strings_clear(&launch->where.host_lists);
+    free(launch->where.per_node);
 }

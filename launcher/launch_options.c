@@ -22,7 +22,7 @@ static int set_workdir(void *field, char *const *values, struct error *error)
     return 0;
 }
 
-static int refuse_ambiguous(const char *for_mpirun, const char *for_srun, struct error *error)
+int launch_refuse_ambiguous(const char *for_mpirun, const char *for_srun, struct error *error)
 {
     return error_set(error, "it means %s to mpirun but %s to srun: write the one that you mean", for_mpirun,
                      for_srun);
@@ -32,7 +32,7 @@ static int set_c(void *field, char *const *values, struct error *error)
 {
     struct launch *launch = field;
     if (!launch->as_mpirun)
-        return refuse_ambiguous("--ntasks", "--cpus-per-task", error);
+        return launch_refuse_ambiguous("--ntasks", "--cpus-per-task", error);
     return option_count(&launch->program.tasks, values, error);
 }
 

@@ -5,6 +5,8 @@ libmuster_a_SOURCES += \
 	runtime/base/buffer.h \
 	runtime/base/error.c \
 	runtime/base/error.h \
+	runtime/base/hostlist.c \
+	runtime/base/hostlist.h \
 	runtime/base/idset.c \
 	runtime/base/idset.h \
 	runtime/base/idset_text.c \

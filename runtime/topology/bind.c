@@ -86,6 +86,19 @@ void site_bind(struct site *site, const struct place_request *request)
     }
 }
 
+void site_unbind(struct site *site, const struct place_request *request)
+{
+    for (struct seat *seat = site->seats; seat; seat = seat->next) {
+        if (seat->task.cpus && request->binding != BIND_NONE)
+            continue;
+        hwloc_bitmap_free(seat->task.cpus);
+        seat->task.cpus = NULL;
+        seat->task.local_memory = false;
+        if (request->cpu_list)
+            add_object(&(struct mask){site, &seat->task}, 0, LEVEL_NODE);
+    }
+}
+
 int site_pin(struct site *site, struct seat *seat, const char *slots, struct error *error)
 {
     int *positions = NULL;

@@ -47,9 +47,11 @@ static void add_cores(struct cores *cores, hwloc_cpuset_t cpus, int node)
 {
     while (!hwloc_bitmap_iszero(cpus)) {
         hwloc_cpuset_t package = take_siblings(cpus, "core_siblings_list");
+        int first = hwloc_bitmap_first(package);
         while (!hwloc_bitmap_iszero(package))
             *ARRAY_PUSH(cores->items, cores->count) =
-                (struct core){take_siblings(package, "thread_siblings_list"), {[LEVEL_NUMA] = node}};
+                (struct core){take_siblings(package, "thread_siblings_list"),
+                              {[LEVEL_PACKAGE] = first, [LEVEL_NUMA] = node}};
         hwloc_bitmap_free(package);
     }
 }

@@ -21,8 +21,8 @@ enum level {
 
 struct core {
     hwloc_cpuset_t threads; /* the allowed ones */
-    /* At each level, a number that just the cores of the same object have. The kernel's lists give only the
-     * NUMA node's. */
+    /* At each level, a number that just the cores of the same object have. The kernel's lists give only NUMA
+     * nodes, and the parts of packages within those. */
     int within[LEVEL_CORE];
 };
 

@@ -102,6 +102,14 @@ const struct core *machine_core(const struct machine *machine, int core)
     return machine->offered.count ? &machine->offered.items[core] : NULL;
 }
 
+hwloc_cpuset_t machine_allowed_cpus(const struct machine *machine)
+{
+    hwloc_cpuset_t cpus = must(hwloc_bitmap_alloc());
+    for (size_t i = 0; i < machine->real.count; i++)
+        hwloc_bitmap_or(cpus, cpus, machine->real.items[i].threads);
+    return cpus;
+}
+
 bool machine_has_level(const struct machine *machine, enum level level)
 {
     return !machine->topology || hardware_has_level(machine->topology, level);

@@ -29,5 +29,7 @@ int machine_core_count(const struct machine *machine);
 /* NULL if the cores cannot be bound. Under a CPU quota, each offered core stands for a share of the real
  * ones, so that containers on one host do not all use its first cores. */
 const struct core *machine_core(const struct machine *machine, int core);
+/* Every CPU that an unbound task may run on. To free. */
+hwloc_cpuset_t machine_allowed_cpus(const struct machine *machine);
 bool machine_has_level(const struct machine *machine, enum level level);
 const struct gpus *machine_gpus(const struct machine *machine);

@@ -72,7 +72,10 @@ static int furnish_site(const struct seating *seating, struct site *site, struct
         return -1;
     if (!request->pins)
         site_bind(site, request);
-    return request->gpus_per_task ? site_give_gpus(site, request->gpus_per_task, gpus, error) : 0;
+    if (request->gpus_per_task && site_give_gpus(site, request->gpus_per_task, gpus, error) < 0)
+        return -1;
+    site_unbind(site, request);
+    return 0;
 }
 
 struct rank_key {
@@ -117,11 +120,6 @@ static void rank_tasks(struct seating *seating, struct layout *layout)
         struct placed_task *task = ARRAY_PUSH(layout->tasks, layout->size);
         *task = seating->seats[rank].task;
         task->local_rank = seating->sites[task->node].tasks++;
-        if (seating->request.binding == BIND_NONE) {
-            hwloc_bitmap_free(task->cpus);
-            task->cpus = NULL;
-            task->local_memory = false;
-        }
     }
     seating->seat_count = 0;
 }

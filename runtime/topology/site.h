@@ -66,3 +66,6 @@ void site_bind(struct site *site, const struct place_request *request);
 int site_pin(struct site *site, struct seat *seat, const char *slots, struct error *error);
 /* Adds their positions among the machine's to `given`, unless that is NULL. */
 int site_give_gpus(struct site *site, int each, struct idset *given, struct error *error);
+/* Frees the tasks that are not to be bound, up to the limit of a CPU list. Their CPUs have chosen their GPUs.
+ */
+void site_unbind(struct site *site, const struct place_request *request);
