@@ -5,7 +5,7 @@
 #include "runtime/base/buffer.h"
 
 #define FILE_LIMIT (64 << 20)
-#define BLANKS " \t\r"
+#define BLANKS " \t"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static void split_line(char *line, struct strings *words)
@@ -23,12 +23,22 @@ static void split_line(char *line, struct strings *words)
     strings_split(words, line, " ");
 }
 
+/* Cuts off the first line, which ends in LF, CRLF or CR. Leaves NULL after the last. */
+static char *next_line(char **text)
+{
+    bool has_both = starts_with(*text + strcspn(*text, "\r\n"), "\r\n");
+    char *line = strsep(text, "\r\n");
+    if (has_both)
+        ++*text;
+    return line;
+}
+
 static int read_lines(const char *path, char *text, line_reader *read, void *context, struct error *error)
 {
     bool is_empty = true;
     for (int number = 1; text; number++) {
         struct strings words = {0};
-        split_line(strsep(&text, "\n"), &words);
+        split_line(next_line(&text), &words);
         is_empty &= words.count == 0;
         int result = words.count ? read(context, &words, error) : 0;
         strings_clear(&words);

@@ -26,3 +26,4 @@ libmuster_a_SOURCES += \
 	runtime/topology/slot_list.h \
 	runtime/topology/visibility.c \
 	runtime/topology/visibility.h
+check_PROGRAMS += tests/unit/test_place

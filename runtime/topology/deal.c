@@ -77,8 +77,8 @@ static int deal_by_slots(struct hand *hand, struct error *error)
         hand->seating->round++;
         fill_slots(hand);
     }
-    for (size_t i = 0; hand->left > 0; i++)
-        give(hand, site_at(hand, i % site_count(hand)), 1);
+    for (size_t i = 0; hand->left > 0; i = i + 1 < site_count(hand) ? i + 1 : 0)
+        give(hand, site_at(hand, i), 1);
     return 0;
 }
 

@@ -143,7 +143,7 @@ static void add_devices(struct gpus *gpus, hwloc_topology_t topology, bool is_th
 /* An entry is a position, which for Intel may go on to name a tile, or the start of a UUID. */
 static const struct gpu *look_up(const struct gpus *gpus, const char *entry)
 {
-    for (size_t i = 0; i < gpus->count; i++) {
+    for (size_t i = 0; gpus->items && i < gpus->count; i++) {
         const struct gpu *gpu = &gpus->items[i];
         if (isdigit((unsigned char)*entry) ? strtoul(entry, NULL, 10) == i
                                            : gpu->uuid && starts_with(gpu->uuid, entry))
@@ -227,7 +227,7 @@ void gpus_find(struct gpus *gpus, hwloc_topology_t topology, bool is_this_machin
 
 void gpus_clear(struct gpus *gpus)
 {
-    for (size_t i = 0; i < gpus->count; i++) {
+    for (size_t i = 0; gpus->items && i < gpus->count; i++) {
         free(gpus->items[i].name);
         free(gpus->items[i].uuid);
         hwloc_bitmap_free(gpus->items[i].near);

@@ -28,7 +28,7 @@ struct cohort {
 struct problem {
     const struct place_request *request;
     const struct place_host *hosts;
-    size_t host_count;
+    size_t host_count; /* at least 1 */
     const struct cohort *cohorts;
     size_t cohort_count;
 };

@@ -8,13 +8,9 @@ from pathlib import Path
 import pytest
 
 from .harness import Muster, Result, Running
+from .placing import parse_cpus
 
 Cpus = frozenset
-
-
-def parse_cpus(text: str) -> Cpus:
-    ranges = (part.split("-") for part in text.strip().split(","))
-    return Cpus(cpu for ends in ranges for cpu in range(int(ends[0]), int(ends[-1]) + 1))
 
 
 def reported(result: Result) -> list[Cpus]:

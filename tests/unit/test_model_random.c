@@ -13,6 +13,9 @@ static void add_random_step(struct rig *rig, uint64_t *seed)
     struct step_spec *step =
         rig_step(rig, "step", sets[random_below(seed, COUNT_OF(sets))], 1 + random_below(seed, 3));
     step->cores = 1 + random_below(seed, 2);
+    step->placement.gpus_per_task = random_below(seed, 3) == 0;
+    if (random_below(seed, 4) == 0)
+        step->placement = (struct place_request){.mapping = MAP_OBJECT, .map_level = LEVEL_PACKAGE};
     step->max_running = random_below(seed, 3);
     step->on_failure = (enum failure_action)random_below(seed, ACTION_COUNT);
     for (int earlier = 0; earlier < number; earlier++)
