@@ -8,6 +8,11 @@ struct workflow_overrides {
     struct strings params;     /* --set NAME=VALUE */
     struct strings indices;    /* --indices STEP=SET */
     struct strings on_failure; /* --on-failure [STEP=]ACTION; the form with a step wins */
+    const char *config;        /* --config FILE, or NULL */
+
+    /* The job exists already. So `params` and `indices` that the file no longer declares are passed over, and
+     * files of items are not looked at, since the job may have stored them. */
+    bool resuming;
 };
 
 /* Fills a zeroed `job`. `env` is the submitter's environment.

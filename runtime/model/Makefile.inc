@@ -11,8 +11,11 @@ libmuster_a_SOURCES += \
 	runtime/model/fault.h \
 	runtime/model/forecast.c \
 	runtime/model/forecast.h \
+	runtime/model/items.c \
+	runtime/model/items.h \
 	runtime/model/ledger.c \
 	runtime/model/ledger.h \
+	runtime/model/listing.h \
 	runtime/model/model.c \
 	runtime/model/model.h \
 	runtime/model/numbering.c \

@@ -1,5 +1,6 @@
 #include "runtime/model/spec.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,6 +31,20 @@ int failure_action_parse(const char *text, enum failure_action *action, struct e
                      text);
 }
 
+const char *need_kind_name(enum need_kind kind)
+{
+    static const char *const names[NEED_COUNT] = {"success", "each", "failure", "always", "ready"};
+    return names[kind];
+}
+
+char *service_variable(const char *step, const char *suffix)
+{
+    char *name = xasprintf("MUSTER_SERVICE_%s_%s", step, suffix);
+    for (char *at = name; *at; at++)
+        *at = isalnum((unsigned char)*at) ? (char)toupper((unsigned char)*at) : '_';
+    return name;
+}
+
 struct step_spec *job_spec_add_step(struct job_spec *job, const char *name)
 {
     struct step_spec *step = ARRAY_PUSH(job->steps, job->step_count);
@@ -37,6 +52,9 @@ struct step_spec *job_spec_add_step(struct job_spec *job, const char *name)
     step->cores = job->direct ? 0 : 1;
     step->stdio = (struct stdio_spec){.stdin_rank = job->direct ? 0 : STDIN_NONE, .labelled = !job->direct};
     step->grace_ms = DEFAULT_GRACE_MS;
+    step->ready_timeout_ms = DEFAULT_READY_TIMEOUT_MS;
+    step->indices_from = NO_STEP;
+    step->max_failures = NO_LIMIT;
     step->on_failure = ACTION_KILL_INDEX;
     step->on_failure_origin = xstrdup(DEFAULT_ORIGIN);
     return step;
@@ -48,6 +66,37 @@ int step_spec_tasks(const struct step_spec *step)
     for (size_t i = 0; i < step->program_count; i++)
         tasks += step->programs[i].tasks;
     return tasks;
+}
+
+/* Depth first, with a stack of its own: a chain may be 100,000 long. */
+int *job_spec_order(const struct job_spec *job)
+{
+    int *order = xcalloc(job->step_count, sizeof *order);
+    int *stack = xcalloc(job->step_count, sizeof *stack);
+    size_t *visited = xcalloc(job->step_count, sizeof *visited); /* 1 + how many of its needs were followed */
+    size_t count = 0;
+    for (size_t root = 0; root < job->step_count; root++) {
+        size_t depth = 0;
+        if (!visited[root]) {
+            visited[root] = 1;
+            stack[depth++] = (int)root;
+        }
+        while (depth > 0) {
+            int top = stack[depth - 1];
+            if (visited[top] > job->steps[top].need_count) {
+                order[count++] = stack[--depth];
+                continue;
+            }
+            int needed = job->steps[top].needs[visited[top]++ - 1].step;
+            if (!visited[needed]) {
+                visited[needed] = 1;
+                stack[depth++] = needed;
+            }
+        }
+    }
+    free(visited);
+    free(stack);
+    return order;
 }
 
 enum detail job_spec_detail(const struct job_spec *job)
@@ -67,7 +116,6 @@ static void transfer_program(struct wire *wire, struct program_spec *program)
     wire_strings(wire, &program->env);
     wire_text(wire, &program->workdir);
     WIRE_BOUNDED(wire, program->tasks, MOST_TASKS + 1);
-    wire_check(wire, program->script || program->argv.count > 0);
 }
 
 static void transfer_stdio(struct wire *wire, struct stdio_spec *stdio)
@@ -80,30 +128,84 @@ static void transfer_stdio(struct wire *wire, struct stdio_spec *stdio)
     wire_int(wire, &stdio->window.columns);
     wire_text(wire, &stdio->copy_folder);
     wire_bool(wire, &stdio->copy_only);
+    wire_text(wire, &stdio->files[0]);
+    wire_text(wire, &stdio->files[1]);
+}
+
+static void transfer_licenses(struct wire *wire, struct licenses **licenses, size_t *count)
+{
+    WIRE_ARRAY(wire, *licenses, *count);
+    for (size_t i = 0; i < *count; i++) {
+        wire_text(wire, &(*licenses)[i].name);
+        wire_int64(wire, &(*licenses)[i].count);
+        wire_check(wire, (*licenses)[i].name);
+    }
+}
+
+static void clear_licenses(struct licenses *licenses, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        free(licenses[i].name);
+    free(licenses);
+}
+
+static void transfer_indices(struct wire *wire, struct step_spec *step)
+{
+    wire_idset(wire, &step->indices);
+    wire_bool(wire, &step->indexed);
+    wire_int(wire, &step->indices_from);
+    items_transfer(wire, &step->list.items);
+    WIRE_BOUNDED(wire, step->list.kind, LISTING_COUNT);
+    wire_text(wire, &step->list.file);
+    wire_int64(wire, &step->list.start);
+    WIRE_ARRAY(wire, step->list_steps, step->list_step_count);
+    for (size_t i = 0; i < step->list_step_count; i++)
+        WIRE_BOUNDED(wire, step->list_steps[i], INT_MAX);
+}
+
+static void transfer_failure_rules(struct wire *wire, struct step_spec *step)
+{
+    wire_int(wire, &step->retries);
+    wire_int64(wire, &step->retry_delay_ms);
+    wire_idset(wire, &step->success_codes);
+    wire_idset(wire, &step->no_retry_codes);
+    wire_int64(wire, &step->max_failures);
+    wire_bool(wire, &step->max_failures_in_ppm);
+    WIRE_BOUNDED(wire, step->on_failure, ACTION_COUNT);
+    wire_text(wire, &step->on_failure_origin);
 }
 
 void step_spec_transfer(struct wire *wire, struct step_spec *step)
 {
     wire_text(wire, &step->name);
+    wire_text(wire, &step->fingerprint);
     WIRE_ARRAY(wire, step->programs, step->program_count);
-    for (size_t i = 0; i < step->program_count; i++)
+    for (size_t i = 0; i < step->program_count; i++) {
         transfer_program(wire, &step->programs[i]);
+        wire_check(wire, step->programs[i].script || step->programs[i].argv.count > 0);
+    }
     WIRE_ARRAY(wire, step->needs, step->need_count);
-    for (size_t i = 0; i < step->need_count; i++)
+    for (size_t i = 0; i < step->need_count; i++) {
         WIRE_BOUNDED(wire, step->needs[i].step, INT_MAX);
-    wire_idset(wire, &step->indices);
-    wire_bool(wire, &step->indexed);
+        WIRE_BOUNDED(wire, step->needs[i].kind, NEED_COUNT);
+    }
+    transfer_indices(wire, step);
     wire_int64(wire, &step->max_running);
     WIRE_BOUNDED(wire, step->cores, MOST_CORES + 1);
     request_transfer(wire, &step->placement);
     WIRE_BOUNDED(wire, step->slots.count, MOST_TASKS + 1);
     wire_bool(wire, &step->slots.exact);
     wire_bool(wire, &step->shares_gpus);
+    wire_int64(wire, &step->memory_bytes);
+    transfer_licenses(wire, &step->licenses, &step->license_count);
+    wire_strings(wire, &step->shell);
+    wire_bool(wire, &step->service);
+    transfer_program(wire, &step->ready);
+    wire_int64(wire, &step->ready_timeout_ms);
     transfer_stdio(wire, &step->stdio);
     wire_int64(wire, &step->timeout_ms);
     wire_int64(wire, &step->grace_ms);
-    WIRE_BOUNDED(wire, step->on_failure, ACTION_COUNT);
-    wire_text(wire, &step->on_failure_origin);
+    transfer_failure_rules(wire, step);
     wire_check(wire, step->name && step->on_failure_origin && step->program_count > 0);
 }
 
@@ -121,6 +223,17 @@ void step_spec_clear(struct step_spec *step)
         program_spec_clear(&step->programs[i]);
     request_clear(&step->placement);
     free(step->stdio.copy_folder);
+    free(step->stdio.files[0]);
+    free(step->stdio.files[1]);
+    free(step->fingerprint);
+    items_clear(&step->list.items);
+    free(step->list.file);
+    free(step->list_steps);
+    clear_licenses(step->licenses, step->license_count);
+    strings_clear(&step->shell);
+    program_spec_clear(&step->ready);
+    idset_clear(&step->success_codes);
+    idset_clear(&step->no_retry_codes);
     free(step->name);
     free(step->programs);
     free(step->needs);
@@ -142,6 +255,7 @@ void job_spec_transfer_head(struct wire *wire, struct job_spec *job)
 void job_spec_transfer(struct wire *wire, struct job_spec *job)
 {
     job_spec_transfer_head(wire, job);
+    transfer_licenses(wire, &job->pools, &job->pool_count);
     WIRE_ARRAY(wire, job->steps, job->step_count);
     for (size_t i = 0; i < job->step_count; i++) {
         step_spec_transfer(wire, &job->steps[i]);
@@ -155,6 +269,7 @@ void job_spec_clear(struct job_spec *job)
     for (size_t i = 0; i < job->step_count; i++)
         step_spec_clear(&job->steps[i]);
     free(job->steps);
+    clear_licenses(job->pools, job->pool_count);
     free(job->name);
     free(job->folder);
     strings_clear(&job->env);

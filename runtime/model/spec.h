@@ -1,9 +1,13 @@
 /* The checked description of a job: what a workflow file or a direct launch asks for. It never changes. */
 #pragma once
 
+#include "runtime/model/listing.h"
 #include "runtime/topology/place.h"
 
 #define DEFAULT_GRACE_MS 10000
+#define DEFAULT_READY_TIMEOUT_MS 300000
+#define NO_STEP (-1)
+#define NO_LIMIT (-1)
 #define DEFAULT_ORIGIN "the default"
 
 enum failure_action {
@@ -50,32 +54,79 @@ struct stdio_spec {
     struct window window;
     char *copy_folder; /* gets a file for each stream of each rank, or is NULL */
     bool copy_only;
+    char *files[2]; /* for stdout and stderr, in place of the log, or NULL; relative to the workdir, with
+                       ${NAME} */
+};
+
+enum need_kind {
+    NEED_SUCCESS,
+    NEED_EACH,
+    NEED_FAILURE,
+    NEED_ALWAYS,
+    NEED_READY, /* only, and always, of a service */
+    NEED_COUNT
 };
 
 struct need {
     int step; /* position in the job */
+    enum need_kind kind;
+};
+
+/* A pool of licences in a job, or what each index takes from one in a step. */
+struct licenses {
+    char *name;
+    int64_t count;
+};
+
+/* What gives a step's indices their variables. The item at position P belongs to index `start` + P. */
+struct list_spec {
+    struct items items;     /* of a matrix, or of rows in the workflow itself */
+    enum listing_kind kind; /* or else of a file, which is read when the step's needs are met */
+    char *file;             /* absolute */
+    int64_t start;
 };
 
 struct step_spec {
     char *name;
+    char *fingerprint; /* changes when its definition in the workflow does; NULL in a direct launch */
     struct program_spec *programs; /* a workflow's step has one */
     size_t program_count;
     struct need *needs; /* each step once; they form no cycle */
     size_t need_count;
 
-    struct idset indices; /* never empty */
-    bool indexed;         /* false when no index set was given, and 0 is the only index */
-    int64_t max_running;  /* 0 for no limit */
+    /* Empty only if a file has yet to give them: the step's own, or through `indices_from` another's. */
+    struct idset indices;
+    int indices_from; /* if so, a step that it needs with NEED_EACH; otherwise NO_STEP */
+    struct list_spec list;
+    int *list_steps; /* the steps, maybe itself among them, whose lists give it variables; later ones win */
+    size_t list_step_count;
+    bool indexed;        /* false when no index set was given, and 0 is the only index */
+    int64_t max_running; /* 0 for no limit */
 
     int cores;                      /* for each task; 0, in a direct launch only, for an equal share */
     struct place_request placement; /* its count of CPUs for each task gives way to `cores` */
     struct slots slots;             /* of a direct launch's node */
     bool shares_gpus;               /* each task sees all of its index's GPUs on its node */
 
+    int64_t memory_bytes;      /* for each task; 0 for none */
+    struct licenses *licenses; /* each names one of the job's pools, once */
+    size_t license_count;
+
+    struct strings shell;      /* a script's interpreter, before "-c SCRIPT"; empty for bash -euo pipefail */
+    bool service;              /* it has one index, and some step needs it */
+    struct program_spec ready; /* a service's probe: only its script or argv, or neither */
+    int64_t ready_timeout_ms;
+
     struct stdio_spec stdio;
 
     int64_t timeout_ms; /* 0 for none */
     int64_t grace_ms;
+    int retries;
+    int64_t retry_delay_ms;
+    struct idset success_codes; /* besides 0 */
+    struct idset no_retry_codes;
+    int64_t max_failures;     /* or NO_LIMIT */
+    bool max_failures_in_ppm; /* it is in millionths of the step's indices */
     enum failure_action on_failure;
     char *on_failure_origin; /* where it was set: "sweep.yaml:15", "--on-failure" or DEFAULT_ORIGIN */
 };
@@ -86,6 +137,8 @@ struct job_spec {
     char *folder;          /* absolute: the workflow file's, or the launch's working folder */
     struct strings env;    /* the submitter's environment */
     struct strings params; /* NAME=VALUE, added to it as they stand */
+    struct licenses *pools;
+    size_t pool_count;
     struct step_spec *steps;
     size_t step_count;
 };
@@ -93,6 +146,8 @@ struct job_spec {
 /* Adds a step with the built-in defaults, no indices and no programs. Earlier steps may move. */
 struct step_spec *job_spec_add_step(struct job_spec *job, const char *name);
 int step_spec_tasks(const struct step_spec *step);
+/* The steps' positions, each after all that it needs. To free. */
+int *job_spec_order(const struct job_spec *job);
 /* How much must be known of a machine to place every step on it. */
 enum detail job_spec_detail(const struct job_spec *job);
 
@@ -106,3 +161,8 @@ void job_spec_clear(struct job_spec *job);
 
 const char *failure_action_name(enum failure_action action);
 int failure_action_parse(const char *text, enum failure_action *action, struct error *error);
+
+const char *need_kind_name(enum need_kind kind);
+
+/* "MUSTER_SERVICE_MY_DB_PORT", to free, for the step "my-db" and "PORT". */
+char *service_variable(const char *step, const char *suffix);
