@@ -1,13 +1,13 @@
 # Each folder's Makefile.inc adds to the lists that start here.
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) \
+AM_CPPFLAGS = -D_GNU_SOURCE -DSYSCONFDIR='"$(sysconfdir)"' -I$(top_srcdir) \
 	$(EVENT_CFLAGS) $(HWLOC_CFLAGS) $(JANSSON_CFLAGS) $(YAML_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wno-missing-field-initializers \
 	-Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wvla $(WERROR) $(SANITIZERS)
 # Every shared library costs start-up time, so a program keeps only those that it calls.
 AM_LDFLAGS = -Wl,--as-needed
-LDADD = libmuster.a $(EVENT_LIBS) $(HWLOC_LIBS) $(JANSSON_LIBS) $(YAML_LIBS) $(CMOCKA_LIBS)
+LDADD = libmuster.a $(EVENT_LIBS) $(HWLOC_LIBS) $(JANSSON_LIBS) $(YAML_LIBS) $(CSV_LIBS) $(CMOCKA_LIBS)
 ARFLAGS = cr
 
 noinst_LIBRARIES = libmuster.a

@@ -12,12 +12,16 @@
 #define NODE_WEIGHT 32
 #define MOST_WEIGHT ((size_t)256 << 20)
 
-/* Overlapping strides turn a few characters into many ranges. This many, in all steps together. */
+/* Overlapping strides, and needs of kind `each`, turn a few characters into many ranges. This many, in all.
+ */
 #define MOST_SPELLED_RANGES 2000000
 
 #define MOST_NAME_BYTES 200
-/* Linux passes no longer variable to a program. */
-#define MOST_VARIABLE_BYTES ((size_t)128 << 10)
+
+#define MOST_COMBINATIONS 1000000000000
+/* The lists that give one step its variables. A chain of steps could otherwise gather them without end. */
+#define MOST_LISTS 64
+#define MOST_RETRIES 1000000
 
 /* How many known names are compared with mistyped ones, in all. */
 #define MOST_COMPARISONS 500000

@@ -1,12 +1,10 @@
 #include "workflows/source.h"
 
-#include <iconv.h>
 #include <stdint.h>
 #include <string.h>
 
-#include "runtime/base/strlist.h"
+#include "runtime/base/encoding.h"
 
-#define UTF8_MARK "\xef\xbb\xbf"
 #define NOT_UTF8 (-1)
 
 struct character {
@@ -48,29 +46,12 @@ static bool is_visible(int32_t code)
     return true;
 }
 
-/* Converts up to the first flaw, which is as far as libyaml reads. */
-static void append_utf16(struct buffer *out, char *bytes, size_t length)
-{
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if ((intptr_t)converter == -1)
-        return;
-    size_t room = 2 * length;
-    char *start = buffer_reserve(out, room);
-    char *end = start;
-    iconv(converter, &bytes, &length, &end, &room);
-    buffer_commit(out, (size_t)(end - start));
-    iconv_close(converter);
-}
-
-/* Appends the file's first `length` bytes as UTF-8, without a byte order mark. */
+/* Appends the file's first `length` bytes as UTF-8, up to any flaw, which is as far as libyaml reads. */
 static void append_text(struct buffer *out, const struct buffer *file, size_t length)
 {
-    const char *bytes = buffer_text(file);
-    size_t mark = starts_with(bytes, UTF8_MARK) ? strlen(UTF8_MARK) : 0;
-    if (starts_with(bytes, "\xff\xfe") || starts_with(bytes, "\xfe\xff"))
-        append_utf16(out, file->data, length);
-    else if (length > mark)
-        buffer_append(out, bytes + mark, length - mark);
+    struct decoded decoded = text_decode(file, length);
+    buffer_append(out, decoded.text, decoded.length);
+    buffer_clear(&decoded.converted);
 }
 
 /* Moves `at` over the character at `text`, and returns its size. */

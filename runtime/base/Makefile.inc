@@ -3,6 +3,8 @@ libmuster_a_SOURCES += \
 	runtime/base/alloc.h \
 	runtime/base/buffer.c \
 	runtime/base/buffer.h \
+	runtime/base/encoding.c \
+	runtime/base/encoding.h \
 	runtime/base/error.c \
 	runtime/base/error.h \
 	runtime/base/idset.c \

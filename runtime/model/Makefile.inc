@@ -15,6 +15,7 @@ libmuster_a_SOURCES += \
 	runtime/model/items.h \
 	runtime/model/ledger.c \
 	runtime/model/ledger.h \
+	runtime/model/listing.c \
 	runtime/model/listing.h \
 	runtime/model/model.c \
 	runtime/model/model.h \
@@ -23,6 +24,8 @@ libmuster_a_SOURCES += \
 	runtime/model/report.c \
 	runtime/model/schedule.c \
 	runtime/model/schedule.h \
+	runtime/model/sheet.c \
+	runtime/model/sheet.h \
 	runtime/model/spec.c \
 	runtime/model/spec.h \
 	runtime/model/start.c \

@@ -4,6 +4,11 @@
 #include "runtime/base/wire.h"
 
 #define ITEM_VARIABLE "MUSTER_ITEM"
+/* No name that a user gives to a list's variable starts so. */
+#define OWN_PREFIX "MUSTER_"
+#define MOST_COLUMNS 4096
+/* Linux passes no longer variable to a program. */
+#define MOST_VARIABLE_BYTES ((size_t)128 << 10)
 
 /* A zeroed one has no names. */
 struct items {
