@@ -10,6 +10,8 @@ const struct option_spec override_option_table[] = {
      offsetof(struct workflow_overrides, indices)},
     {"--on-failure", "[STEP=]ACTION", "ignore, kill-index, kill-step or kill-job", option_list,
      offsetof(struct workflow_overrides, on_failure)},
+    {"--config", "FILE", "Read these settings, after the system's and the user's", option_text,
+     offsetof(struct workflow_overrides, config)},
     {0},
 };
 

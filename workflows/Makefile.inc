@@ -1,22 +1,42 @@
 libmuster_a_SOURCES += \
 	workflows/bounds.h \
+	workflows/commands.c \
+	workflows/commands.h \
 	workflows/diagnostics.c \
 	workflows/diagnostics.h \
 	workflows/document.c \
 	workflows/document.h \
+	workflows/failures.c \
+	workflows/failures.h \
+	workflows/fingerprint.c \
+	workflows/fingerprint.h \
 	workflows/graph.c \
 	workflows/graph.h \
+	workflows/indices.c \
+	workflows/indices.h \
+	workflows/inherit.c \
+	workflows/inherit.h \
 	workflows/keys.c \
 	workflows/keys.h \
+	workflows/lists.c \
+	workflows/lists.h \
 	workflows/names.c \
 	workflows/names.h \
 	workflows/needs.c \
 	workflows/needs.h \
 	workflows/node.c \
 	workflows/node.h \
+	workflows/outputs.c \
+	workflows/outputs.h \
 	workflows/overrides.c \
 	workflows/overrides.h \
 	workflows/reader.h \
+	workflows/resources.c \
+	workflows/resources.h \
+	workflows/services.c \
+	workflows/services.h \
+	workflows/settings.c \
+	workflows/settings.h \
 	workflows/source.c \
 	workflows/source.h \
 	workflows/step_keys.c \
@@ -24,6 +44,8 @@ libmuster_a_SOURCES += \
 	workflows/steps.h \
 	workflows/syntax.c \
 	workflows/syntax.h \
+	workflows/values.c \
+	workflows/values.h \
 	workflows/variables.c \
 	workflows/variables.h \
 	workflows/workflow.c \

@@ -21,6 +21,7 @@
 #define MOST_COMBINATIONS 1000000000000
 /* The lists that give one step its variables. A chain of steps could otherwise gather them without end. */
 #define MOST_LISTS 64
+#define MOST_LICENSES 1000000000
 #define MOST_RETRIES 1000000
 
 /* How many known names are compared with mistyped ones, in all. */

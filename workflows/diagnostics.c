@@ -10,6 +10,8 @@
 
 static int compare(struct position a, struct position b)
 {
+    if (a.file != b.file)
+        return a.file - b.file;
     return a.line != b.line ? a.line - b.line : a.column - b.column;
 }
 
@@ -42,6 +44,12 @@ static void insert(struct diagnostics *list, struct position at, const char *pro
     list->newest = &list->items[slot];
     memmove(list->newest + 1, list->newest, (list->count++ - slot) * sizeof *list->newest);
     *list->newest = (struct diagnostic){.at = at, .problem = xstrdup(problem)};
+}
+
+int diagnostics_add_file(struct diagnostics *list, const char *path, const struct buffer *bytes)
+{
+    list->files[list->file_count] = (struct source){.path = path, .bytes = bytes};
+    return list->file_count++;
 }
 
 bool diagnostics_admit(const struct diagnostics *list, struct position at)
@@ -130,12 +138,12 @@ static void print_one(struct diagnostics *list, const struct diagnostic *item, s
         print_part(out, "muster: ", item->problem);
         print_part(out, ": ", item->fix);
     } else {
-        print_part(out, "", list->path);
+        print_part(out, "", list->files[item->at.file].path);
         buffer_printf(out, ":%d:%d", item->at.line, item->at.column);
         print_part(out, ": ", item->problem);
         print_part(out, "", item->step);
         buffer_append_text(out, "\n");
-        print_quotation(&list->source, item->at, out);
+        print_quotation(&list->files[item->at.file], item->at, out);
         print_part(out, " ", item->fix);
     }
     buffer_append_text(out, "\n");
@@ -153,6 +161,7 @@ void diagnostics_clear(struct diagnostics *list)
 {
     for (size_t i = 0; i < list->count; i++)
         diagnostic_clear(&list->items[i]);
-    source_clear(&list->source);
+    for (int i = 0; i < list->file_count; i++)
+        source_clear(&list->files[i]);
     *list = (struct diagnostics){0};
 }

@@ -1,9 +1,11 @@
-/* Gathers a file's errors in any order, and prints the earliest of them in the file's. */
+/* Gathers errors in any order, and prints the earliest of them, file by file and line by line. */
 #pragma once
 
 #include "workflows/source.h"
 
 #define MOST_DIAGNOSTICS 50
+/* A workflow, which comes first, and three settings files. */
+#define MOST_FILES 4
 
 /* The position of an error in the command line. Such errors come first. */
 #define NOWHERE ((struct position){0, 0})
@@ -15,15 +17,18 @@ struct diagnostic {
     char *fix;  /* or NULL */
 };
 
-/* Start from `{.path = path, .source.bytes = contents}`. */
+/* A zeroed one is empty. */
 struct diagnostics {
-    const char *path;
-    struct source source;
+    struct source files[MOST_FILES];
+    int file_count;
     struct diagnostic items[MOST_DIAGNOSTICS];
     size_t count;
     bool overflowed;
     struct diagnostic *newest; /* NULL if the newest error was not kept */
 };
+
+/* Borrows both, and returns the file's number. */
+int diagnostics_add_file(struct diagnostics *list, const char *path, const struct buffer *bytes);
 
 /* False if an error at `at` is sure to be dropped, and so is not worth describing. */
 bool diagnostics_admit(const struct diagnostics *list, struct position at);

@@ -35,6 +35,7 @@ struct anchor {
 struct builder {
     struct document *document;
     struct diagnostics *list;
+    int file;
     struct level levels[MOST_DEPTH];
     size_t depth;
     size_t node_count;
@@ -224,7 +225,7 @@ static bool count_node(struct builder *builder, struct position at)
 /* Returns false at a limit. */
 static bool take_event(struct builder *builder, const yaml_event_t *event)
 {
-    struct position at = position_of_mark(event->start_mark);
+    struct position at = position_of_mark(event->start_mark, builder->file);
     switch (event->type) {
     case YAML_SCALAR_EVENT:
         add_scalar(builder, event, at);
@@ -253,7 +254,7 @@ static int take_events(struct builder *builder, yaml_parser_t *parser)
     for (;;) {
         yaml_event_t event;
         if (!yaml_parser_parse(parser, &event)) {
-            diagnose_syntax(builder->list, parser);
+            diagnose_syntax(builder->list, builder->file, parser);
             return -1;
         }
         bool ended = event.type == YAML_STREAM_END_EVENT;
@@ -276,12 +277,14 @@ static void builder_clear(struct builder *builder)
     free(builder->anchors);
 }
 
-int document_parse(struct document *document, const struct buffer *text, struct diagnostics *list)
+int document_parse(struct document *document, const char *path, const struct buffer *text,
+                   struct diagnostics *list)
 {
     yaml_parser_t parser;
     must(yaml_parser_initialize(&parser) ? &parser : NULL);
     yaml_parser_set_input_string(&parser, (const unsigned char *)buffer_text(text), text->length);
     struct builder builder = {.document = document, .list = list, .comparisons_left = MOST_COMPARISONS};
+    builder.file = diagnostics_add_file(list, path, text);
     int result = take_events(&builder, &parser);
     builder_clear(&builder);
     yaml_parser_delete(&parser);

@@ -10,8 +10,9 @@ struct document {
 };
 
 /* Fills a zeroed document, which must be cleared in any case. Fails if there is no tree to go on with;
- * lesser errors, such as a repeated key, only go to `list`. */
-int document_parse(struct document *document, const struct buffer *text, struct diagnostics *list);
+ * lesser errors, such as a repeated key, only go to `list`, which borrows `path` and `text`. */
+int document_parse(struct document *document, const char *path, const struct buffer *text,
+                   struct diagnostics *list);
 
 /* Counts `weight` more, and returns false, with an error at `at`, if that passes the limit. */
 bool document_weigh(struct document *document, size_t weight, struct position at, struct diagnostics *list);

@@ -12,16 +12,33 @@ static const struct key top_rows[] = {
                     "{mesh: 128}", "parameters inputs vars variables config", NULL},
     [TOP_DEFAULTS] = {"defaults", NODE_MAP | NODE_EMPTY, 0, "Any step key, for every step.", "{timeout: 2h}",
                       "common global", NULL},
-    [TOP_STEPS] = {"steps", NODE_MAP, KEY_REQUIRED, "The steps, by name.", "{hello: {run: echo hello}}",
+    [TOP_STEPS] = {"steps", NODE_MAP, 0, "The steps, by name.", "{hello: {run: echo hello}}",
                    "jobs rules stages tasks workflow", NULL},
 };
 
 const struct key_table top_keys = {top_rows, COUNT_OF(top_rows)};
 
+#define FOR_CLUSTERS "it is for instances of several machines, so remove it"
+
+static const struct key settings_rows[] = {
+    [SETTINGS_DEFAULTS] = {"defaults", NODE_MAP | NODE_EMPTY, 0,
+                           "Any step key, for every step of every workflow.", "{on-failure: kill-step}",
+                           "common global", NULL},
+    [SETTINGS_LICENSES] = {"licenses", NODE_MAP | NODE_EMPTY, 0, "How many licences each pool has.",
+                           "{matlab: 4}", "pools resources", NULL},
+    {"accounting", 0, KEY_UNSUPPORTED, "no usage is gathered, so remove it"},
+    {"auth", 0, KEY_UNSUPPORTED, FOR_CLUSTERS},
+    {"node-timeout", 0, KEY_UNSUPPORTED, FOR_CLUSTERS},
+    {"controller-timeout", 0, KEY_UNSUPPORTED, FOR_CLUSTERS},
+    {"bursts", 0, KEY_UNSUPPORTED, FOR_CLUSTERS},
+};
+
+const struct key_table settings_keys = {settings_rows, COUNT_OF(settings_rows)};
+
 const struct key *keys_find(const struct key_table *table, const char *name)
 {
     for (size_t i = 0; i < table->count; i++)
-        if (strcmp(table->keys[i].name, name) == 0)
+        if (*table->keys[i].name == *name && strcmp(table->keys[i].name, name) == 0)
             return &table->keys[i];
     return NULL;
 }
@@ -43,6 +60,8 @@ static const struct key *guess_key(const struct key_table *table, const char *na
 {
     struct suggestion suggestion = {.typed = name};
     for (size_t i = 0; i < table->count; i++) {
+        if (table->keys[i].flags & KEY_UNSUPPORTED)
+            continue;
         if (is_called(&table->keys[i], name))
             return &table->keys[i];
         suggestion_offer(&suggestion, table->keys[i].name);
@@ -54,7 +73,8 @@ static void advise_all_keys(const struct key_table *table, struct diagnostics *l
 {
     struct buffer names = {0};
     for (size_t i = 0; i < table->count; i++)
-        buffer_printf(&names, "%s%s", i ? ", " : "", table->keys[i].name);
+        if (!(table->keys[i].flags & KEY_UNSUPPORTED))
+            buffer_printf(&names, "%s%s", i ? ", " : "", table->keys[i].name);
     advise(list, "the keys here are %s", buffer_text(&names));
     buffer_clear(&names);
 }
@@ -65,10 +85,11 @@ static const struct key *advise_unknown(const struct key_table *table, const str
 {
     const char *name = entry->key->text;
     const struct key *guess = guess_key(table, name);
-    if (entry->value->kind == NODE_MAP && node_find(entry->value, "run") && !guess)
+    if (table != &settings_keys && entry->value->kind == NODE_MAP && node_find(entry->value, "run") && !guess)
         advise(list, "if this is a step, indent it one level beneath \"steps\"");
-    else if (table == &top_keys && keys_find(&step_keys, name) && !(guess && entry->value->kind == NODE_MAP))
-        advise(list, "this is a step's key: put it in a step, or in \"defaults\"");
+    else if (table != &step_keys && keys_find(&step_keys, name) && !(guess && entry->value->kind == NODE_MAP))
+        advise(list, "this is a step's key: put it in %s\"defaults\"",
+               table == &top_keys ? "a step, or in " : "");
     else if (guess)
         advise_word(list, guess->name);
     else if (!is_printable(name))
@@ -81,7 +102,7 @@ static const struct key *advise_unknown(const struct key_table *table, const str
 /* Such keys are a place for anchors. */
 static bool is_ignored(const struct key_table *table, const char *name)
 {
-    return table == &top_keys && (starts_with(name, "x-") || starts_with(name, "."));
+    return table != &step_keys && (starts_with(name, "x-") || starts_with(name, "."));
 }
 
 void keys_match(const struct key_table *table, const struct node *map, const char *step, struct keyed *keyed,
@@ -91,7 +112,10 @@ void keys_match(const struct key_table *table, const struct node *map, const cha
     for (size_t i = 0; i < map->count; i++) {
         const struct entry *entry = &map->entries[i];
         const struct key *key = keys_find(table, entry->key->text);
-        if (key && entry_expect(entry, key->kinds, key->example, list)) {
+        if (key && (key->flags & KEY_UNSUPPORTED)) {
+            diagnose(list, entry->key->at, "\"%s\" is not supported", key->name);
+            advise(list, "%s", key->help);
+        } else if (key && entry_expect(entry, key->kinds, key->example, list)) {
             keyed->entries[key - table->keys] = entry;
         } else if (!key && !is_ignored(table, entry->key->text)) {
             diagnose(list, entry->key->at, "unknown key \"%s\"", entry->key->text);

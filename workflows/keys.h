@@ -1,12 +1,16 @@
-/* The keys of a workflow file. These tables alone say which exist, what they take and what they mean. */
+/* The keys of workflow and settings files. These tables alone say which exist, what they take and what they
+ * mean. */
 #pragma once
 
 #include "workflows/reader.h"
 
 enum key_flag {
-    KEY_REQUIRED = 1,
-    KEY_ADDS = 2,          /* a step's value adds to that of `defaults`, where others replace it */
-    KEY_GIVES_INDICES = 4, /* a step has at most one such key, and its own replaces any in `defaults` */
+    /* A step has at most one key with each of these two, and its own replaces any in `defaults`. */
+    KEY_GIVES_COMMAND = 1,
+    KEY_GIVES_INDICES = 2,
+    KEY_PLACES = 4,       /* has no meaning beside `batch` */
+    KEY_OF_SERVICE = 8,   /* has meaning only in a service */
+    KEY_UNSUPPORTED = 16, /* refused by name, with its help as the fix */
 };
 
 struct key {
@@ -17,7 +21,7 @@ struct key {
     const char *example;
     const char *elsewhere; /* what other tools call it, separated by spaces */
     /* For a step's key. The value is one of `kinds`. Keys are read in the table's order. */
-    void (*read)(struct draft *draft, const struct entry *entry);
+    key_reader *read;
 };
 
 #define MOST_KEYS 48
@@ -34,6 +38,22 @@ enum top_key {
     TOP_STEPS
 };
 
+enum settings_key {
+    SETTINGS_DEFAULTS,
+    SETTINGS_LICENSES
+};
+
+/* The step's keys that others depend on. */
+enum step_key {
+    STEP_RUN,
+    STEP_BATCH,
+    STEP_ENV,
+    STEP_SERVICE,
+    STEP_START,
+    STEP_INDICES
+};
+
+extern const struct key_table settings_keys;
 extern const struct key_table top_keys;
 extern const struct key_table step_keys;
 

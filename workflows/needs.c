@@ -1,9 +1,11 @@
 #include "workflows/needs.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "runtime/base/suggest.h"
+
+/* The kind depends on whether the step is a service, which may not have been read yet. */
+#define UNSTATED NEED_COUNT
 
 static void report_unknown(struct draft *draft, const struct node *name)
 {
@@ -18,7 +20,7 @@ static void report_unknown(struct draft *draft, const struct node *name)
     advise_word(draft->list, suggestion.best);
 }
 
-static void add_need(struct draft *draft, const struct node *name)
+static void add_need(struct draft *draft, const struct node *name, enum need_kind kind)
 {
     struct reader *reader = draft->reader;
     size_t needed;
@@ -29,39 +31,70 @@ static void add_need(struct draft *draft, const struct node *name)
     /* A need in `defaults` is for all the other steps. */
     if (draft->trial || (draft->inherited && needed == draft->position))
         return;
-    if (reader->needed_by[needed] == draft->position + 1)
+    if (reader->drafts[needed].needed_by == draft)
         return;
-    reader->needed_by[needed] = draft->position + 1;
-    ARRAY_PUSH(draft->step->needs, draft->step->need_count)->step = (int)needed;
+    reader->drafts[needed].needed_by = draft;
+    *ARRAY_PUSH(draft->step->needs, draft->step->need_count) = (struct need){(int)needed, kind};
     graph_add_edge(&reader->needs, draft->position, needed, name->at);
 }
 
-static void check_condition(struct draft *draft, const struct entry *need)
+static enum need_kind read_kind(struct draft *draft, const struct entry *need)
 {
-    if (entry_expect(need, NODE_TEXT, "success", draft->list) && strcmp(need->value->text, "success") != 0) {
-        diagnose(draft->list, need->value->at, "\"%s\" is not a kind of need", need->value->text);
-        advise(draft->list, "use success");
-    }
+    if (!entry_expect(need, NODE_TEXT | NODE_EMPTY, "success", draft->list) ||
+        need->value->kind == NODE_EMPTY)
+        return UNSTATED;
+    for (enum need_kind kind = 0; kind < NEED_COUNT; kind++)
+        if (strcmp(need->value->text, need_kind_name(kind)) == 0)
+            return kind;
+    diagnose(draft->list, need->value->at, "\"%s\" is not a kind of need", need->value->text);
+    advise(draft->list, "use success, each, failure, always or ready");
+    return UNSTATED;
 }
 
 void needs_read(struct draft *draft, const struct entry *entry)
 {
     const struct node *value = entry->value;
     if (value->kind == NODE_TEXT)
-        add_need(draft, value);
+        add_need(draft, value, UNSTATED);
     for (size_t i = 0; i < value->count; i++) {
         const struct entry *need = &value->entries[i];
-        if (need->key) {
-            add_need(draft, need->key);
-            check_condition(draft, need);
-        } else if (item_expect_text(need->value, draft->list)) {
-            add_need(draft, need->value);
-        }
+        if (need->key)
+            add_need(draft, need->key, read_kind(draft, need));
+        else if (item_expect_text(need->value, draft->list))
+            add_need(draft, need->value, UNSTATED);
+        else if (need->value->kind == NODE_MAP)
+            advise(draft->list, "to give kinds, make the whole of it a map: {a: each, b: success}");
     }
 }
 
-void needs_check(struct reader *reader)
+size_t *needs_order(struct reader *reader)
 {
-    free(graph_order(&reader->needs, "needs", "none of these steps could start: remove one of the needs",
-                     reader->list));
+    return graph_order(&reader->needs, "needs", "none of these steps could start: remove one of the needs",
+                       reader->list);
+}
+
+struct position needs_position(const struct draft *draft, size_t need)
+{
+    return draft->reader->needs.vertices[draft->position].edges[need].at;
+}
+
+void needs_finish(struct draft *draft)
+{
+    for (size_t i = 0; i < draft->step->need_count; i++) {
+        struct need *need = &draft->step->needs[i];
+        struct draft *needed = &draft->reader->drafts[need->step];
+        const char *name = needed->step->name;
+        needed->needed_by = draft;
+        if (need->kind == UNSTATED) {
+            need->kind = needed->step->service ? NEED_READY : NEED_SUCCESS;
+        } else if (needed->step->service && need->kind != NEED_READY) {
+            diagnose(draft->list, needs_position(draft, i), "the service \"%s\" cannot be needed with \"%s\"",
+                     name, need_kind_name(need->kind));
+            advise(draft->list, "use ready: a service ends only after the steps that need it");
+        } else if (!needed->step->service && need->kind == NEED_READY) {
+            diagnose(draft->list, needs_position(draft, i), "\"%s\" is not a service, so it is never ready",
+                     name);
+            advise(draft->list, "use success, or give that step service: true");
+        }
+    }
 }

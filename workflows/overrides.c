@@ -14,7 +14,8 @@ struct assignment {
     const char *noun;    /* what NAME is */
     const char *section; /* where such names are declared */
     const struct names *names;
-    int (*apply)(struct job_spec *job, size_t position, const char *text, struct error *error);
+    int (*apply)(struct reader *reader, size_t position, const char *text, struct error *error);
+    bool stored; /* with the job, which may outlive the name */
 };
 
 static const char *value_of(const char *text)
@@ -23,25 +24,25 @@ static const char *value_of(const char *text)
     return equals ? equals + 1 : text;
 }
 
-static int set_param(struct job_spec *job, size_t position, const char *text, struct error *error)
+static int set_param(struct reader *reader, size_t position, const char *text, struct error *error)
 {
     (void)error;
-    free(job->params.items[position]);
-    job->params.items[position] = xstrdup(text);
+    free(reader->job->params.items[position]);
+    reader->job->params.items[position] = xstrdup(text);
     return 0;
 }
 
-static int set_indices(struct job_spec *job, size_t position, const char *text, struct error *error)
+static int set_indices(struct reader *reader, size_t position, const char *text, struct error *error)
 {
-    struct step_spec *step = &job->steps[position];
+    struct step_spec *step = &reader->job->steps[position];
     idset_clear(&step->indices);
-    step->indexed = true;
+    reader->drafts[position].picked = true;
     return idset_parse(&step->indices, value_of(text), error);
 }
 
-static int set_action(struct job_spec *job, size_t position, const char *text, struct error *error)
+static int set_action(struct reader *reader, size_t position, const char *text, struct error *error)
 {
-    struct step_spec *step = &job->steps[position];
+    struct step_spec *step = &reader->job->steps[position];
     free(step->on_failure_origin);
     step->on_failure_origin = xstrdup(ON_FAILURE);
     return failure_action_parse(value_of(text), &step->on_failure, error);
@@ -50,10 +51,12 @@ static int set_action(struct job_spec *job, size_t position, const char *text, s
 static void report_unknown(struct reader *reader, const struct assignment *kind, const char *text,
                            const char *name)
 {
+    if (reader->resuming && kind->stored)
+        return;
     struct suggestion suggestion = {.typed = name};
     names_offer(kind->names, &suggestion, &reader->comparisons_left);
     diagnose(reader->list, NOWHERE, "%s %s: unknown %s \"%s\"", kind->option, text, kind->noun, name);
-    advise(reader->list, "it is not under \"%s\" in %s", kind->section, reader->list->path);
+    advise(reader->list, "it is not under \"%s\" in %s", kind->section, reader->list->files[0].path);
     advise_word(reader->list, suggestion.best);
 }
 
@@ -66,7 +69,7 @@ static void assign(struct reader *reader, const struct assignment *kind, const c
         diagnose(reader->list, NOWHERE, "%s %s: write %s %s", kind->option, text, kind->option, kind->form);
     else if (!names_find(kind->names, name, &position))
         report_unknown(reader, kind, text, name);
-    else if (kind->apply(reader->job, position, text, &error) < 0)
+    else if (kind->apply(reader, position, text, &error) < 0)
         diagnose(reader->list, NOWHERE, "%s %s: %s", kind->option, text, error.text);
     free(name);
 }
@@ -75,7 +78,7 @@ static void set_every_action(struct reader *reader, const char *text)
 {
     struct error error;
     for (size_t i = 0; i < reader->job->step_count; i++) {
-        if (set_action(reader->job, i, text, &error) < 0) {
+        if (set_action(reader, i, text, &error) < 0) {
             diagnose(reader->list, NOWHERE, ON_FAILURE " %s: %s", text, error.text);
             return;
         }
@@ -84,9 +87,10 @@ static void set_every_action(struct reader *reader, const char *text)
 
 void overrides_apply(struct reader *reader, const struct workflow_overrides *overrides)
 {
-    const struct assignment param = {"--set",  "NAME=VALUE",    "parameter",
-                                     "params", &reader->params, set_param};
-    const struct assignment indices = {"--indices", "STEP=SET", "step", "steps", &reader->steps, set_indices};
+    const struct assignment param = {"--set",         "NAME=VALUE", "parameter", "params",
+                                     &reader->params, set_param,    true};
+    const struct assignment indices = {"--indices",    "STEP=SET",  "step", "steps",
+                                       &reader->steps, set_indices, true};
     const struct assignment action = {ON_FAILURE, "STEP=ACTION", "step", "steps", &reader->steps, set_action};
     const struct strings *actions = &overrides->on_failure;
 

@@ -9,17 +9,18 @@
 struct position {
     int line;
     int column;
+    int file; /* its number among the diagnostics' files */
 };
 
-/* Private. */
 struct source {
+    const char *path;
     const struct buffer *bytes;
     struct buffer text; /* UTF-8; made when first needed, since a good file is never quoted */
     int line;           /* the last one found, so that quoting in order takes one pass */
     size_t line_offset;
 };
 
-/* Start from `{.bytes = contents}`. */
+/* Start from `{.path = path, .bytes = contents}`. */
 void source_clear(struct source *source);
 
 /* Where the byte at `offset` lies. */

@@ -1,11 +1,18 @@
 #include "workflows/steps.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "workflows/bounds.h"
+#include "workflows/fingerprint.h"
+#include "workflows/inherit.h"
 #include "workflows/keys.h"
+#include "workflows/lists.h"
 #include "workflows/needs.h"
+#include "workflows/outputs.h"
+#include "workflows/resources.h"
+#include "workflows/services.h"
 #include "workflows/variables.h"
 
 /* A name must stand unquoted in JOB/STEP/INDICES and STEP=VALUE, and not look like an option. */
@@ -19,6 +26,12 @@ static bool is_step_name(const char *name)
     return true;
 }
 
+/* What the steps inherit. */
+struct defaults {
+    struct keyed all;
+    struct keyed written; /* in the workflow itself */
+};
+
 static void declare_step(struct reader *reader, const struct node *name)
 {
     if (!is_step_name(name->text)) {
@@ -31,113 +44,144 @@ static void declare_step(struct reader *reader, const struct node *name)
     job_spec_add_step(reader->job, name->text);
 }
 
-/* The entry that gives the indices, or NULL. Reports and drops any second one. */
-static const struct entry *settle_indices(struct keyed *keyed, struct diagnostics *list)
+/* The entry whose key has `flag`, or NULL. */
+static const struct entry *find_flagged(const struct keyed *keyed, enum key_flag flag)
 {
-    const struct entry *found = NULL;
-    for (size_t i = 0; i < step_keys.count; i++) {
+    for (size_t i = 0; i < step_keys.count; i++)
+        if (keyed->entries[i] && (step_keys.keys[i].flags & flag))
+            return keyed->entries[i];
+    return NULL;
+}
+
+static unsigned meant_flags(const struct keyed *keyed)
+{
+    unsigned flags = 0;
+    for (size_t i = 0; i < step_keys.count; i++)
+        if (keyed->meant[i])
+            flags |= step_keys.keys[i].flags;
+    return flags;
+}
+
+/* Reports and drops all but the first of the keys that give `what`. */
+static void keep_one(struct keyed *keyed, enum key_flag flag, const char *what, struct diagnostics *list)
+{
+    const struct entry *first = find_flagged(keyed, flag);
+    for (size_t i = 0; first && i < step_keys.count; i++) {
         const struct entry *entry = keyed->entries[i];
-        if (!entry || !(step_keys.keys[i].flags & KEY_GIVES_INDICES))
+        if (!entry || entry == first || !(step_keys.keys[i].flags & flag))
             continue;
-        if (!found) {
-            found = entry;
-            continue;
-        }
-        diagnose(list, entry->key->at, "\"%s\" and \"%s\" (line %d) both give the indices", entry->key->text,
-                 found->key->text, found->key->at.line);
+        diagnose(list, entry->key->at, "\"%s\" and \"%s\" (line %d) both give the %s", entry->key->text,
+                 first->key->text, first->key->at.line, what);
         advise(list, "keep one of them");
         keyed->entries[i] = NULL;
     }
-    return found;
 }
 
-static size_t place_of(const char *key)
+static void match(const struct node *map, const char *step, struct keyed *keyed, struct diagnostics *list)
 {
-    return (size_t)(keys_find(&step_keys, key) - step_keys.keys);
+    keys_match(&step_keys, map, step, keyed, list);
+    keep_one(keyed, KEY_GIVES_COMMAND, "command", list);
+    keep_one(keyed, KEY_GIVES_INDICES, "indices", list);
 }
 
-static void check_start(const struct keyed *own, const struct keyed *defaults, struct diagnostics *list)
+/* The keys of `strong`, and those of `weak` that they do not replace. */
+static struct keyed overlay(const struct keyed *weak, const struct keyed *strong)
 {
-    const struct entry *start = own->entries[place_of("start")];
-    if (!start || own->meant[place_of("count")])
-        return;
-    if (own->meant[place_of("indices")] || !defaults->meant[place_of("count")]) {
-        diagnose(list, start->key->at, "\"start\" has no effect without \"count\"");
-        advise(list, "use \"count\" with it, or \"indices\" without it");
-    }
-}
-
-static void check_required(const struct node *name, const struct keyed *own, const struct keyed *defaults,
-                           struct diagnostics *list)
-{
+    struct keyed both = *strong;
+    unsigned replaced = meant_flags(strong) & (KEY_GIVES_COMMAND | KEY_GIVES_INDICES);
     for (size_t i = 0; i < step_keys.count; i++) {
-        const struct key *key = &step_keys.keys[i];
-        if ((key->flags & KEY_REQUIRED) && !own->meant[i] && !defaults->meant[i]) {
-            diagnose(list, name->at, "step \"%s\" has no \"%s\"", name->text, key->name);
-            advise(list, "indent a line like %s: %s beneath it", key->name, key->example);
+        if (weak->meant[i] && !strong->entries[i] && !(step_keys.keys[i].flags & replaced)) {
+            both.entries[i] = weak->entries[i];
+            both.meant[i] = true;
         }
     }
+    return both;
 }
 
-static struct draft draft_start(struct reader *reader, struct step_spec *step)
+static void check_keys(const struct draft *draft, const struct keyed *own, const struct keyed *all)
+{
+    unsigned flags = meant_flags(all);
+    const struct entry *start = own->entries[STEP_START];
+    if (!(flags & KEY_GIVES_COMMAND)) {
+        diagnose(draft->list, draft->name->at, "step \"%s\" has no \"run\"", draft->name->text);
+        advise(draft->list, "indent a line like run: %s beneath it", step_keys.keys[STEP_RUN].example);
+    }
+    if (start && (all->entries[STEP_INDICES] || !(flags & KEY_GIVES_INDICES))) {
+        diagnose(draft->list, start->key->at, "\"start\" has no effect here");
+        advise(draft->list, "use it with \"count\", \"matrix\", \"each-row\" or \"each-line\"");
+    }
+}
+
+/* Whether the key means anything in this step. If not, it is an error, unless `defaults` gave it. */
+static bool applies(const struct draft *draft, const struct keyed *all, size_t place)
+{
+    const struct node *key = all->entries[place]->key;
+    unsigned flags = draft->trial ? 0 : step_keys.keys[place].flags;
+    bool in_batch = (flags & KEY_PLACES) && all->entries[STEP_BATCH];
+    bool unserved = (flags & KEY_OF_SERVICE) && !draft->step->service;
+    if (in_batch && !draft->inherited) {
+        diagnose(draft->list, key->at,
+                 "\"%s\" has no effect with \"batch\", whose script places its own tasks", key->text);
+        advise(draft->list, "remove it, and give muster exec the placement");
+    } else if (unserved && !draft->inherited) {
+        diagnose(draft->list, key->at, "\"%s\" has no effect in a step that is not a service", key->text);
+        advise(draft->list, "add service: true");
+    }
+    return !in_batch && !unserved;
+}
+
+static void read_keys(struct draft *draft, const struct keyed *own, const struct keyed *all)
+{
+    draft->indices = find_flagged(all, KEY_GIVES_INDICES);
+    for (size_t i = 0; i < step_keys.count; i++) {
+        draft->inherited = !own->entries[i];
+        if (all->entries[i] && applies(draft, all, i))
+            step_keys.keys[i].read(draft, all->entries[i]);
+    }
+}
+
+static struct draft draft_start(struct reader *reader, struct step_spec *step, const struct node *name)
 {
     struct program_spec *program = ARRAY_PUSH(step->programs, step->program_count);
     program->tasks = 1;
-    return (struct draft){.reader = reader, .list = reader->list, .step = step, .program = program};
+    return (struct draft){
+        .reader = reader, .list = reader->list, .step = step, .program = program, .name = name};
 }
 
-static void read_keys(struct draft *draft, struct keyed *own, const struct keyed *defaults)
+/* Reads a `defaults` map alone, so that even a value that every step replaces is checked. */
+static void read_defaults(struct reader *reader, const struct node *map, struct defaults *defaults)
 {
-    bool has_indices = settle_indices(own, draft->list) != NULL;
-    for (size_t i = 0; i < step_keys.count; i++) {
-        const struct key *key = &step_keys.keys[i];
-        bool replaced = key->flags & KEY_GIVES_INDICES ? has_indices : own->entries[i] != NULL;
-        draft->inherited = true;
-        if (defaults->entries[i] && (!replaced || (key->flags & KEY_ADDS)))
-            key->read(draft, defaults->entries[i]);
-        draft->inherited = false;
-        if (own->entries[i])
-            key->read(draft, own->entries[i]);
-    }
-}
-
-/* Reads `defaults` alone, so that even a value that every step replaces is checked. */
-static void read_defaults(struct reader *reader, const struct node *map, struct keyed *defaults)
-{
+    struct keyed own = {0};
     struct step_spec step = {0};
-    struct draft draft = draft_start(reader, &step);
+    struct draft draft = draft_start(reader, &step, map);
     draft.trial = true;
-    keys_match(&step_keys, map, NULL, defaults, reader->list);
-    read_keys(&draft, defaults, &(struct keyed){0});
-    scope_clear(&draft.scope);
+    match(map, NULL, &own, reader->list);
+    read_keys(&draft, &own, &own);
     step_spec_clear(&step);
+    defaults->all = overlay(&defaults->all, &own);
+    if (map->at.file == 0)
+        defaults->written = own;
 }
 
-static void read_step(struct reader *reader, size_t position, const struct entry *entry,
-                      const struct keyed *defaults)
+static void read_step(struct draft *draft, const struct entry *entry, const struct defaults *defaults)
 {
-    if (!entry_expect(entry, NODE_MAP | NODE_EMPTY, "{run: ./solver input.dat}", reader->list)) {
+    if (!entry_expect(entry, NODE_MAP | NODE_EMPTY, "{run: ./solver input.dat}", draft->list)) {
         if (entry->value->kind != NODE_BROKEN && keys_find(&step_keys, entry->key->text))
-            advise(reader->list, "here it is a step's name: indent it beneath the step that it belongs to");
+            advise(draft->list, "here it is a step's name: indent it beneath the step that it belongs to");
         return;
     }
-    struct step_spec *step = &reader->job->steps[position];
     struct keyed own = {0};
-    keys_match(&step_keys, entry->value, step->name, &own, reader->list);
-    check_required(entry->key, &own, defaults, reader->list);
-    check_start(&own, defaults, reader->list);
+    match(entry->value, draft->step->name, &own, draft->list);
+    struct keyed all = overlay(&defaults->all, &own);
+    check_keys(draft, &own, &all);
+    read_keys(draft, &own, &all);
+    resources_settle(draft, all.entries[STEP_BATCH] != NULL);
 
-    struct draft draft = draft_start(reader, step);
-    draft.position = position;
-    read_keys(&draft, &own, defaults);
-    variables_finish_step(&draft);
-    scope_clear(&draft.scope);
-    step->indexed = !idset_is_empty(&step->indices);
-    if (!step->indexed)
-        idset_add(&step->indices, 0);
+    struct keyed written = overlay(&defaults->written, &own);
+    draft->step->fingerprint = fingerprint_step(&written, defaults->written.entries[STEP_ENV]);
 }
 
-void steps_read(struct reader *reader, const struct node *steps, const struct node *defaults)
+int steps_read(struct reader *reader, const struct node *steps)
 {
     if (steps->count == 0) {
         diagnose(reader->list, steps->at, "there are no steps");
@@ -145,15 +189,35 @@ void steps_read(struct reader *reader, const struct node *steps, const struct no
     }
     for (size_t i = 0; i < steps->count; i++)
         declare_step(reader, steps->entries[i].key);
-    reader->needed_by = xcalloc(steps->count, sizeof *reader->needed_by);
+    reader->drafts = xcalloc(steps->count, sizeof *reader->drafts);
+    for (size_t i = 0; i < steps->count; i++) {
+        reader->drafts[i] = draft_start(reader, &reader->job->steps[i], steps->entries[i].key);
+        reader->drafts[i].position = i;
+    }
 
-    struct keyed inherited = {0};
-    if (defaults) {
-        if (!document_weigh(&reader->document, defaults->weight * steps->count, defaults->at, reader->list))
-            return;
-        read_defaults(reader, defaults, &inherited);
+    struct defaults defaults = {0};
+    for (size_t i = 0; i < reader->default_count; i++) {
+        const struct node *map = reader->defaults[i];
+        if (!document_weigh(&reader->document, map->weight * steps->count, map->at, reader->list))
+            return -1;
+        read_defaults(reader, map, &defaults);
     }
     for (size_t i = 0; i < steps->count; i++)
-        read_step(reader, i, &steps->entries[i], &inherited);
-    needs_check(reader);
+        read_step(&reader->drafts[i], &steps->entries[i], &defaults);
+    return 0;
+}
+
+void steps_finish(struct reader *reader)
+{
+    size_t *order = needs_order(reader);
+    for (size_t i = 0; i < reader->job->step_count; i++) {
+        struct draft *draft = &reader->drafts[order[i]];
+        needs_finish(draft);
+        lists_finish(draft);
+        inherit(draft);
+        services_check(draft);
+        variables_finish_step(draft);
+        outputs_check(draft);
+    }
+    free(order);
 }

@@ -3,5 +3,7 @@
 
 #include "workflows/reader.h"
 
-/* Both are maps. `defaults` may be NULL. */
-void steps_read(struct reader *reader, const struct node *steps, const struct node *defaults);
+/* Reads each step's keys from a map. Fails if the steps cannot be read at all. */
+int steps_read(struct reader *reader, const struct node *steps);
+/* Settles what depends on other steps, or on the command line's overrides. */
+void steps_finish(struct reader *reader);

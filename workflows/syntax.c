@@ -22,9 +22,9 @@ static const struct slip {
     {"block scalar", false, "after | or >, start the text on the next line; otherwise " QUOTE_IT},
 };
 
-struct position position_of_mark(yaml_mark_t mark)
+struct position position_of_mark(yaml_mark_t mark, int file)
 {
-    return (struct position){(int)mark.line + 1, (int)mark.column + 1};
+    return (struct position){(int)mark.line + 1, (int)mark.column + 1, file};
 }
 
 static const struct slip *find_slip(const yaml_parser_t *parser)
@@ -53,41 +53,42 @@ static const char *fix_from_text(const yaml_parser_t *parser, const char *line, 
 }
 
 /* Pasted text brings no-break spaces, and libyaml may stumble only on the line after one. */
-static void advise_on_spaces(struct diagnostics *list, int last)
+static void advise_on_spaces(struct diagnostics *list, int file, int last)
 {
     for (int number = last > 1 ? last - 1 : 1; number <= last; number++) {
-        char *line = source_line(&list->source, number);
+        char *line = source_line(&list->files[file], number);
         if (strstr(line, "\xc2\xa0"))
             advise(list, "replace the no-break spaces in line %d by plain ones", number);
         free(line);
     }
 }
 
-static void diagnose_encoding(struct diagnostics *list, const yaml_parser_t *parser)
+static void diagnose_encoding(struct diagnostics *list, int file, const yaml_parser_t *parser)
 {
-    diagnose(list, source_position(&list->source, parser->problem_offset), "not valid text: %s",
-             parser->problem);
+    struct position at = source_position(&list->files[file], parser->problem_offset);
+    at.file = file;
+    diagnose(list, at, "not valid text: %s", parser->problem);
     advise(list, "%s",
            starts_with(parser->problem, "control") ? "remove this character, and save the file as UTF-8"
                                                    : "save the file as UTF-8");
 }
 
-void diagnose_syntax(struct diagnostics *list, const yaml_parser_t *parser)
+void diagnose_syntax(struct diagnostics *list, int file, const yaml_parser_t *parser)
 {
     if (parser->error == YAML_MEMORY_ERROR)
         must(NULL);
     if (parser->error == YAML_READER_ERROR) {
-        diagnose_encoding(list, parser);
+        diagnose_encoding(list, file, parser);
         return;
     }
-    struct position at = position_of_mark(parser->problem_mark);
-    char *line = source_line(&list->source, at.line);
+    struct position at = position_of_mark(parser->problem_mark, file);
+    char *line = source_line(&list->files[file], at.line);
     const char *here = line_from_column(line, at.column);
     const char *fix = fix_from_text(parser, line, here);
     const struct slip *slip = fix ? NULL : find_slip(parser);
     if (slip) {
         fix = slip->fix;
-        at = slip->at_opening ? position_of_mark(parser->context_mark) : at;
+        at = slip->at_opening ? position_of_mark(parser->context_mark, file) : at;
     } else if (!*here) {
         fix = fix ? fix : "something above is unfinished: look for an open bracket or quote";
     } else if (!fix) {
@@ -95,6 +96,6 @@ void diagnose_syntax(struct diagnostics *list, const yaml_parser_t *parser)
     }
     diagnose(list, at, "not valid YAML: %s", parser->problem);
     advise(list, "%s", fix);
-    advise_on_spaces(list, at.line);
+    advise_on_spaces(list, file, at.line);
     free(line);
 }

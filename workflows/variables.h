@@ -10,9 +10,17 @@ void variables_read_params(struct reader *reader, const struct node *params);
 /* Reports the parameters that neither the file nor --set gave a value. */
 void variables_require_params(struct reader *reader, const struct node *params);
 
-/* Adds an `env` map to the draft's scope, over the entries that have the same names. */
-void variables_read_env(struct draft *draft, const struct entry *entry);
-/* Checks the names in a step whose keys have all been read, and gives its program the ordered `env`. */
-void variables_finish_step(struct draft *draft);
+/* A parameter's value, or else the submitter's, or NULL. */
+const char *variables_submitted(const struct reader *reader, const char *name);
 
-void scope_clear(struct scope *scope);
+/* Reports a name that cannot be set. */
+void variables_check_name(const struct node *key, struct diagnostics *list);
+key_reader variables_read_env;
+
+/* The step whose list is known to give this step the variable, or NULL. */
+const struct draft *variables_owner(const struct draft *draft, const char *name);
+/* The step whose file, which is yet to be read, may give it, or NULL. */
+const struct draft *variables_possible_owner(const struct draft *draft, const char *name);
+
+/* Checks the names in a step whose needs and lists are settled, and gives its program the ordered `env`. */
+void variables_finish_step(struct draft *draft);

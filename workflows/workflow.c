@@ -8,7 +8,9 @@
 
 #include "workflows/bounds.h"
 #include "workflows/keys.h"
+#include "workflows/lists.h"
 #include "workflows/overrides.h"
+#include "workflows/settings.h"
 #include "workflows/steps.h"
 #include "workflows/variables.h"
 
@@ -27,7 +29,7 @@ static char *name_from_path(const char *path)
 static void read_name(struct reader *reader, const struct entry *entry)
 {
     if (!entry) {
-        reader->job->name = name_from_path(reader->list->path);
+        reader->job->name = name_from_path(reader->list->files[0].path);
         return;
     }
     const char *name = entry->value->text;
@@ -41,7 +43,7 @@ static void read_name(struct reader *reader, const struct entry *entry)
 /* A workflow that comes through a pipe has no folder of its own, and takes the working one. */
 static void find_folder(struct reader *reader)
 {
-    const char *path = reader->list->path;
+    const char *path = reader->list->files[0].path;
     struct stat status;
     bool piped = strcmp(path, "/dev/stdin") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
     char *copy = xstrdup(path);
@@ -74,17 +76,19 @@ static void read_sections(struct reader *reader, const struct node *root,
             report_no_steps(reader, root->at, "the workflow has no \"steps\"");
         return;
     }
-    steps_read(reader, steps->value, defaults ? defaults->value : NULL);
-    if (overrides)
-        overrides_apply(reader, overrides);
+    if (defaults)
+        reader->defaults[reader->default_count++] = defaults->value;
+    if (steps_read(reader, steps->value) < 0)
+        return;
+    overrides_apply(reader, overrides);
+    steps_finish(reader);
     if (params)
         variables_require_params(reader, params->value);
 }
 
-static void read_job(struct reader *reader, const struct workflow_overrides *overrides, char *const *env)
+static void read_job(struct reader *reader, const struct workflow_overrides *overrides)
 {
     const struct node *root = reader->document.root;
-    strings_extend(&reader->job->env, env);
     variables_start(reader);
     find_folder(reader);
     if (!root)
@@ -100,7 +104,14 @@ static void reader_clear(struct reader *reader)
     names_clear(&reader->params);
     names_clear(&reader->steps);
     graph_clear(&reader->needs);
-    free(reader->needed_by);
+    free(reader->drafts);
+    names_clear(&reader->pools);
+    names_clear(&reader->services);
+    strings_clear(&reader->service_names);
+    lists_clear(reader);
+    names_clear(&reader->outputs);
+    strings_clear(&reader->output_paths);
+    strings_clear(&reader->output_writers);
     names_clear(&reader->outer);
     strings_clear(&reader->outer_names);
     document_clear(&reader->document);
@@ -109,15 +120,20 @@ static void reader_clear(struct reader *reader)
 int workflow_parse(const char *path, const struct buffer *text, const struct workflow_overrides *overrides,
                    char *const *env, struct job_spec *job, struct buffer *report)
 {
-    struct diagnostics list = {.path = path, .source.bytes = text};
-    struct reader reader = {.job = job, .list = &list, .comparisons_left = MOST_COMPARISONS};
-    if (document_parse(&reader.document, text, &list) == 0)
-        read_job(&reader, overrides, env);
+    struct diagnostics list = {0};
+    struct settings settings = {0};
+    struct reader reader = {
+        .job = job, .list = &list, .resuming = overrides->resuming, .comparisons_left = MOST_COMPARISONS};
+    strings_extend(&job->env, env);
+    if (document_parse(&reader.document, path, text, &list) == 0 &&
+        settings_read(&settings, &reader, overrides->config) == 0)
+        read_job(&reader, overrides);
     reader_clear(&reader);
 
     bool failed = list.count > 0;
     diagnostics_print(&list, report);
     diagnostics_clear(&list);
+    settings_clear(&settings);
     if (failed)
         job_spec_clear(job);
     return failed ? -1 : 0;

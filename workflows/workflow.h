@@ -15,7 +15,7 @@ struct workflow_overrides {
     bool resuming;
 };
 
-/* Fills a zeroed `job`. `env` is the submitter's environment.
+/* Fills a zeroed `job`. `env` is the submitter's environment, which also locates the user's settings.
  * On failure, leaves `job` empty and appends every error to `report`, ready to print. */
 int workflow_load(const char *path, const struct workflow_overrides *overrides, char *const *env,
                   struct job_spec *job, struct buffer *report);

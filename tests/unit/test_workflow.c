@@ -208,9 +208,15 @@ static void a_file_gives_the_name_and_the_folder(void **state)
 static void every_example_in_the_table_is_accepted(void **state)
 {
     (void)state;
+    overrides.config = scratch_file("config.yaml", "licenses: {matlab: 1}");
+    overrides.resuming = true;
     for (size_t i = 0; i < step_keys.count; i++) {
-        char *text = xasprintf("defaults: {run: x, count: 1}\nsteps:\n  prepare:\n  a:\n    %s: %s\n",
-                               step_keys.keys[i].name, step_keys.keys[i].example);
+        const struct key *key = &step_keys.keys[i];
+        if (key->flags & KEY_UNSUPPORTED)
+            continue;
+        char *text = xasprintf("defaults: {run: x, count: 1}\nsteps:\n  prepare:\n  b: {needs: a}\n"
+                               "  a:\n    %s: %s\n    %s",
+                               key->name, key->example, key->flags & KEY_OF_SERVICE ? "service: true" : "");
         assert_accepted(text);
         free(text);
     }

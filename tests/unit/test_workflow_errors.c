@@ -15,7 +15,7 @@ static void all_errors_come_once_and_in_file_order(void **state)
                         "w.yaml:3:17: unknown key \"taks\" in step \"b\"\n"
                         "    3 |   b: {needs: a, taks: 2}\n"
                         "      |                 ^ did you mean \"tasks\"?\n"
-                        "w.yaml:4:21: unknown variable ${HOEM} in step \"a\"\n"
+                        "w.yaml:4:21: unknown variable ${HOEM} in step \"b\"\n"
                         "    4 | defaults: {run: [x, '${HOEM}'], timeout: 10}\n"
                         "      |                     ^ did you mean \"HOME\"?\n"
                         "w.yaml:4:42: the time \"10\" has no unit\n"
@@ -75,7 +75,7 @@ static void values_are_checked(void **state)
     assert_error(STEP_A "tasks: 0", "4:12: \"tasks\" cannot be \"0\"",
                  "use a whole number from 1 to 1000000");
     assert_error(STEP_A "count: ${n}", "4:12: \"count\" cannot be \"${n}\"",
-                 "write the value itself: variables are replaced only in run, env and workdir");
+                 "write the value itself: variables are replaced only in run, env and paths");
     assert_error(STEP_A "timeout: 10:30", "4:14: the time \"10:30\" is ambiguous", "write 10h30m or 10m30s");
     assert_error(STEP_A "on-failure: kill-stpe", "4:17: \"kill-stpe\" is not a failure action",
                  "did you mean \"kill-step\"?");
@@ -93,8 +93,8 @@ static void indices_are_checked(void **state)
                  "write a set like 10-19 or 3,7,20-30:5");
     assert_error(STEP_A "indices: 1\n    count: 2",
                  "5:5: \"count\" and \"indices\" (line 4) both give the indices", "keep one of them");
-    assert_error(STEP_A "start: 1", "4:5: \"start\" has no effect without \"count\"",
-                 "use \"count\" with it, or \"indices\" without it");
+    assert_error(STEP_A "start: 1", "4:5: \"start\" has no effect here",
+                 "use it with \"count\", \"matrix\", \"each-row\" or \"each-line\"");
     assert_error(STEP_A "count: 2\n    start: 9223372036854775807",
                  "4:12: the last index would be over the limit of 2^63-1", "lower \"start\" or \"count\"");
 }
@@ -106,7 +106,8 @@ static void needs_are_checked(void **state)
                  "did you mean \"solve\"?");
     assert_error(STEP_A "needs: b, c", "4:12: unknown step \"b, c\"",
                  "write several steps as a list: [a, b]");
-    assert_error(STEP_A "needs: {b: ok}\n  b: {run: x}", "4:16: \"ok\" is not a kind of need", "use success");
+    assert_error(STEP_A "needs: {b: ok}\n  b: {run: x}", "4:16: \"ok\" is not a kind of need",
+                 "use success, each, failure, always or ready");
     assert_error(STEP_A "needs: a", "4:12: needs form a cycle: a -> a",
                  "none of these steps could start: remove one of the needs");
 }

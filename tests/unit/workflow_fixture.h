@@ -5,11 +5,13 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include <cmocka.h>
 
+#include "runtime/base/system.h"
 #include "workflows/workflow.h"
 
 #define WORKFLOW_TEST(test) cmocka_unit_test_teardown(test, forget_all)
@@ -21,6 +23,23 @@ static struct job_spec job;
 static struct buffer report;
 static struct workflow_overrides overrides;
 
+static char scratch[32];
+static struct strings scratch_paths;
+
+/* Writes a file that lasts until the test ends, and returns its path. */
+static inline const char *scratch_file(const char *name, const char *text)
+{
+    if (!*scratch) {
+        snprintf(scratch, sizeof scratch, "/tmp/muster-test-XXXXXX");
+        assert_non_null(mkdtemp(scratch));
+    }
+    char *path = path_join(scratch, name);
+    strings_adopt(&scratch_paths, path);
+    FILE *file = fopen(path, "w");
+    assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
+    return path;
+}
+
 static inline int forget_all(void **state)
 {
     (void)state;
@@ -29,6 +48,11 @@ static inline int forget_all(void **state)
     strings_clear(&overrides.params);
     strings_clear(&overrides.indices);
     strings_clear(&overrides.on_failure);
+    overrides = (struct workflow_overrides){0};
+    if (*scratch)
+        remove_tree(scratch);
+    *scratch = '\0';
+    strings_clear(&scratch_paths);
     return 0;
 }
 

@@ -1,0 +1,150 @@
+#include "workflows/resources.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "runtime/base/suggest.h"
+#include "runtime/base/units.h"
+#include "workflows/bounds.h"
+#include "workflows/values.h"
+
+#define MOST_INDEX_MEMORY (INT64_C(1) << 60)
+
+void resources_read_max_running(struct draft *draft, const struct entry *entry)
+{
+    draft->step->max_running = value_number(draft->list, entry, 1, INT64_MAX);
+}
+
+void resources_read_tasks(struct draft *draft, const struct entry *entry)
+{
+    draft->program->tasks = (int)value_number(draft->list, entry, 1, MOST_TASKS);
+}
+
+void resources_read_cores(struct draft *draft, const struct entry *entry)
+{
+    struct step_spec *step = draft->step;
+    step->cores = (int)value_number(draft->list, entry, 1, MOST_CORES);
+    /* A count in `map-by` or `bind-to` must agree with the step's own, but replaces one from `defaults`. */
+    step->placement.cpus_per_task = draft->inherited ? 0 : step->cores;
+}
+
+void resources_read_gpus(struct draft *draft, const struct entry *entry)
+{
+    draft->step->placement.gpus_per_task = (int)value_number(draft->list, entry, 0, MOST_CORES);
+}
+
+void resources_read_gpu_visibility(struct draft *draft, const struct entry *entry)
+{
+    const struct node *value = entry->value;
+    draft->step->shares_gpus = strcmp(value->text, "index") == 0;
+    if (draft->step->shares_gpus || strcmp(value->text, "task") == 0)
+        return;
+    diagnose(draft->list, value->at, "\"gpu-visibility\" cannot be \"%s\"", value->text);
+    advise(draft->list, "use task or index");
+}
+
+/* "PE=N" and "core:N" are other ways to give `cores`. */
+static void read_policy(struct draft *draft, const struct node *value,
+                        int (*parse)(struct place_request *request, const char *text, struct error *error))
+{
+    struct place_request *request = &draft->step->placement;
+    struct error error;
+    if (parse(request, value->text, &error) < 0) {
+        value_refuse(draft->list, value, &error);
+    } else if (request->cpu_list || request->rank_file) {
+        diagnose(draft->list, value->at, "a step cannot name its cores, since its indices share the node");
+        advise(draft->list, "map by an object, such as package or ppr:2:numa");
+    } else if (request->cpus_per_task) {
+        draft->step->cores = request->cpus_per_task;
+    }
+}
+
+void resources_read_map_by(struct draft *draft, const struct entry *entry)
+{
+    read_policy(draft, entry->value, request_map_by);
+}
+
+void resources_read_bind_to(struct draft *draft, const struct entry *entry)
+{
+    read_policy(draft, entry->value, request_bind_to);
+}
+
+void resources_read_nodes(struct draft *draft, const struct entry *entry)
+{
+    if (strcmp(entry->value->text, "1") == 0)
+        return;
+    diagnose(draft->list, entry->value->at, "\"nodes\" other than 1 is not supported");
+    advise(draft->list, ONE_MACHINE);
+}
+
+void resources_read_memory(struct draft *draft, const struct entry *entry)
+{
+    struct error error;
+    if (entry->value->kind == NODE_LIST) {
+        diagnose(draft->list, entry->value->at, "a list of sizes for \"memory\" is not supported");
+        advise(draft->list, "give one size, such as the largest");
+    } else if (size_parse(entry->value->text, &draft->step->memory_bytes, &error) < 0) {
+        value_refuse(draft->list, entry->value, &error);
+    }
+}
+
+static void report_no_pool(struct reader *reader, const struct node *name)
+{
+    struct suggestion suggestion = {.typed = name->text};
+    names_offer(&reader->pools, &suggestion, &reader->comparisons_left);
+    diagnose(reader->list, name->at, "there is no pool of \"%s\" licences", name->text);
+    advise(reader->list,
+           "add licenses: {%s: COUNT} to ~/.config/muster/config.yaml, or to a file for --config",
+           name->text);
+    advise_word(reader->list, suggestion.best);
+}
+
+static void read_license(struct draft *draft, const struct entry *license)
+{
+    const char *name = license->key->text;
+    int64_t count = value_number(draft->list, license, 1, MOST_LICENSES);
+    size_t pool;
+    if (!names_find(&draft->reader->pools, name, &pool)) {
+        report_no_pool(draft->reader, license->key);
+    } else if (count > draft->reader->job->pools[pool].count) {
+        diagnose(draft->list, license->value->at, "the pool of \"%s\" licences has only %" PRId64, name,
+                 draft->reader->job->pools[pool].count);
+        advise(draft->list, "ask for fewer, or enlarge the pool in the settings");
+    }
+    *ARRAY_PUSH(draft->step->licenses, draft->step->license_count) = (struct licenses){xstrdup(name), count};
+}
+
+void resources_read_licenses(struct draft *draft, const struct entry *entry)
+{
+    for (size_t i = 0; i < entry->value->count; i++)
+        if (entry_expect(&entry->value->entries[i], NODE_TEXT, "1", draft->list))
+            read_license(draft, &entry->value->entries[i]);
+}
+
+static bool fits_one_index(struct draft *draft, const char *what, int64_t each, int64_t most,
+                           const char *limit)
+{
+    if (each <= most / draft->program->tasks)
+        return true;
+    diagnose(draft->list, draft->name->at, "all the tasks of step \"%s\" need more %s than the limit of %s",
+             draft->step->name, what, limit);
+    advise(draft->list, "lower \"tasks\" or \"%s\"", what);
+    return false;
+}
+
+void resources_settle(struct draft *draft, bool batch)
+{
+    struct step_spec *step = draft->step;
+    if (!fits_one_index(draft, "memory", step->memory_bytes, MOST_INDEX_MEMORY, "1024P") || !batch)
+        return;
+    struct quantity limit = number_format(MOST_CORES);
+    if (!fits_one_index(draft, "cores", step->cores, MOST_CORES, limit.text) ||
+        !fits_one_index(draft, "gpus", step->placement.gpus_per_task, MOST_CORES, limit.text))
+        return;
+    int tasks = draft->program->tasks;
+    draft->program->tasks = 1;
+    step->cores *= tasks;
+    step->placement.cpus_per_task *= tasks;
+    step->placement.gpus_per_task *= tasks;
+    step->memory_bytes *= tasks;
+}

@@ -1,0 +1,53 @@
+#include "workflows/values.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "runtime/base/units.h"
+
+static void advise_if_variable(struct diagnostics *list, const struct node *value)
+{
+    if (strchr(value->text, '$'))
+        advise(list, "write the value itself: variables are replaced only in run, env and paths");
+}
+
+void value_refuse(struct diagnostics *list, const struct node *value, const struct error *error)
+{
+    diagnose_error(list, value->at, error);
+    advise_if_variable(list, value);
+}
+
+int64_t value_number(struct diagnostics *list, const struct entry *entry, int64_t least, int64_t most)
+{
+    struct error error;
+    int64_t number = least;
+    if (number_parse(entry->value->text, least, most, &number, &error) == 0)
+        return number;
+    diagnose(list, entry->value->at, "\"%s\" cannot be \"%s\"", entry->key->text, entry->value->text);
+    if (most == INT64_MAX)
+        advise(list, "use a whole number from %" PRId64 " to 2^63-1", least);
+    else
+        advise(list, "use a whole number from %" PRId64 " to %" PRId64, least, most);
+    advise_if_variable(list, entry->value);
+    return least;
+}
+
+void value_duration(struct diagnostics *list, const struct node *value, int64_t *ms)
+{
+    struct error error;
+    if (duration_parse(value->text, ms, &error) < 0)
+        value_refuse(list, value, &error);
+}
+
+bool value_is_path(struct diagnostics *list, const struct entry *entry)
+{
+    const struct node *value = entry->value;
+    if (!*value->text) {
+        diagnose(list, value->at, "the path is empty");
+        advise(list, "write one, or remove \"%s\"", entry->key->text);
+    } else if (*value->text == '~') {
+        diagnose(list, value->at, "only a shell reads \"~\" as the home folder");
+        advise(list, "write ${HOME} in its place");
+    }
+    return *value->text && *value->text != '~';
+}
