@@ -4,9 +4,12 @@ muster_SOURCES = \
 	launcher/attach.h \
 	launcher/bindings.c \
 	launcher/bindings.h \
+	launcher/cancel.c \
 	launcher/commands.h \
 	launcher/console.c \
 	launcher/console.h \
+	launcher/daemon.c \
+	launcher/daemon.h \
 	launcher/exec.c \
 	launcher/feeder.c \
 	launcher/feeder.h \
@@ -21,6 +24,7 @@ muster_SOURCES = \
 	launcher/launch_placement.c \
 	launcher/local.c \
 	launcher/local.h \
+	launcher/logs.c \
 	launcher/main.c \
 	launcher/options.c \
 	launcher/options.h \
@@ -29,11 +33,23 @@ muster_SOURCES = \
 	launcher/rank_file.h \
 	launcher/resources.c \
 	launcher/resources.h \
+	launcher/resume.c \
 	launcher/run.c \
+	launcher/session.c \
+	launcher/session.h \
+	launcher/start.c \
+	launcher/start.h \
+	launcher/status.c \
+	launcher/submit.c \
 	launcher/summary.c \
 	launcher/summary.h \
 	launcher/table.c \
 	launcher/table.h \
+	launcher/takeover.c \
+	launcher/takeover.h \
+	launcher/target.c \
+	launcher/target.h \
+	launcher/wait.c \
 	launcher/word_file.c \
 	launcher/word_file.h \
 	launcher/workflow_file.c \

@@ -13,6 +13,8 @@
 #include "launcher/summary.h"
 #include "runtime/base/loop.h"
 #include "runtime/base/system.h"
+#include "runtime/keeper/keeper.h"
+#include "runtime/keeper/watch.h"
 #include "runtime/link/protocol.h"
 
 #define PROGRESS_MS 200
@@ -35,7 +37,7 @@ struct attachment {
     int64_t owed;     /* credit for output that the console has taken */
     bool interrupted; /* by Ctrl-C, so that a second one cuts the grace short */
     bool abandoned;   /* the reader is stalled, so output is dropped */
-    bool suspended;
+
     size_t last_backlog; /* at the last look, or 0 if anything has been written since */
     int write_failure;
     bool finished;
@@ -96,17 +98,26 @@ static void on_patience(evutil_socket_t fd, short what, void *context)
     review(attachment);
 }
 
+static void suspend(struct attachment *attachment)
+{
+    request(attachment, MESSAGE_SIGNAL, SIGSTOP);
+    link_flush(attachment->link, -1);
+    watch_suspend();
+    request(attachment, MESSAGE_SIGNAL, SIGCONT);
+}
+
 static void on_signal(evutil_socket_t fd, short what, void *context)
 {
     (void)what;
     struct attachment *attachment = context;
-    unsigned char signal;
-    ssize_t count = read(fd, &signal, 1);
-    if (count == 0) {
+    int signal = attachment->options->takes_own_signals ? watch_next(fd) : keeper_next_signal(fd);
+    if (signal == KEEPER_GONE) {
         /* The keeper was killed, and so is everything else. */
         event_base_loopbreak(attachment->base);
-    } else if (count < 0) {
+    } else if (signal == 0 || signal == SIGCHLD) {
         return;
+    } else if (signal == SIGTSTP) {
+        suspend(attachment);
     } else if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT) {
         stop(attachment, signal == SIGINT && attachment->interrupted ? SIGKILL : signal);
         attachment->interrupted |= signal == SIGINT;
@@ -115,7 +126,7 @@ static void on_signal(evutil_socket_t fd, short what, void *context)
         link_send(attachment->link,
                   &(struct message){.type = MESSAGE_WINDOW, .value = window.rows, .code = window.columns});
     } else {
-        attachment->suspended = signal == SIGSTOP || (attachment->suspended && signal != SIGCONT);
+
         request(attachment, MESSAGE_SIGNAL, signal);
     }
 }
@@ -132,8 +143,9 @@ static void on_progress(struct attachment *attachment, const struct message *mes
     struct progress progress = {{0}};
     struct wire wire = message_reader(message);
     progress_transfer(&wire, &progress);
-    char *line = summary_progress(attachment->job->name, &progress, now_ms() - attachment->started_ms);
-    console_progress(attachment->console, attachment->suspended ? "" : line);
+    char *line =
+        summary_progress(message->job, attachment->job->name, &progress, now_ms() - attachment->started_ms);
+    console_progress(attachment->console, line);
     free(line);
     timer_set(attachment->progress, PROGRESS_MS);
 }
@@ -146,14 +158,7 @@ static char *label_for(const struct job_spec *job, const struct message *message
     const struct step_spec *step = &job->steps[message->step];
     if (job->direct)
         return step->stdio.labelled ? xasprintf("%d: ", message->rank) : NULL;
-    struct buffer label = {0};
-    buffer_append_text(&label, step->name);
-    if (step->indexed)
-        buffer_printf(&label, "/%" PRId64, message->index);
-    if (step_spec_tasks(step) > 1)
-        buffer_printf(&label, "[%d]", message->rank);
-    buffer_append_text(&label, ": ");
-    return buffer_take(&label);
+    return console_label(step->name, step->indexed, step_spec_tasks(step), message);
 }
 
 static void on_output(struct attachment *attachment, struct message *message)
@@ -189,9 +194,10 @@ static void on_finished(struct attachment *attachment, const struct message *mes
     struct strings lines = {0};
     struct wire wire = message_reader(message);
     job_status_transfer(&wire, &status);
-    if (!attachment->job->direct)
-        summary_lines(&status, now_ms() - attachment->started_ms, &lines);
-    strings_extend(&lines, status.verdict.items);
+    if (attachment->job->direct)
+        strings_extend(&lines, status.verdict.items);
+    else
+        summary_lines(&status, now_ms() - attachment->started_ms, attachment->options->state, &lines);
     finish(attachment, &lines, status.exit_code);
     strings_clear(&lines);
     job_status_clear(&status);
@@ -206,10 +212,20 @@ static void on_refused(struct attachment *attachment, const struct message *mess
     strings_clear(&reasons);
 }
 
+static void on_accepted(struct attachment *attachment, const struct message *message)
+{
+    printf("%" PRId64 "\n", message->job);
+    finish(attachment, &(struct strings){0}, 0);
+}
+
 static void on_message(void *context, struct message *message)
 {
     struct attachment *attachment = context;
-    if (message->type == MESSAGE_OUTPUT)
+    if (attachment->finished)
+        return;
+    if (message->type == MESSAGE_ACCEPTED)
+        on_accepted(attachment, message);
+    else if (message->type == MESSAGE_OUTPUT)
         on_output(attachment, message);
     else if (message->type == MESSAGE_INPUT_WANTED)
         on_input_wanted(attachment);
@@ -228,7 +244,8 @@ static void on_closed(void *context)
 {
     struct attachment *attachment = context;
     if (!attachment->finished)
-        console_say(attachment->console, "the controller has gone");
+        console_say(attachment->console,
+                    "the controller has gone: \"muster status\" shows how far the job came");
     attachment->finished = true;
     review(attachment);
 }
@@ -252,7 +269,8 @@ static void follow(struct attachment *attachment, int signals)
     event_add(signalled, NULL);
     attachment->progress = must(evtimer_new(base, on_tick, attachment));
     attachment->patience = must(evtimer_new(base, on_patience, attachment));
-    if (!attachment->job->direct && console_has_terminal(attachment->console))
+    if (!attachment->job->direct && !attachment->options->detaches &&
+        console_has_terminal(attachment->console))
         timer_set(attachment->progress, PROGRESS_MS);
     event_base_dispatch(base);
     event_free(signalled);
@@ -260,7 +278,7 @@ static void follow(struct attachment *attachment, int signals)
     event_free(attachment->patience);
 }
 
-int attach_run(struct event_base *base, struct link *link, struct job_spec *job,
+int attach_run(struct event_base *base, struct link *link, const struct job_spec *job,
                const struct attach_options *options, int signals)
 {
     struct attachment attachment = {.base = base,
@@ -268,20 +286,15 @@ int attach_run(struct event_base *base, struct link *link, struct job_spec *job,
                                     .job = job,
                                     .options = options,
                                     .started_ms = now_ms(),
-                                    .status = EXIT_MUSTER};
+                                    .status = ATTACH_LOST};
     struct error error;
     attachment.console = console_create(base, on_written, &attachment, &error);
-    if (attachment.console) {
-        struct message message = {.type = MESSAGE_SUBMIT};
-        struct wire wire = wire_writer(&message.tail);
-        job_spec_transfer(&wire, job);
-        link_send(link, &message);
+    if (attachment.console)
         follow(&attachment, signals);
-    } else {
+    else
         say("%s", error.text);
-    }
     feeder_destroy(attachment.feeder);
     console_destroy(attachment.console);
-    link_destroy(link);
+    link_hold(link);
     return exit_status(&attachment);
 }

@@ -1,6 +1,7 @@
 #include "launcher/console.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -139,9 +140,28 @@ static void add_labels(struct buffer *out, const struct buffer *text, const char
     buffer_commit(out, 0);
 }
 
+char *console_label(const char *step, bool indexed, int tasks, const struct message *message)
+{
+    struct buffer label = {0};
+    buffer_append_text(&label, step);
+    if (indexed)
+        buffer_printf(&label, "/%" PRId64, message->index);
+    if (tasks > 1)
+        buffer_printf(&label, "[%d]", message->rank);
+    buffer_append_text(&label, ": ");
+    return buffer_take(&label);
+}
+
+void console_close_lines(struct console *console)
+{
+    close_line(console->out);
+    close_line(console->err);
+}
+
 static bool same_source(const struct message *one, const struct message *other)
 {
-    return one->serial == other->serial && one->rank == other->rank && one->code == other->code;
+    return one->step == other->step && one->index == other->index && one->rank == other->rank &&
+           one->code == other->code;
 }
 
 void console_output(struct console *console, struct message *message, const char *label)
@@ -155,8 +175,8 @@ void console_output(struct console *console, struct message *message, const char
     bool continues = destination->line_is_open;
     if (text->length > 0) {
         destination->line_is_open = text->data[text->length - 1] != '\n';
-        destination->opener =
-            (struct message){.serial = message->serial, .rank = message->rank, .code = message->code};
+        destination->opener = (struct message){
+            .step = message->step, .index = message->index, .rank = message->rank, .code = message->code};
     }
     if (!label) {
         writer_put(destination->writer, text);

@@ -14,6 +14,10 @@ void console_destroy(struct console *console);
 
 /* Shows a MESSAGE_OUTPUT, with `label` (unless NULL) before each line. May take the tail. */
 void console_output(struct console *console, struct message *message, const char *label);
+/* A workflow's label for a MESSAGE_OUTPUT, to free: "solve/13[2]: ". */
+char *console_label(const char *step, bool indexed, int tasks, const struct message *message);
+/* Ends any line that is open. */
+void console_close_lines(struct console *console);
 /* Shows "muster: ..." on a line of its own on stderr. */
 PRINTF_LIKE(2, 3) void console_say(struct console *console, const char *format, ...);
 

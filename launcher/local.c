@@ -6,6 +6,7 @@
 #include "runtime/base/loop.h"
 #include "runtime/controller/controller.h"
 #include "runtime/keeper/keeper.h"
+#include "runtime/link/protocol.h"
 
 struct local {
     struct job_spec *job;
@@ -28,13 +29,18 @@ static int serve(struct event_base *base, const struct local *local, const struc
     if (agent) {
         link_pair(base, &near, &far);
         controller_add_client(controller, near);
+        struct message message = {.type = MESSAGE_SUBMIT};
+        struct wire wire = wire_writer(&message.tail);
+        job_spec_transfer(&wire, local->job);
+        link_send(far, &message);
         status = attach_run(base, far, local->job, local->options, ward->signals);
+        link_destroy(far);
     } else {
         say("%s", error.text);
     }
     agent_destroy(agent);
     controller_destroy(controller);
-    return status;
+    return status == ATTACH_LOST ? EXIT_MUSTER : status;
 }
 
 static int child_main(void *context, const struct keeper_ward *ward)

@@ -1,5 +1,5 @@
-/* Runs a job on this machine with no daemon: a controller, an agent and the attached command share one
- * process, behind a keeper. */
+/* Runs a direct launch on this machine with no daemon: a controller, an agent and the attached command share
+ * one process, behind a keeper. */
 #pragma once
 
 #include "launcher/attach.h"

@@ -14,7 +14,13 @@ static const struct {
 } commands[] = {
     {"exec", command_exec, "Launch a program on several ranks, as mpirun does"},
     {"run", command_run, "Run a workflow, and stay attached"},
+    {"submit", command_submit, "Run a workflow, detached"},
     {"plan", command_plan, "Check a workflow, and show what it would run"},
+    {"resume", command_resume, "Run whatever a job has not finished"},
+    {"status", command_status, "Show jobs, their steps, and why work waits"},
+    {"wait", command_wait, "Wait for a job to end"},
+    {"logs", command_logs, "Print stored output"},
+    {"cancel", command_cancel, "End or signal a job, a step or some indices"},
 };
 
 static void print_help(FILE *out)

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 #include <stddef.h>
+#include <unistd.h>
 
 #include "launcher/commands.h"
 #include "launcher/resources.h"
@@ -44,12 +45,31 @@ static json_t *placement_json(const struct layout *layout, task_describer *descr
     return list;
 }
 
+static const char *needed_name(const struct step *step, size_t need)
+{
+    return step->job->spec.steps[step->spec->needs[need].step].name;
+}
+
 static char *needs_cell(const struct step *step)
 {
     struct buffer cell = {0};
-    for (size_t i = 0; i < step->spec->need_count; i++)
-        buffer_printf(&cell, "%s%s", i ? ", " : "", step->job->spec.steps[step->spec->needs[i].step].name);
+    for (size_t i = 0; i < step->spec->need_count; i++) {
+        buffer_append_text(&cell, i ? ", " : "");
+        buffer_append_text(&cell, needed_name(step, i));
+        if (step->spec->needs[i].kind != NEED_SUCCESS)
+            buffer_printf(&cell, " (%s)", need_kind_name(step->spec->needs[i].kind));
+    }
     return cell.length ? buffer_take(&cell) : xstrdup("-");
+}
+
+static char *indices_cell(const struct step *step)
+{
+    const struct step_spec *spec = step->spec;
+    if (step->is_numbered)
+        return idset_brief(&step->indices, CELL_WIDTH);
+    if (spec->indices_from != NO_STEP)
+        return xasprintf("as %s", step->job->spec.steps[spec->indices_from].name);
+    return xasprintf("from %s", basename(spec->list.file));
 }
 
 static void print_table(const struct job *job, const struct step_forecast *forecast)
@@ -64,7 +84,7 @@ static void print_table(const struct job *job, const struct step_forecast *forec
         strings_printf(&cells, "%d", forecast[i].stage);
         strings_add(&cells, spec->name);
         strings_adopt(&cells, needs_cell(step));
-        strings_adopt(&cells, idset_brief(&spec->indices, CELL_WIDTH));
+        strings_adopt(&cells, indices_cell(step));
         strings_printf(&cells, "%d", step->tasks);
         strings_printf(&cells, "%d", spec->cores);
         strings_printf(&cells, "%" PRId64, forecast[i].at_once);
@@ -81,14 +101,19 @@ static json_t *step_json(const struct step_forecast *forecast)
     const struct step *step = forecast->step;
     const struct step_spec *spec = step->spec;
     json_t *needs = json_array();
-    for (size_t i = 0; i < spec->need_count; i++)
-        json_array_append_new(needs, json_text(step->job->spec.steps[spec->needs[i].step].name));
+    json_t *kinds = json_array();
+    for (size_t i = 0; i < spec->need_count; i++) {
+        json_array_append_new(needs, json_text(needed_name(step, i)));
+        json_array_append_new(kinds, json_string(need_kind_name(spec->needs[i].kind)));
+    }
     return json_pack(
-        "{so si so so si si sI so so ss so}", "name", json_text(spec->name), "stage", forecast->stage,
-        "needs", needs, "indices", json_idset(&spec->indices), "tasks", step->tasks, "cores", spec->cores,
-        "at_once", (json_int_t)forecast->at_once, "cpus", placement_json(&forecast->layout, placed_task_cpus),
-        "gpus", placement_json(&forecast->layout, task_gpus), "on_failure",
-        failure_action_name(spec->on_failure), "on_failure_origin", json_text(spec->on_failure_origin));
+        "{so si so so so si si sI sI so so ss so}", "name", json_text(spec->name), "stage", forecast->stage,
+        "needs", needs, "need_kinds", kinds, "indices",
+        step->is_numbered ? json_idset(&step->indices) : json_null(), "tasks", step->tasks, "cores",
+        spec->cores, "memory_bytes", (json_int_t)spec->memory_bytes, "at_once", (json_int_t)forecast->at_once,
+        "cpus", placement_json(&forecast->layout, placed_task_cpus), "gpus",
+        placement_json(&forecast->layout, task_gpus), "on_failure", failure_action_name(spec->on_failure),
+        "on_failure_origin", json_text(spec->on_failure_origin));
 }
 
 static void print_json(const struct job *job, const struct step_forecast *forecast)
@@ -99,7 +124,41 @@ static void print_json(const struct job *job, const struct step_forecast *foreca
     json_print(json_pack("{so so}", "name", json_text(job->spec.name), "steps", steps));
 }
 
-static int show_plan(struct job_spec *spec, const struct resource_options *resources, bool as_json)
+static void put_dot_text(const char *text)
+{
+    for (; *text; text++) {
+        if (*text == '"' || *text == '\\')
+            putchar('\\');
+        putchar(*text);
+    }
+}
+
+static void print_dot(const struct job *job, const struct step_forecast *forecast)
+{
+    puts("digraph workflow {\n  node [shape=box];");
+    for (size_t i = 0; i < job->spec.step_count; i++) {
+        const struct step *step = forecast[i].step;
+        char *indices = indices_cell(step);
+        printf("  \"%s\" [label=\"%s", step->spec->name, step->spec->name);
+        if (step->spec->indexed) {
+            fputs("\\n", stdout);
+            put_dot_text(indices);
+        }
+        printf("\"%s];\n", step->spec->service ? ", shape=ellipse" : "");
+        free(indices);
+        for (size_t n = 0; n < step->spec->need_count; n++) {
+            printf("  \"%s\" -> \"%s\"", needed_name(step, n), step->spec->name);
+            if (step->spec->needs[n].kind != NEED_SUCCESS)
+                printf(" [label=\"%s\", style=dashed]", need_kind_name(step->spec->needs[n].kind));
+            puts(";");
+        }
+    }
+    puts("}");
+}
+
+typedef void plan_printer(const struct job *job, const struct step_forecast *forecast);
+
+static int show_plan(struct job_spec *spec, const struct resource_options *resources, plan_printer *print)
 {
     struct machine *machine = resources_machine(resources, spec);
     if (!machine)
@@ -107,12 +166,12 @@ static int show_plan(struct job_spec *spec, const struct resource_options *resou
     struct model *model = model_create();
     model_add_node(model, 0, "localhost", machine);
     struct strings refusal = {0};
-    const struct job *job = model_submit(model, 1, spec, &refusal);
+    const struct job *job = model_submit(model, 1, spec, NULL, &refusal);
     for (size_t i = 0; i < refusal.count; i++)
         say("%s", refusal.items[i]);
     if (job) {
         struct step_forecast *forecast = forecast_create(model, job);
-        (as_json ? print_json : print_table)(job, forecast);
+        print(job, forecast);
         forecast_destroy(forecast, job->spec.step_count);
     }
     strings_clear(&refusal);
@@ -123,25 +182,30 @@ static int show_plan(struct job_spec *spec, const struct resource_options *resou
 
 int command_plan(char **arguments)
 {
-    static const struct option_spec format_options[] = {{"--json", NULL, "Print JSON", option_flag, 0}, {0}};
+    static const struct option_spec dot_option_table[] = {
+        {"--dot", NULL, "Print the graph of steps for Graphviz", option_flag, 0}, {0}};
     struct workflow_overrides overrides = {0};
     struct resource_options resources = {0};
     bool as_json = false;
+    bool as_dot = false;
     const struct command_line line = {
         "muster plan", "[OPTIONS] FILE",
         "Checks a workflow, and shows each step's order, placement and failure action. Runs nothing.",
         "sweep.yaml --topology \"package:2 core:16 pu:2\"",
         (struct option_group[]){{"Options", override_option_table, &overrides},
-                                {NULL, format_options, &as_json},
+                                {NULL, json_option_table, &as_json},
+                                {NULL, dot_option_table, &as_dot},
                                 {"Resources", resource_option_table, &resources},
                                 {NULL, topology_option_table, &resources},
                                 {0}}};
     const char *path;
     struct job_spec job = {0};
     enum parse_result parsed = options_parse_all(&line, arguments, &path, 1, 1);
+    if (parsed == PARSE_GO_ON && as_json && as_dot)
+        parsed = options_refuse(&line, "choose one of --json and --dot");
     int status = options_exit_status(parsed);
-    if (parsed == PARSE_GO_ON && workflow_file_load(path, &overrides, &job) == 0)
-        status = show_plan(&job, &resources, as_json);
+    if (parsed == PARSE_GO_ON && workflow_file_load(path, &overrides, environ, &job) == 0)
+        status = show_plan(&job, &resources, as_json ? print_json : as_dot ? print_dot : print_table);
     job_spec_clear(&job);
     overrides_clear(&overrides);
     return status;

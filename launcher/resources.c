@@ -13,9 +13,18 @@ static int set_node_cores(void *field, char *const *values, struct error *error)
     return 0;
 }
 
+static int set_node_memory(void *field, char *const *values, struct error *error)
+{
+    if (size_parse(values[0], field, error) < 0)
+        return -1;
+    return *(int64_t *)field > 0 ? 0 : error_set(error, "a node must offer more than nothing");
+}
+
 const struct option_spec resource_option_table[] = {
     {"--node-cores", "N", "Offer N cores; with more than exist, tasks are not bound", set_node_cores,
-     offsetof(struct resource_options, node_cores)},
+     offsetof(struct resource_options, offer.cores)},
+    {"--node-memory", "SIZE", "Offer this much memory to steps that reserve it", set_node_memory,
+     offsetof(struct resource_options, offer.memory_bytes)},
     {0},
 };
 
@@ -25,29 +34,11 @@ const struct option_spec topology_option_table[] = {
     {0},
 };
 
-/* The job's parameters, such as those from -x, count as inherited. */
-static void offer_gpus(struct machine *machine, const struct job_spec *job)
-{
-    struct strings env = {0};
-    strings_extend(&env, job->params.items);
-    strings_extend(&env, job->env.items);
-    machine_offer_gpus(machine, &env);
-    strings_clear(&env);
-}
-
 struct machine *resources_machine(const struct resource_options *options, const struct job_spec *job)
 {
     struct error error;
-    enum detail detail = job_spec_detail(job);
-    struct machine *machine =
-        options->topology ? machine_describe(options->topology, &error) : machine_discover(detail, &error);
-    if (!machine) {
+    struct machine *machine = offer_machine(&options->offer, options->topology, job, &error);
+    if (!machine)
         say("%s", error.text);
-        return NULL;
-    }
-    if (options->node_cores)
-        machine_offer(machine, options->node_cores);
-    if (detail == DETAIL_DEVICES)
-        offer_gpus(machine, job);
     return machine;
 }

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "launcher/options.h"
-#include "runtime/model/spec.h"
+#include "runtime/model/offer.h"
 
 struct resource_options {
-    int node_cores;       /* 0 for all */
+    struct offer offer;
     const char *topology; /* NULL for this machine's */
 };
 

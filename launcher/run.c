@@ -1,30 +1,34 @@
+#include <stddef.h>
+
 #include "launcher/commands.h"
-#include "launcher/local.h"
-#include "launcher/resources.h"
-#include "launcher/workflow_file.h"
+#include "launcher/start.h"
+
+static const struct option_spec continue_option_table[] = {
+    {"--continue", NULL, "Resume this file's newest job with the same parameters, if there is one",
+     option_flag, offsetof(struct start, continues)},
+    {0},
+};
 
 int command_run(char **arguments)
 {
-    struct workflow_overrides overrides = {0};
-    struct resource_options resources = {0};
+    struct start start = {0};
     const struct command_line line = {
         "muster run", "[OPTIONS] FILE",
         "Runs a workflow and stays attached. The job does not outlive the command.",
         "sweep.yaml --set mesh=256 --indices solve=10-14",
-        (struct option_group[]){{"Options", override_option_table, &overrides},
-                                {"Resources", resource_option_table, &resources},
+        (struct option_group[]){{"Options", override_option_table, &start.overrides},
+
+                                {NULL, state_option_table, &start.state},
+                                {"Resources", resource_option_table, &start.resources},
+                                {"Continuing", continue_option_table, &start},
+                                {NULL, resume_option_table, &start},
                                 {0}}};
     const char *path;
-    struct job_spec job = {0};
     enum parse_result parsed = options_parse_all(&line, arguments, &path, 1, 1);
-    int status = options_exit_status(parsed);
-    struct machine *machine = NULL;
-    if (parsed == PARSE_GO_ON && workflow_file_load(path, &overrides, &job) == 0)
-        machine = resources_machine(&resources, &job);
-    if (machine)
-        status = local_run(&job, machine, &(struct attach_options){0});
-    machine_destroy(machine);
-    job_spec_clear(&job);
-    overrides_clear(&overrides);
+    if (parsed == PARSE_GO_ON && !start.continues &&
+        (start.choices.redo.count || start.choices.keep.count || start.forced))
+        parsed = options_refuse(&line, "--redo, --keep and --force need --continue");
+    int status = parsed == PARSE_GO_ON ? start_file(&start, path) : options_exit_status(parsed);
+    start_clear(&start);
     return status;
 }

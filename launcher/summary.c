@@ -36,10 +36,11 @@ static void count_step(const struct step_status *step, struct progress *progress
         progress->indices[state] += idset_count(&step->indices[state]);
 }
 
-char *summary_progress(const char *name, const struct progress *progress, int64_t elapsed_ms)
+char *summary_progress(int64_t job, const char *name, const struct progress *progress, int64_t elapsed_ms)
 {
     struct buffer line = {0};
-    buffer_printf(&line, "muster: %s [%s] ", name, duration_format(elapsed_ms / 1000 * 1000).text);
+    buffer_printf(&line, "muster: job %" PRId64 " (%s) [%s] ", job, name,
+                  duration_format(elapsed_ms / 1000 * 1000).text);
     append_counts(progress, NULL, &line);
     return buffer_take(&line);
 }
@@ -48,7 +49,7 @@ void summary_step(const struct step_status *step, struct buffer *out)
 {
     struct progress progress = {{0}};
     count_step(step, &progress);
-    if (step->indexed)
+    if (step->indexed && step_status_count(step) > 0)
         append_counts(&progress, step->indices, out);
     else
         buffer_append_text(out, state_name(step->state));
@@ -75,15 +76,38 @@ static void add_step_lines(const struct job_status *status, struct strings *line
     }
 }
 
-void summary_lines(const struct job_status *status, int64_t elapsed_ms, struct strings *lines)
+char *summary_counts(const struct job_status *status)
 {
     struct progress total = {{0}};
     for (size_t i = 0; i < status->step_count; i++)
         count_step(&status->steps[i], &total);
+    struct buffer counts = {0};
+    append_counts(&total, NULL, &counts);
+    return counts.length ? buffer_take(&counts) : xstrdup("no indices");
+}
+
+static char *next_steps(const struct job_status *status, const char *state)
+{
+    char *option = state ? xasprintf(" --state %s", state) : xstrdup("");
     struct buffer line = {0};
-    buffer_printf(&line, "%s %s after %s: ", status->name, state_name(status->state),
-                  duration_format(elapsed_ms).text);
-    append_counts(&total, NULL, &line);
-    strings_adopt(lines, buffer_take(&line));
+    if (status->failed_target)
+        buffer_printf(&line, "output: muster logs%s %" PRId64 "/%s    ", option, status->id,
+                      status->failed_target);
+    buffer_printf(&line, "run the rest: muster resume%s %" PRId64, option, status->id);
+    free(option);
+    return buffer_take(&line);
+}
+
+void summary_lines(const struct job_status *status, int64_t elapsed_ms, const char *state,
+                   struct strings *lines)
+{
+    char *counts = summary_counts(status);
+    strings_printf(lines, "job %" PRId64 " (%s) %s%s%s: %s", status->id, status->name,
+                   state_name(status->state), elapsed_ms < 0 ? "" : " after ",
+                   elapsed_ms < 0 ? "" : duration_format(elapsed_ms).text, counts);
+    free(counts);
     add_step_lines(status, lines);
+    strings_extend(lines, status->verdict.items);
+    if (status->state != STATE_DONE)
+        strings_adopt(lines, next_steps(status, state));
 }

@@ -4,10 +4,15 @@
 #include "runtime/model/status.h"
 
 /* To free. */
-char *summary_progress(const char *name, const struct progress *progress, int64_t elapsed_ms);
+char *summary_progress(int64_t job, const char *name, const struct progress *progress, int64_t elapsed_ms);
 
-/* Adds a line for the job, and one for each step that is worth it. */
-void summary_lines(const struct job_status *status, int64_t elapsed_ms, struct strings *lines);
+/* "9 done, 1 failed", for all of a job's indices. To free. */
+char *summary_counts(const struct job_status *status);
+
+/* Adds a line for the job, one for each step that is worth it, the verdict, and what to do next.
+ * `elapsed_ms` is -1 if unknown. `state` is what --state the suggested commands need, or NULL. */
+void summary_lines(const struct job_status *status, int64_t elapsed_ms, const char *state,
+                   struct strings *lines);
 
 /* Appends a step's indices by state: "9 done, 1 failed (13)". */
 void summary_step(const struct step_status *step, struct buffer *out);

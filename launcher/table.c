@@ -8,6 +8,8 @@
 /* One long cell should not push every row's later cells off the screen. */
 #define WIDEST_COLUMN 48
 
+const struct option_spec json_option_table[] = {{"--json", NULL, "Print JSON", option_flag, 0}, {0}};
+
 void table_print(const struct strings *cells, size_t columns)
 {
     int *widths = xcalloc(columns, sizeof *widths);

@@ -3,8 +3,12 @@
 
 #include <jansson.h>
 
+#include "launcher/options.h"
 #include "runtime/base/idset.h"
 #include "runtime/base/strlist.h"
+
+/* Sets a bool. */
+extern const struct option_spec json_option_table[];
 
 /* `cells` holds the heading's cells and then each row's. */
 void table_print(const struct strings *cells, size_t columns);

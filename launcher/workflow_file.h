@@ -8,5 +8,6 @@
 extern const struct option_spec override_option_table[];
 
 /* Fills a zeroed `job`, or prints every error. */
-int workflow_file_load(const char *path, const struct workflow_overrides *overrides, struct job_spec *job);
+int workflow_file_load(const char *path, const struct workflow_overrides *overrides, char *const *env,
+                       struct job_spec *job);
 void overrides_clear(struct workflow_overrides *overrides);

@@ -4,6 +4,8 @@ libmuster_a_SOURCES += \
 	runtime/agent/attempt.c \
 	runtime/agent/command.c \
 	runtime/agent/command.h \
+	runtime/agent/files.c \
+	runtime/agent/files.h \
 	runtime/agent/input.c \
 	runtime/agent/input.h \
 	runtime/agent/internal.h \
@@ -13,6 +15,7 @@ libmuster_a_SOURCES += \
 	runtime/agent/reaper.c \
 	runtime/agent/script.c \
 	runtime/agent/script.h \
+	runtime/agent/service.c \
 	runtime/agent/spawn.c \
 	runtime/agent/spawn.h \
 	runtime/agent/stdio.c \

@@ -47,10 +47,11 @@ static void forget_job(struct agent *agent, struct known_job *job)
     }
     HASH_DEL(agent->jobs, job);
     job_spec_clear(&job->spec);
+    file_users_clear(&job->file_users);
     free(job);
 }
 
-static void start_attempt(struct agent *agent, const struct known_job *job, const struct message *message)
+static void start_attempt(struct agent *agent, struct known_job *job, const struct message *message)
 {
     struct known_step *step;
     HASH_FIND_INT(job->steps, &message->step, step);
@@ -94,6 +95,8 @@ static void on_attempt_message(struct local_attempt *attempt, const struct messa
 {
     if (message->type == MESSAGE_KILL)
         attempt_kill(attempt, message->code);
+    else if (message->type == MESSAGE_SIGNAL)
+        attempt_signal(attempt, message->code);
     else if (message->type == MESSAGE_FENCE)
         world_fence_done(attempt->facts.world, buffer_text(&message->tail), message->tail.length);
 }

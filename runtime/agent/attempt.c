@@ -15,6 +15,7 @@
 #define LINGER_MS 500
 /* ...and then at most this long between SIGTERM and SIGKILL. */
 #define STRAY_GRACE_MS 1000
+#define DOUBT_MS 250
 
 static void report(const struct local_attempt *attempt, struct message *message)
 {
@@ -63,6 +64,7 @@ static void press(struct local_attempt *attempt)
 static void press_with(struct local_attempt *attempt, int signal)
 {
     attempt->signal = signal;
+    service_stop_probing(attempt);
     attempt->unstarted = attempt->task_count;
     idset_clear(&attempt->signalled);
     press(attempt);
@@ -107,6 +109,35 @@ void attempt_task_ended(struct local_attempt *attempt, const struct fault *fault
     offspring_task_ended(attempt, fault->rank);
 }
 
+static void on_doubt_over(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    struct local_attempt *attempt = context;
+    for (size_t task = 0; task < attempt->task_count; task++) {
+        struct fault fault = attempt->tasks[task].doubted;
+        attempt->tasks[task].doubted.code = 0;
+        if (fault.code)
+            attempt_task_ended(attempt, &fault);
+    }
+    attempt_review(attempt);
+}
+
+/* When an allocation ends, all its processes get SIGTERM, and a task may die of it before Muster has had its
+ * own. That is an interruption and not a failure, so such a death waits a moment for the news. */
+void attempt_task_reaped(struct local_attempt *attempt, const struct fault *fault)
+{
+    if (attempt->facts.job->direct || attempt->signal || fault_exit_status(fault) != 128 + SIGTERM) {
+        attempt_task_ended(attempt, fault);
+        return;
+    }
+    attempt->tasks[fault->rank].alive = false;
+    attempt->tasks[fault->rank].doubted = *fault;
+    if (!attempt->doubt)
+        attempt->doubt = must(evtimer_new(attempt->agent->base, on_doubt_over, attempt));
+    timer_set(attempt->doubt, DOUBT_MS);
+}
+
 static bool has_child(const struct local_attempt *attempt, enum child_role wanted)
 {
     const struct child *child;
@@ -124,7 +155,7 @@ static bool deal_with_strays(struct local_attempt *attempt)
         press(attempt);
     else
         reaper_claim_strays(attempt);
-    return has_child(attempt, CHILD_STRAY);
+    return has_child(attempt, CHILD_STRAY) || has_child(attempt, CHILD_PROBE);
 }
 
 static void end(struct local_attempt *attempt)
@@ -141,6 +172,7 @@ void attempt_review(struct local_attempt *attempt)
         return;
     if (attempt->timeout)
         evtimer_del(attempt->timeout);
+    service_stop_probing(attempt);
     if (!attempt->deserted && deal_with_strays(attempt)) {
         if (!attempt->signal && !attempt->lingering)
             timer_set(attempt->next_move, LINGER_MS);
@@ -173,6 +205,8 @@ static void start_some(struct local_attempt *attempt)
         }
         if (attempt->unstarted == order->layout.size && attempt->input)
             input_begin(attempt->input);
+        if (attempt->unstarted == order->layout.size)
+            service_begin(attempt);
     }
     if (attempt->unstarted < attempt->task_count)
         timer_set(attempt->next_move, 0);
@@ -194,15 +228,20 @@ static void on_next_move(evutil_socket_t fd, short what, void *context)
     }
 }
 
+void attempt_time_out(struct local_attempt *attempt, const char *detail)
+{
+    report_fault(attempt, MESSAGE_FAULT, &(struct fault){CAUSE_TIMEOUT, NO_RANK, 0, detail});
+    attempt_kill(attempt, SIGTERM);
+}
+
 static void on_timeout(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
     (void)what;
     struct local_attempt *attempt = context;
     char *detail = xasprintf("timed out after %s", duration_format(attempt->facts.step->timeout_ms).text);
-    report_fault(attempt, MESSAGE_FAULT, &(struct fault){CAUSE_TIMEOUT, NO_RANK, 0, detail});
+    attempt_time_out(attempt, detail);
     free(detail);
-    attempt_kill(attempt, SIGTERM);
 }
 
 static int prepare(struct local_attempt *attempt, const struct message *message, struct error *error)
@@ -217,6 +256,8 @@ static int prepare(struct local_attempt *attempt, const struct message *message,
         wire_check(&wire, (size_t)layout->tasks[rank].program < facts->step->program_count);
     if (!wire_finish(&wire))
         return error_set(error, "its order arrived damaged");
+    if (service_choose_port(attempt, error) < 0)
+        return -1;
     facts->local_size = layout_local_size(layout, facts->order.node);
     facts->world =
         world_create(attempt->agent->wireup, facts->order.world, layout, facts->order.node, attempt, error);
@@ -230,7 +271,7 @@ static void on_broken(void *context, const char *why)
         attempt_break(attempt, why);
 }
 
-void attempt_begin(struct agent *agent, const struct known_job *job, const struct step_spec *step,
+void attempt_begin(struct agent *agent, struct known_job *job, const struct step_spec *step,
                    const struct message *order)
 {
     struct local_attempt *attempt = xcalloc(1, sizeof *attempt);
@@ -266,6 +307,9 @@ void attempt_free(struct local_attempt *attempt)
         stream_destroy(attempt->streams[i], !attempt->saw_strangers);
     free(attempt->streams);
     input_destroy(attempt->input);
+    open_files_clear(&attempt->files);
+    service_stop_probing(attempt);
+    event_close(attempt->doubt);
     HASH_DEL(attempt->agent->attempts, attempt);
     while (attempt->offspring)
         offspring_destroy(attempt, attempt->offspring);

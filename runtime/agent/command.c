@@ -1,7 +1,6 @@
 #include "runtime/agent/command.h"
 
 #include <errno.h>
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,7 +14,7 @@
 struct scope {
     struct command *command;
     const struct job_spec *job;
-    bool has_gpus;
+    bool has_presets; /* some entries were chosen before the program's own, which replace them */
 };
 
 void command_prepare_job(struct job_spec *job)
@@ -27,7 +26,10 @@ void command_prepare_job(struct job_spec *job)
         env_unset(&job->env, THREADS_VARIABLE);
     for (enum task_variable variable = 0; variable < VARIABLE_COUNT; variable++)
         env_unset(&job->env, task_variable_name(variable));
-    env_unset(&job->env, MARK_VARIABLE);
+    static const char *const occasional[] = {MARK_VARIABLE, MEMORY_VARIABLE, LEADER_ADDRESS_VARIABLE,
+                                             PORT_VARIABLE};
+    for (size_t i = 0; i < COUNT_OF(occasional); i++)
+        env_unset(&job->env, occasional[i]);
     for (size_t i = 0; i < job->params.count; i++)
         env_set(&job->env, job->params.items[i], env_get(&job->params, job->params.items[i]));
     if (!job->direct) {
@@ -35,9 +37,8 @@ void command_prepare_job(struct job_spec *job)
         env_unset(&job->env, "_");
         if (!env_get(&job->env, "SHLVL"))
             env_add(&job->env, "SHLVL", "0");
-    }
-    if (!job->direct)
         visibility_hide(&job->env);
+    }
     if (*job->folder == '/')
         env_set(&job->env, "PWD", job->folder);
     wireup_prepare_environment(&job->env);
@@ -64,6 +65,12 @@ static void provide(struct strings *env, const struct attempt_facts *facts, int 
             env_add_number(env, task_variable_name(variable), numbers[variable]);
     }
     env_add(env, MARK_VARIABLE, facts->order.world);
+    if (facts->step->memory_bytes > 0)
+        env_add_number(env, MEMORY_VARIABLE, facts->step->memory_bytes);
+    if (facts->order.port) {
+        env_add(env, LEADER_ADDRESS_VARIABLE, LOCAL_ADDRESS);
+        env_add_number(env, PORT_VARIABLE, facts->order.port);
+    }
     if (facts->step->cores > 0 && !env_get(&facts->job->env, THREADS_VARIABLE))
         env_add_number(env, THREADS_VARIABLE, task->cores);
     world_environment(facts->world, rank, &facts->job->env, env);
@@ -130,7 +137,7 @@ static int choose_variables(struct scope *scope, const struct strings *entries, 
         char *entry = fill_in(scope, entries->items[i], error);
         if (!entry)
             return -1;
-        if (scope->has_gpus)
+        if (scope->has_presets)
             env_unset(&scope->command->chosen, entry);
         strings_adopt(&scope->command->chosen, entry);
     }
@@ -173,25 +180,48 @@ static char **merge_environment(const struct command *command, const struct stri
     return env;
 }
 
-int command_build(struct command *command, const struct attempt_facts *facts, int rank, struct error *error)
+/* `what` gives the script or the arguments. */
+static int build(struct command *command, const struct attempt_facts *facts, int rank,
+                 const struct program_spec *what, struct error *error)
 {
     const struct program_spec *program = &facts->step->programs[facts->order.layout.tasks[rank].program];
+    strings_extend(&command->chosen, facts->order.variables.items);
     show_gpus(&command->chosen, facts, rank);
     struct scope scope = {command, facts->job, command->chosen.count > 0};
     provide(&command->provided, facts, rank);
     if (choose_variables(&scope, &program->env, error) < 0 ||
         choose_workdir(&scope, program->workdir, error) < 0 ||
-        fill_in_all(&scope, &program->argv, &command->argv, error) < 0)
+        fill_in_all(&scope, &what->argv, &command->argv, error) < 0)
         return -1;
     command->env = merge_environment(command, &facts->job->env);
     const char *path = look_up(&scope, "PATH");
     command->path = path ? path : DEFAULT_PATH;
-    if (program->script) {
-        command->skips_shell = script_plain_argv(program->script, command->env, &command->argv);
-        if (!command->skips_shell)
-            script_shell_argv(program->script, facts->step->name, &command->argv);
-    }
+    if (what->script && facts->step->shell.count == 0 &&
+        script_plain_argv(what->script, command->env, &command->argv))
+        command->unshelled = what->script;
+    else if (what->script)
+        script_shell_argv(what->script, facts->step, &command->argv);
     return 0;
+}
+
+int command_build(struct command *command, const struct attempt_facts *facts, int rank, struct error *error)
+{
+    return build(command, facts, rank, &facts->step->programs[facts->order.layout.tasks[rank].program],
+                 error);
+}
+
+int command_build_probe(struct command *command, const struct attempt_facts *facts, struct error *error)
+{
+    return build(command, facts, 0, &facts->step->ready, error);
+}
+
+char *command_path(struct command *command, const struct attempt_facts *facts, const char *path,
+                   struct error *error)
+{
+    char *filled = fill_in(&(struct scope){command, facts->job}, path, error);
+    char *joined = filled ? path_join(command->workdir, filled) : NULL;
+    free(filled);
+    return joined;
 }
 
 void command_clear(struct command *command)

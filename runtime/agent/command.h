@@ -23,7 +23,8 @@ struct attempt_facts {
 
 struct command {
     struct strings argv;
-    bool skips_shell; /* `argv` is a script's words, so if it cannot start, the shell should say why */
+    const char
+        *unshelled;   /* the script whose words `argv` is; if they cannot start, the shell should say why */
     char *workdir;    /* absolute */
     char **env;       /* borrows from the lists below and from the job, and has a spare place */
     const char *path; /* where to look for the program */
@@ -37,4 +38,9 @@ void command_prepare_job(struct job_spec *job);
 
 /* Fills a zeroed command, which the caller clears even on failure. Makes a workflow's missing workdir. */
 int command_build(struct command *command, const struct attempt_facts *facts, int rank, struct error *error);
+/* The same for a service's "ready" command, which sees what rank 0 does. */
+int command_build_probe(struct command *command, const struct attempt_facts *facts, struct error *error);
+/* A path with ${NAME} in it, as the task sees it: absolute and to free, or NULL. */
+char *command_path(struct command *command, const struct attempt_facts *facts, const char *path,
+                   struct error *error);
 void command_clear(struct command *command);

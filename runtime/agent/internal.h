@@ -5,6 +5,7 @@
 
 #include "runtime/agent/agent.h"
 #include "runtime/agent/command.h"
+#include "runtime/agent/files.h"
 #include "runtime/agent/input.h"
 #include "runtime/agent/output.h"
 #include "runtime/agent/spawn.h"
@@ -21,6 +22,7 @@ struct known_job {
     int64_t id;
     struct job_spec spec; /* with no steps of its own */
     struct known_step *steps;
+    struct file_users file_users;
     bool suspended; /* by Ctrl-Z, so no task starts */
     UT_hash_handle hh;
 };
@@ -28,13 +30,14 @@ struct known_job {
 struct task {
     pid_t pid; /* and its process group, which may outlive it; 0 if it never started */
     bool alive;
+    struct fault doubted;        /* how it ended, while that is held back; else its code is 0 */
     struct offspring *offspring; /* its world, if it was spawned and has not ended */
 };
 
 /* This node's part of an attempt. It ends when its tasks, their descendants and their output all have. */
 struct local_attempt {
     struct agent *agent;
-    const struct known_job *job;
+    struct known_job *job;
     int64_t serial;
     int step_number;
     struct attempt_facts facts;
@@ -47,6 +50,9 @@ struct local_attempt {
     struct stream **streams;
     size_t stream_count;
     int open_streams;
+    struct open_files files;
+    int first_files[2];  /* the stdout and stderr files of its first task, which spawned ones share */
+    struct probe *probe; /* while a service is not ready */
     struct input *input; /* NULL unless its tasks are fed */
     struct child *children;
 
@@ -58,6 +64,7 @@ struct local_attempt {
         saw_strangers; /* the agent has had a child that may be its descendant, and that it could not claim */
     struct event *next_move; /* more tasks to start, the end of lingering, or the end of the grace */
     struct event *timeout;
+    struct event *doubt;
 
     UT_hash_handle hh;
 };
@@ -66,6 +73,7 @@ enum child_role {
     CHILD_TASK,
     CHILD_STRAY, /* a descendant whose parent has gone */
     CHILD_SERVER,
+    CHILD_PROBE,
 };
 
 struct child {
@@ -97,7 +105,7 @@ struct agent {
 
 /* attempt.c */
 extern const struct world_handler attempt_world_handler;
-void attempt_begin(struct agent *agent, const struct known_job *job, const struct step_spec *step,
+void attempt_begin(struct agent *agent, struct known_job *job, const struct step_spec *step,
                    const struct message *order);
 /* They start once the loop next runs. */
 void attempt_add_tasks(struct local_attempt *attempt, struct offspring *offspring, int count);
@@ -106,6 +114,9 @@ void attempt_signal(const struct local_attempt *attempt, int signal);
 
 /* Reports that Muster cannot serve it. */
 void attempt_break(const struct local_attempt *attempt, const char *why);
+void attempt_time_out(struct local_attempt *attempt, const char *detail);
+/* Reports it, unless the cause may lie outside the job. */
+void attempt_task_reaped(struct local_attempt *attempt, const struct fault *fault);
 void attempt_task_ended(struct local_attempt *attempt, const struct fault *fault);
 /* Moves it towards its end, after something of it has gone. May free it. */
 void attempt_review(struct local_attempt *attempt);
@@ -122,11 +133,25 @@ void offspring_destroy(struct local_attempt *attempt, struct offspring *offsprin
 /* task.c */
 void task_start(struct local_attempt *attempt, int task);
 int task_start_server(void *context, int fd, struct error *error);
+int task_start_probe(struct local_attempt *attempt);
+
+/* service.c */
+int service_choose_port(struct local_attempt *attempt, struct error *error);
+/* Call once every task has been started. */
+void service_begin(struct local_attempt *attempt);
+void service_probe_ended(struct local_attempt *attempt, bool succeeded);
+void service_stop_probing(struct local_attempt *attempt);
 
 /* stdio.c */
-/* Fills `fds`, which start as -1, with the task's ends. Call stdio_close() even on failure. */
-int stdio_open(struct local_attempt *attempt, int rank, int fds[3], struct error *error);
-void stdio_close(const struct local_attempt *attempt, const int fds[3]);
+struct task_stdio {
+    int fds[3];
+    bool is_own[3]; /* to be closed once the task has it */
+};
+
+/* Fills `stdio` with the task's ends. Call stdio_close() even on failure. */
+int stdio_open(struct local_attempt *attempt, int rank, struct command *command, struct task_stdio *stdio,
+               struct error *error);
+void stdio_close(const struct task_stdio *stdio);
 /* Returns the writing end of a new pipe, shown as `rank`'s descriptor `which`, or -1. */
 int stdio_open_pipe(struct local_attempt *attempt, int rank, int which, struct error *error);
 void stdio_resize(const struct local_attempt *attempt, struct window window);

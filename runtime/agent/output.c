@@ -47,6 +47,7 @@ struct stream {
     void *context;
     int copy; /* or -1 */
     bool copy_only;
+    bool ends_last_line;
 
     struct buffer unfinished;
     bool line_is_open; /* what was last sent did not end a line */
@@ -134,6 +135,8 @@ static void send_on(struct stream *stream, const char *data, size_t length, bool
     message.tail = stream->unfinished;
     stream->unfinished = (struct buffer){0};
     buffer_append(&message.tail, data, length);
+    if (is_last && stream->ends_last_line)
+        buffer_append_text(&message.tail, "\n");
     stream->line_is_open = !is_last && message.tail.data[message.tail.length - 1] != '\n';
     stream->output->sent++;
     if (stream->copy >= 0 && write_all(stream->copy, message.tail.data, message.tail.length) < 0)
@@ -336,6 +339,12 @@ void stream_copy_to(struct stream *stream, int fd, bool only)
 {
     stream->copy = fd;
     stream->copy_only = only;
+}
+
+void stream_merge_into(struct stream *stream, int fd)
+{
+    stream_copy_to(stream, fd, true);
+    stream->ends_last_line = true;
 }
 
 int stream_fd(const struct stream *stream)

@@ -37,6 +37,8 @@ struct stream *stream_create_kept(struct output *output, int *writer, const stru
                                   enum stream_mode mode, const struct stream_handler *handler, void *context);
 /* Writes the stream to the file `fd` as well, or `only` there. Takes `fd`. */
 void stream_copy_to(struct stream *stream, int fd, bool only);
+/* Writes it only to a file that other streams write to as well, so an unfinished last line gets a newline. */
+void stream_merge_into(struct stream *stream, int fd);
 /* -1 once all has been read. */
 int stream_fd(const struct stream *stream);
 /* Ends the stream after what it holds now, though some outside process may still have it open. */

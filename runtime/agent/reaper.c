@@ -91,10 +91,12 @@ static void on_child_ended(evutil_socket_t fd, short what, void *context)
         struct local_attempt *attempt = child->attempt;
         struct fault fault = {.rank = child->rank, .cause = WIFEXITED(status) ? CAUSE_EXIT : CAUSE_SIGNAL};
         fault.code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
-        bool is_task = child->role == CHILD_TASK;
+        enum child_role role = child->role;
         forget(agent, child);
-        if (is_task)
-            attempt_task_ended(attempt, &fault);
+        if (role == CHILD_TASK)
+            attempt_task_reaped(attempt, &fault);
+        else if (role == CHILD_PROBE)
+            service_probe_ended(attempt, status == 0);
         attempt_review(attempt);
     }
 }

@@ -5,11 +5,15 @@
 #define BLANKS " \t"
 #define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./,:+@"
 
-void script_shell_argv(const char *script, const char *name, struct strings *argv)
+void script_shell_argv(const char *script, const struct step_spec *step, struct strings *argv)
 {
-    strings_extend(argv, (char *[]){"bash", "-euo", "pipefail", "-c", NULL});
+    strings_extend(argv,
+                   step->shell.count ? step->shell.items : (char *[]){"bash", "-euo", "pipefail", NULL});
+    strings_add(argv, "-c");
     strings_add(argv, script);
-    strings_add(argv, name);
+    /* Bash puts this name in its messages. Another interpreter might take it for an argument. */
+    if (step->shell.count == 0)
+        strings_add(argv, step->name);
 }
 
 static bool is_bash_word(const char *word, size_t length)

@@ -184,29 +184,68 @@ static int open_stdin(struct local_attempt *attempt, int rank, int terminal, str
     return ends[0];
 }
 
-int stdio_open(struct local_attempt *attempt, int rank, int fds[3], struct error *error)
+static int open_file(struct local_attempt *attempt, int rank, int which, struct command *command,
+                     struct error *error)
 {
-    const struct stdio_spec *stdio = &attempt->facts.step->stdio;
-    fds[1] = stdio->terminal ? open_terminal(attempt, rank, error)
-                             : open_output(attempt, rank, STDOUT_FILENO, error);
-    if (fds[1] < 0 || copy_newest(attempt, rank, STDOUT_FILENO, error) < 0)
-        return -1;
-    fds[0] = open_stdin(attempt, rank, fds[1], error);
-    if (fds[0] < 0)
-        return -1;
-    if (stdio->terminal || stdio->merged) {
-        fds[2] = fds[1];
-        return 0;
-    }
-    fds[2] = open_output(attempt, rank, STDERR_FILENO, error);
-    return fds[2] < 0 ? -1 : copy_newest(attempt, rank, STDERR_FILENO, error);
+    const struct attempt_facts *facts = &attempt->facts;
+    if ((size_t)rank >= facts->order.layout.size)
+        return attempt->first_files[which - 1];
+    char *path = command_path(command, facts, facts->step->stdio.files[which - 1], error);
+    struct file_request request = {path, attempt->step_number, facts->index, facts->number};
+    int fd = path ? files_open(&attempt->files, &attempt->job->file_users, &request, error) : -1;
+    free(path);
+    if (rank == 0)
+        attempt->first_files[which - 1] = fd;
+    return fd;
 }
 
-void stdio_close(const struct local_attempt *attempt, const int fds[3])
+/* A lone task writes to its file itself. Several go through the agent, which merges them by lines. */
+static int connect_file(struct local_attempt *attempt, int rank, int which, struct command *command,
+                        struct task_stdio *stdio, struct error *error)
 {
-    for (int i = 0; i < (keeps_pipes(attempt) ? 1 : 3); i++) {
-        bool is_repeat = i != 1 && fds[i] == fds[1];
-        if (fds[i] > STDERR_FILENO && fds[i] != attempt->agent->null_fd && !is_repeat)
-            close(fds[i]);
-    }
+    int file = open_file(attempt, rank, which, command, error);
+    if (file < 0 || attempt->task_count == 1)
+        return stdio->fds[which] = file;
+    stdio->is_own[which] = true;
+    if ((stdio->fds[which] = stdio_open_pipe(attempt, rank, which, error)) < 0)
+        return -1;
+    int copy = fcntl(file, F_DUPFD_CLOEXEC, 0);
+    if (copy < 0)
+        return fail_to_make("a descriptor for its output", error);
+    stream_merge_into(attempt->streams[attempt->stream_count - 1], copy);
+    return 0;
+}
+
+static int connect_output(struct local_attempt *attempt, int rank, int which, struct command *command,
+                          struct task_stdio *stdio, struct error *error)
+{
+    const struct stdio_spec *spec = &attempt->facts.step->stdio;
+    if (spec->files[which - 1])
+        return connect_file(attempt, rank, which, command, stdio, error);
+    stdio->is_own[which] = !keeps_pipes(attempt);
+    stdio->fds[which] =
+        spec->terminal ? open_terminal(attempt, rank, error) : open_output(attempt, rank, which, error);
+    return stdio->fds[which] < 0 ? -1 : copy_newest(attempt, rank, which, error);
+}
+
+int stdio_open(struct local_attempt *attempt, int rank, struct command *command, struct task_stdio *stdio,
+               struct error *error)
+{
+    const struct stdio_spec *spec = &attempt->facts.step->stdio;
+    int *fds = stdio->fds;
+    if (connect_output(attempt, rank, STDOUT_FILENO, command, stdio, error) < 0 ||
+        (fds[0] = open_stdin(attempt, rank, fds[1], error)) < 0)
+        return -1;
+    stdio->is_own[0] = fds[0] != STDIN_FILENO && fds[0] != attempt->agent->null_fd && fds[0] != fds[1];
+    if (!spec->terminal && !spec->merged)
+        return connect_output(attempt, rank, STDERR_FILENO, command, stdio, error) < 0 ? -1 : 0;
+    fds[2] = fds[1];
+    return 0;
+}
+
+void stdio_close(const struct task_stdio *stdio)
+{
+    for (int i = 0; i < 3; i++)
+        if (stdio->is_own[i] && stdio->fds[i] >= 0)
+            close(stdio->fds[i]);
 }

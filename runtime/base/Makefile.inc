@@ -3,8 +3,11 @@ libmuster_a_SOURCES += \
 	runtime/base/alloc.h \
 	runtime/base/buffer.c \
 	runtime/base/buffer.h \
+	runtime/base/encoding.c \
+	runtime/base/encoding.h \
 	runtime/base/error.c \
 	runtime/base/error.h \
+	runtime/base/hash.h \
 	runtime/base/hostlist.c \
 	runtime/base/hostlist.h \
 	runtime/base/idset.c \

@@ -162,6 +162,51 @@ void idset_subtract(struct idset *set, const struct idset *other)
         idset_remove_range(set, idset_range(other, i).first, idset_range(other, i).last);
 }
 
+static bool is_member(struct idrange range, int64_t id)
+{
+    return (id - range.first) % range.stride == 0;
+}
+
+/* Common members recur at a fixed stride, so the first two give them all. The spans overlap. */
+static void append_common(struct idset *set, struct idrange a, struct idrange b)
+{
+    struct idrange sparse = a.stride > b.stride ? a : b;
+    struct idrange dense = a.stride > b.stride ? b : a;
+    int64_t last = a.last < b.last ? a.last : b.last;
+    int64_t found[2];
+    int count = 0;
+    int64_t id = member_from(sparse, dense.first);
+    for (int64_t misses = 0; id <= last && misses < dense.stride; id += sparse.stride) {
+        misses = is_member(dense, id) ? 0 : misses + 1;
+        if (misses == 0)
+            found[count++] = id;
+        if (count == 2 || last - id < sparse.stride)
+            break;
+    }
+    int64_t stride = count == 2 ? found[1] - found[0] : 1;
+    if (count > 0)
+        idset_append(set, (struct idrange){
+                              found[0], count == 2 ? last - (last - found[0]) % stride : found[0], stride});
+}
+
+void idset_intersect(struct idset *set, const struct idset *other)
+{
+    struct idset common = {0};
+    for (size_t i = 0; i < set->count; i++) {
+        struct idrange range = idset_range(set, i);
+        for (size_t k = find(other, range.first);
+             k < other->count && idset_range(other, k).first <= range.last; k++)
+            append_common(&common, range, idset_range(other, k));
+    }
+    idset_clear(set);
+    *set = common;
+}
+
+int64_t idset_last(const struct idset *set)
+{
+    return idset_range(set, set->count - 1).last;
+}
+
 bool idset_is_empty(const struct idset *set)
 {
     return set->count == 0;

@@ -44,12 +44,17 @@ void idset_copy(struct idset *set, const struct idset *source);
 void idset_unite(struct idset *set, const struct idset *other);
 void idset_subtract(struct idset *set, const struct idset *other);
 
+void idset_intersect(struct idset *set, const struct idset *other);
+
 bool idset_is_empty(const struct idset *set);
 bool idset_contains(const struct idset *set, int64_t id);
 /* Takes time in proportion to the number of ranges. */
 uint64_t idset_count(const struct idset *set);
 /* The least member above `id`, or IDSET_NONE. Start with IDSET_NONE. */
 int64_t idset_next(const struct idset *set, int64_t id);
+
+/* The set is not empty. */
+int64_t idset_last(const struct idset *set);
 
 size_t idset_range_count(const struct idset *set);
 struct idrange idset_range(const struct idset *set, size_t number);

@@ -84,8 +84,12 @@ static int by_first(const void *left, const void *right)
 /* Replaces each strided range whose span meets another's by its members, and sorts. */
 static int untangle(struct ranges *ranges, struct error *error)
 {
-    qsort(ranges->items, ranges->count, sizeof *ranges->items, by_first);
     size_t count = ranges->count;
+    size_t ordered = 1;
+    while (ordered < count && ranges->items[ordered - 1].first <= ranges->items[ordered].first)
+        ordered++;
+    if (ordered < count)
+        qsort(ranges->items, count, sizeof *ranges->items, by_first);
     uint64_t spelled = 0;
     int64_t reach = IDSET_NONE;
     for (size_t i = 0; i < count; i++) {
@@ -117,7 +121,7 @@ int idset_parse(struct idset *set, const char *text, struct error *error)
     if (result == 0) {
         idset_clear(set);
         for (size_t i = 0; i < ranges.count; i++) {
-            if (ranges.items[i].stride == 1)
+            if (!idset_is_empty(set) && ranges.items[i].first <= idset_last(set))
                 idset_add_range(set, ranges.items[i].first, ranges.items[i].last);
             else
                 idset_append(set, ranges.items[i]);

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <stdio.h>
+#include <strings.h>
 
 /* The C library can name signals only from glibc 2.32, which is newer than many clusters. */
 #define NAMED(name) [SIG##name] = #name
@@ -20,4 +21,17 @@ struct quantity signal_name(int number)
     else
         snprintf(result.text, sizeof result.text, "signal %d", number);
     return result;
+}
+
+int signal_parse(const char *text, int *number, struct error *error)
+{
+    const char *name = strncasecmp(text, "SIG", 3) == 0 ? text + 3 : text;
+    int64_t found = 0;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (names[i] && strcasecmp(name, names[i]) == 0)
+            found = (int64_t)i;
+    if (!found && number_parse(text, 1, SIGRTMAX, &found, error) < 0)
+        return error_set(error, "\"%s\" is not a signal: write it like USR1, SIGTERM or 10", text);
+    *number = (int)found;
+    return 0;
 }

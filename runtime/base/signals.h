@@ -5,3 +5,6 @@
 
 /* "SIGSEGV", or "signal 40" for one with no name. */
 struct quantity signal_name(int number);
+
+/* Reads "USR1", "SIGUSR1" or a number. */
+int signal_parse(const char *text, int *number, struct error *error);

@@ -1,5 +1,6 @@
 #include "runtime/base/system.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <ftw.h>
 #include <limits.h>
@@ -12,6 +13,8 @@
 #include <unistd.h>
 
 #include "runtime/base/error.h"
+#include "runtime/base/strlist.h"
+#include "runtime/base/units.h"
 
 int64_t now_ms(void)
 {
@@ -63,6 +66,37 @@ int make_folders(const char *path)
     int result = make_folders(parent);
     free(parent);
     return result < 0 || (mkdir(path, 0777) < 0 && errno != EEXIST) ? -1 : 0;
+}
+
+void list_folder(const char *path, void (*visit)(void *context, const char *name), void *context)
+{
+    DIR *folder = opendir(path);
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            visit(context, entry->d_name);
+    closedir(folder);
+}
+
+struct numbered {
+    const char *prefix;
+    struct idset *numbers;
+};
+
+static void add_if_numbered(void *context, const char *name)
+{
+    const struct numbered *numbered = context;
+    struct error ignored;
+    int64_t number;
+    if (starts_with(name, numbered->prefix) &&
+        number_parse(name + strlen(numbered->prefix), 0, INT64_MAX - 1, &number, &ignored) == 0)
+        idset_add(numbered->numbers, number);
+}
+
+void list_numbered(const char *path, const char *prefix, struct idset *numbers)
+{
+    list_folder(path, add_if_numbered, &(struct numbered){prefix, numbers});
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)

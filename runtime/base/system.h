@@ -5,6 +5,7 @@
 #include <sys/time.h>
 
 #include "runtime/base/alloc.h"
+#include "runtime/base/idset.h"
 
 struct token {
     char text[25];
@@ -22,6 +23,11 @@ int write_all(int fd, const void *data, size_t length);
 
 /* Makes a folder and its missing parents. Returns -1 with errno. */
 int make_folders(const char *path);
+
+/* Calls `visit` for each entry but "." and "..". A folder that cannot be read has none. */
+void list_folder(const char *path, void (*visit)(void *context, const char *name), void *context);
+/* Adds each N for which the folder has an entry called `prefix` and then N. */
+void list_numbered(const char *path, const char *prefix, struct idset *numbers);
 
 /* Removes a folder with all that it holds, following no links. A missing one is no error. */
 void remove_tree(const char *path);

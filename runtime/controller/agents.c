@@ -63,6 +63,8 @@ void agents_start(struct controller *controller, const struct attempt *attempt)
     brief(peer_of(controller, attempt), step);
     struct start_order order = {.world = xasprintf("%s-%" PRId64, controller->secret.text, attempt->serial)};
     step_place(step, &attempt->grant, &order.layout);
+    attempt_variables(attempt, &order.variables);
+    order.port = step->port;
     struct message message = {.type = MESSAGE_START,
                               .job = step->job->id,
                               .step = step->number,
@@ -80,9 +82,7 @@ void agents_broadcast(struct controller *controller, const struct message *messa
     DL_FOREACH (controller->agents, peer) {
         if (!find_briefing(peer, message->job))
             continue;
-        struct message copy = *message;
-        copy.tail = (struct buffer){0};
-        buffer_append(&copy.tail, message->tail.data, message->tail.length);
+        struct message copy = message_copy(message);
         link_send(peer->link, &copy);
     }
 }
@@ -98,8 +98,10 @@ void agents_forget(struct controller *controller, int64_t job)
     }
 }
 
-void agents_credit(struct controller *controller, int64_t cost)
+void agents_credit(struct controller *controller)
 {
+    int64_t cost = controller->uncredited - MAX(controller->client_holds, controller->store_holds);
+    controller->uncredited -= cost;
     for (struct agent_peer *peer = controller->agents; peer && cost > 0; peer = peer->next) {
         int64_t share = MIN(cost, peer->uncredited);
         if (share > 0)
@@ -111,10 +113,18 @@ void agents_credit(struct controller *controller, int64_t cost)
 
 static void on_output(struct agent_peer *peer, struct message *message)
 {
+    struct controller *controller = peer->controller;
+    const struct attempt *attempt = model_attempt(controller->model, message->serial);
     int64_t cost = output_cost(message);
     peer->uncredited += cost;
-    if (!clients_forward(peer->controller, message))
-        agents_credit(peer->controller, cost);
+    controller->uncredited += cost;
+    struct message record = *message;
+    record.type = RECORD_OUTPUT;
+    record.value = attempt ? attempt->number : 0;
+    records_add(controller, &record);
+    if (clients_forward(controller, message))
+        controller->client_holds += cost;
+    agents_credit(controller);
 }
 
 static void on_attempt_ended(struct controller *controller, int64_t serial)
@@ -123,10 +133,16 @@ static void on_attempt_ended(struct controller *controller, int64_t serial)
     if (!attempt)
         return;
     const struct job *job = attempt->step->job;
-    char *failure = attempt->failure ? xstrdup(attempt->failure) : NULL;
+    bool retries = attempt->outcome == STATE_WAITING;
+    char *failure = attempt->failure
+                        ? xasprintf("%s%s", attempt->failure, retries ? "; it will be tried again" : "")
+                        : NULL;
+    records_attempt(controller, attempt, attempt->outcome);
+    if (retries)
+        controller_tick(controller);
     controller_apply(controller, &(struct model_event){.kind = EVENT_ATTEMPT_ENDED, .serial = serial});
     if (failure && job->open_steps > 0)
-        clients_tell_failure(controller, job, failure);
+        clients_tell_failure(controller, failure);
     free(failure);
 }
 
@@ -168,6 +184,11 @@ static void on_message(void *context, struct message *message)
             controller,
             &(struct model_event){.kind = EVENT_SPAWNED, .serial = message->serial, .tasks = message->code});
         break;
+    case MESSAGE_READY:
+        controller_apply(
+            controller,
+            &(struct model_event){.kind = EVENT_READY, .serial = message->serial, .port = message->code});
+        break;
     case MESSAGE_ATTEMPT_ENDED:
         on_attempt_ended(controller, message->serial);
         break;
@@ -196,7 +217,6 @@ void controller_add_node(struct controller *controller, struct link *link, int64
     peer->node = model_add_node(controller->model, id, host, machine);
     DL_APPEND(controller->agents, peer);
     link_listen(link, &handler, peer);
-    controller_wake(controller);
 }
 
 void agent_peer_destroy(struct agent_peer *peer)

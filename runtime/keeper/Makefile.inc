@@ -4,4 +4,6 @@ libmuster_a_SOURCES += \
 	runtime/keeper/keeper.c \
 	runtime/keeper/keeper.h \
 	runtime/keeper/terminal.c \
-	runtime/keeper/terminal.h
+	runtime/keeper/terminal.h \
+	runtime/keeper/watch.c \
+	runtime/keeper/watch.h

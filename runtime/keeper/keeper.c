@@ -4,13 +4,13 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "runtime/base/signals.h"
 #include "runtime/keeper/children.h"
 #include "runtime/keeper/terminal.h"
+#include "runtime/keeper/watch.h"
 
 struct keeper {
     pid_t child;
@@ -23,29 +23,6 @@ struct keeper {
     struct idset strangers;
 };
 
-static bool is_ignored(int signal)
-{
-    struct sigaction action;
-    return sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
-}
-
-/* Signals are blocked, not handled, so that a task inherits the dispositions that Muster did. */
-static void block_signals(sigset_t *taken)
-{
-    static const int passed_on[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
-                                    SIGUSR2, SIGALRM, SIGTSTP, SIGWINCH};
-    signal(SIGCHLD, SIG_DFL);
-    sigemptyset(taken);
-    sigaddset(taken, SIGCHLD);
-    for (size_t i = 0; i < COUNT_OF(passed_on); i++)
-        sigaddset(taken, passed_on[i]);
-    sigset_t blocked = *taken;
-    sigaddset(&blocked, SIGPIPE);
-    sigaddset(&blocked, SIGXFSZ);
-    sigaddset(&blocked, SIGTTIN);
-    sigprocmask(SIG_BLOCK, &blocked, NULL);
-}
-
 static void tell(int pipe, int signal)
 {
     unsigned char byte = (unsigned char)signal;
@@ -53,31 +30,22 @@ static void tell(int pipe, int signal)
     (void)!write(pipe, &byte, 1);
 }
 
-/* Stops as the shell expects. Where the kernel refuses, as in an orphaned process group, the tasks go on too.
- */
-static void suspend(struct keeper *keeper)
+static void pass_on(struct keeper *keeper, int signal)
 {
-    sigset_t stop;
-    sigemptyset(&stop);
-    sigaddset(&stop, SIGTSTP);
+    if (signal != SIGTSTP) {
+        tell(keeper->pipe, signal);
+        return;
+    }
     terminal_restore(&keeper->terminal);
     tell(keeper->pipe, SIGSTOP);
-    raise(SIGTSTP);
-    sigprocmask(SIG_UNBLOCK, &stop, NULL);
-    sigprocmask(SIG_BLOCK, &stop, NULL);
+    watch_suspend();
     tell(keeper->pipe, SIGCONT);
 }
 
-static void pass_on(struct keeper *keeper, const struct signalfd_siginfo *info)
+int keeper_next_signal(int fd)
 {
-    int signal = (int)info->ssi_signo;
-    /* A script's background job ignores SIGINT to be safe from Ctrl-C, but "kill -INT" means what it says. */
-    if (is_ignored(signal) && (signal != SIGINT || info->ssi_code != SI_USER))
-        return;
-    if (signal == SIGTSTP)
-        suspend(keeper);
-    else
-        tell(keeper->pipe, signal);
+    unsigned char signal = 0;
+    return read(fd, &signal, 1) == 0 ? KEEPER_GONE : signal;
 }
 
 static int await_child(struct keeper *keeper)
@@ -85,15 +53,14 @@ static int await_child(struct keeper *keeper)
     for (;;) {
         struct pollfd waits[2] = {{.fd = keeper->signals, .events = POLLIN}};
         poll(waits, COUNT_OF(waits), terminal_prepare(&keeper->terminal, &waits[1]));
-        struct signalfd_siginfo info;
+
         int status;
         if (!waits[0].revents && waits[1].revents)
             terminal_copy(&keeper->terminal);
-        if (!waits[0].revents || read(keeper->signals, &info, sizeof info) != sizeof info)
-            continue;
-        if (info.ssi_signo != SIGCHLD)
-            pass_on(keeper, &info);
-        else if (waitpid(keeper->child, &status, WNOHANG) == keeper->child)
+        int signal = waits[0].revents ? watch_next(keeper->signals) : 0;
+        if (signal && signal != SIGCHLD)
+            pass_on(keeper, signal);
+        else if (signal && waitpid(keeper->child, &status, WNOHANG) == keeper->child)
             return status;
     }
 }
@@ -112,14 +79,12 @@ static int keep(struct keeper *keeper)
 static int fork_and_keep(struct keeper *keeper, int (*main)(void *, const struct keeper_ward *),
                          void *context, enum typing typing)
 {
-    sigset_t taken;
-    block_signals(&taken);
+
     int ends[2];
     int input = typing && isatty(STDIN_FILENO) ? terminal_open(&keeper->terminal, typing == TYPING_KEYS)
                                                : STDIN_FILENO;
-    keeper->signals = signalfd(-1, &taken, SFD_CLOEXEC);
-    if (input < 0 || keeper->signals < 0 || pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0 ||
-        (keeper->child = fork()) < 0) {
+
+    if (input < 0 || pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0 || (keeper->child = fork()) < 0) {
         say("cannot start: %s", strerror(errno));
         return EXIT_MUSTER;
     }
@@ -142,7 +107,7 @@ int keeper_run(int (*main)(void *context, const struct keeper_ward *ward), void 
 {
     struct error error;
     struct keeper keeper = {.terminal.pipe = -1, .watch = children_watch(&error)};
-    if (keeper.watch < 0) {
+    if (keeper.watch < 0 || (keeper.signals = watch_signals(&error)) < 0) {
         say("%s", error.text);
         return EXIT_MUSTER;
     }

@@ -12,7 +12,7 @@ enum typing {
 };
 
 struct keeper_ward {
-    /* Yields one byte for each signal that the keeper gets, and ends when the keeper does. Ctrl-Z arrives as
+    /* Readable for each signal that the keeper gets, and when the keeper ends. Ctrl-Z arrives as
      * SIGSTOP, and is followed by SIGCONT. */
     int signals;
     const struct scratch *scratch;
@@ -21,3 +21,8 @@ struct keeper_ward {
 /* Runs `main` in a child with a session of its own, where every signal that the keeper takes is blocked.
  * Returns, in both processes, the status to exit with. */
 int keeper_run(int (*main)(void *context, const struct keeper_ward *ward), void *context, enum typing typing);
+
+#define KEEPER_GONE (-1)
+
+/* Reads a ward's `signals`: gives a signal, 0 for none, or KEEPER_GONE. */
+int keeper_next_signal(int fd);

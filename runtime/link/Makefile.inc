@@ -3,4 +3,11 @@ libmuster_a_SOURCES += \
 	runtime/link/frame.h \
 	runtime/link/link.c \
 	runtime/link/link.h \
-	runtime/link/protocol.h
+	runtime/link/local_socket.c \
+	runtime/link/local_socket.h \
+	runtime/link/logs.c \
+	runtime/link/logs.h \
+	runtime/link/protocol.c \
+	runtime/link/protocol.h \
+	runtime/link/submission.c \
+	runtime/link/submission.h

@@ -52,3 +52,11 @@ struct wire message_reader(const struct message *message)
 {
     return wire_reader(message->tail.data, message->tail.length);
 }
+
+struct message message_copy(const struct message *message)
+{
+    struct message copy = *message;
+    copy.tail = (struct buffer){0};
+    buffer_append(&copy.tail, message->tail.data, message->tail.length);
+    return copy;
+}

@@ -27,3 +27,6 @@ void frame_encode(const struct message *message, struct buffer *out);
 ssize_t frame_decode(const char *data, size_t length, struct message *message);
 
 struct wire message_reader(const struct message *message);
+
+/* With a tail of its own. */
+struct message message_copy(const struct message *message);

@@ -1,6 +1,7 @@
 #include "runtime/link/link.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -21,6 +22,7 @@ struct link {
     bool reported;   /* and the handler knows */
     bool delivering; /* so link_destroy() leaves the freeing to deliver() */
     bool destroyed;
+    bool held;
 
     /* Within a process: */
     struct link *peer;
@@ -76,11 +78,11 @@ static void deliver(struct link *link)
 {
     struct message message;
     link->delivering = true;
-    while (!link->destroyed && (link->fd < 0 ? next_parcel : next_frame)(link, &message)) {
+    while (!link->destroyed && !link->held && (link->fd < 0 ? next_parcel : next_frame)(link, &message)) {
         link->handler->receive(link->context, &message);
         buffer_clear(&message.tail);
     }
-    if (!link->destroyed && link->ended && !link->reported) {
+    if (!link->destroyed && !link->held && link->ended && !link->reported) {
         link->reported = true;
         event_del(link->incoming);
         link->handler->closed(link->context);
@@ -123,6 +125,8 @@ static void on_outgoing(evutil_socket_t fd, short what, void *context)
     (void)fd;
     (void)what;
     struct link *link = context;
+    if (link_is_flushed(link))
+        return;
     ssize_t count = send(link->fd, link->unsent.data + link->sent, link->unsent.length - link->sent,
                          MSG_DONTWAIT | MSG_NOSIGNAL);
     if (count >= 0)
@@ -169,6 +173,14 @@ void link_listen(struct link *link, const struct link_handler *handler, void *co
 {
     link->handler = handler;
     link->context = context;
+    if (link->held)
+        event_active(link->incoming, 0, 0);
+    link->held = false;
+}
+
+void link_hold(struct link *link)
+{
+    link->held = true;
 }
 
 void link_send(struct link *link, struct message *message)
@@ -192,6 +204,13 @@ bool link_is_flushed(const struct link *link)
     return link->unsent.length == 0;
 }
 
+void link_flush(struct link *link, int patience_ms)
+{
+    while (!link_is_flushed(link) &&
+           poll(&(struct pollfd){.fd = link->fd, .events = POLLOUT}, 1, patience_ms) != 0)
+        on_outgoing(link->fd, EV_WRITE, link);
+}
+
 void link_destroy(struct link *link)
 {
     if (!link)
@@ -203,8 +222,7 @@ void link_destroy(struct link *link)
     }
     event_free(link->incoming);
     if (link->fd >= 0) {
-        if (!link_is_flushed(link))
-            on_outgoing(link->fd, EV_WRITE, link);
+        on_outgoing(link->fd, EV_WRITE, link);
         event_free(link->outgoing);
         close(link->fd);
     }

@@ -31,8 +31,13 @@ void link_send(struct link *link, struct message *message);
 /* Hands over, now, whatever the peer has already sent. Not for use inside this link's own handler. */
 void link_poll(struct link *link);
 
+/* Hands over nothing more until the next link_listen(). */
+void link_hold(struct link *link);
+
 /* Whether everything sent has left this end. */
 bool link_is_flushed(const struct link *link);
+/* Blocks until that is so, or the peer has taken nothing for `patience_ms` (-1 for ever). */
+void link_flush(struct link *link, int patience_ms);
 
 /* Sends what can go without waiting, then closes. Takes NULL. */
 void link_destroy(struct link *link);

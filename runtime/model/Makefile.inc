@@ -1,4 +1,6 @@
 libmuster_a_SOURCES += \
+	runtime/model/admit.c \
+	runtime/model/admit.h \
 	runtime/model/allot.c \
 	runtime/model/allot.h \
 	runtime/model/attempt.c \
@@ -7,19 +9,39 @@ libmuster_a_SOURCES += \
 	runtime/model/events.c \
 	runtime/model/expand.c \
 	runtime/model/expand.h \
+	runtime/model/failure.c \
+	runtime/model/failure.h \
 	runtime/model/fault.c \
 	runtime/model/fault.h \
 	runtime/model/forecast.c \
 	runtime/model/forecast.h \
+	runtime/model/history.c \
+	runtime/model/history.h \
+	runtime/model/items.c \
+	runtime/model/items.h \
 	runtime/model/ledger.c \
 	runtime/model/ledger.h \
+	runtime/model/listing.c \
+	runtime/model/listing.h \
+	runtime/model/lists.c \
+	runtime/model/lists.h \
 	runtime/model/model.c \
 	runtime/model/model.h \
+	runtime/model/needs.c \
+	runtime/model/needs.h \
 	runtime/model/numbering.c \
 	runtime/model/numbering.h \
+	runtime/model/offer.c \
+	runtime/model/offer.h \
+	runtime/model/pools.c \
+	runtime/model/pools.h \
 	runtime/model/report.c \
+	runtime/model/resume.c \
+	runtime/model/resume.h \
 	runtime/model/schedule.c \
 	runtime/model/schedule.h \
+	runtime/model/sheet.c \
+	runtime/model/sheet.h \
 	runtime/model/spec.c \
 	runtime/model/spec.h \
 	runtime/model/start.c \
@@ -28,6 +50,10 @@ libmuster_a_SOURCES += \
 	runtime/model/status.c \
 	runtime/model/status.h \
 	runtime/model/step.c \
-	runtime/model/step.h
+	runtime/model/step.h \
+	runtime/model/stop.c \
+	runtime/model/stop.h \
+	runtime/model/why.c \
+	runtime/model/why.h
 check_PROGRAMS += tests/unit/test_model
 check_PROGRAMS += tests/unit/test_model_random

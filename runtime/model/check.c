@@ -38,9 +38,27 @@ static const char *check_node(const struct model *model, const struct node *node
     if (memcmp(&total, &node->offered, sizeof total) != 0)
         return "grants and free resources do not add up to the offer";
     const char *broken = NULL;
-    for (enum resource resource = 0; resource < RESOURCE_COUNT && !broken; resource++)
+    for (enum resource resource = 0; resource < NUMBERED_RESOURCES && !broken; resource++)
         broken = check_members(model, node, resource);
     return broken;
+}
+
+static const char *check_pool(const struct model *model, const struct pool *pool)
+{
+    int64_t held = 0;
+    for (const struct attempt *attempt = model->attempts; attempt; attempt = attempt->hh.next)
+        held += claims_on(attempt->step->claims, attempt->step->claim_count, pool);
+    return pool->free < 0 || pool->free + held != pool->total ? "a licence is lost or overdrawn" : NULL;
+}
+
+static bool need_was_met(const struct step *needed, enum need_kind kind, int64_t index)
+{
+    if (kind == NEED_EACH)
+        return step_index_is(needed, index, STATE_DONE);
+    if (kind == NEED_READY)
+        return needed->port != 0;
+    return needed->ended &&
+           (kind == NEED_ALWAYS || (step_state(needed) == STATE_DONE) == (kind == NEED_SUCCESS));
 }
 
 static const char *check_step(const struct step *step, struct progress *progress)
@@ -54,7 +72,7 @@ static const char *check_step(const struct step *step, struct progress *progress
     }
     uint64_t distinct = idset_count(&all);
     idset_clear(&all);
-    if (listed != distinct || distinct != (uint64_t)step->numbering.last_position + 1)
+    if (listed != distinct || distinct != idset_count(&step->indices))
         return "an index is in no state, or in two";
     int64_t attempts;
     const struct attempt *attempt;
@@ -63,9 +81,10 @@ static const char *check_step(const struct step *step, struct progress *progress
         return "running indices and attempts differ";
     if (step->spec->max_running && step->running > step->spec->max_running)
         return "max-running is exceeded";
-    for (size_t i = 0; step->running && i < step->spec->need_count; i++)
-        if (step_state(&step->job->steps[step->spec->needs[i].step]) != STATE_DONE)
-            return "a step runs before its need is met";
+    DL_FOREACH (step->attempts, attempt)
+        for (size_t i = 0; i < step->spec->need_count; i++)
+            if (!need_was_met(step_needed(step, i), step->spec->needs[i].kind, attempt->index))
+                return "an index runs before its need is met";
     return NULL;
 }
 
@@ -89,6 +108,8 @@ const char *model_check(const struct model *model)
     const char *broken = NULL;
     for (const struct node *node = model->nodes; node && !broken; node = node->next)
         broken = check_node(model, node);
+    for (const struct pool *pool = model->pools; pool && !broken; pool = pool->next)
+        broken = check_pool(model, pool);
     for (const struct job *job = model->jobs; job && !broken; job = job->next)
         broken = check_job(job);
     return broken;

@@ -15,6 +15,11 @@ int expand(const char *text, expand_lookup *lookup, void *context, struct buffer
 /* Letters, digits and "_", with no digit first. */
 bool is_variable_name(const char *name);
 
+/* Given only to tasks that reserve memory, and to worlds of several tasks and services. */
+#define MEMORY_VARIABLE "MUSTER_MEMORY"
+#define LEADER_ADDRESS_VARIABLE "MUSTER_LEADER_ADDRESS"
+#define PORT_VARIABLE "MUSTER_PORT"
+
 /* The variables that Muster gives to every task. */
 enum task_variable {
     VARIABLE_JOB,

@@ -11,6 +11,7 @@ int fault_exit_status(const struct fault *fault)
         /* A status has eight bits, and a failure must not read as success. */
         return fault->code & 0xff ? fault->code & 0xff : 1;
     case CAUSE_LEFT:
+    case CAUSE_UNREADY:
         return 1;
     case CAUSE_TIMEOUT:
         return 124;
@@ -46,6 +47,9 @@ void fault_describe(const struct fault *fault, const char *host, struct buffer *
     case CAUSE_LEFT:
         buffer_printf(out, "left its world early: it exited without calling %s",
                       fault->code ? "MPI_Finalize" : "MPI_Init");
+        break;
+    case CAUSE_UNREADY:
+        buffer_append_text(out, "exited before the service was ready");
         break;
     default:
         buffer_printf(out, "%s on %s", fault->detail, host);

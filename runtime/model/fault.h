@@ -11,6 +11,7 @@ enum cause {
     CAUSE_CANNOT_RUN, /* code: 126 or 127; with detail */
     CAUSE_ABORT,      /* code: the one given to MPI_Abort */
     CAUSE_LEFT,       /* code: whether the rank had joined its world */
+    CAUSE_UNREADY,    /* a service exited before it was ready */
     CAUSE_TIMEOUT,    /* with detail */
     CAUSE_BROKEN,     /* Muster could not serve the attempt; with detail */
     CAUSE_COUNT

@@ -35,9 +35,12 @@ static int64_t count_at_once(const struct model *model, const struct step *step)
                 fitting = MIN(fitting, node->offered.of[i] / step->wanted.of[i]);
         total += allot_is_particular(step) ? count_by_trial(node, step) : fitting;
     }
+    for (size_t i = 0; i < step->claim_count; i++)
+        if (step->claims[i].count > 0)
+            total = MIN(total, step->claims[i].pool->total / step->claims[i].count);
     if (step->spec->max_running)
         total = MIN(total, step->spec->max_running);
-    return MIN(total - 1, step->numbering.last_position) + 1;
+    return step->is_numbered ? MIN(total - 1, step->numbering.last_position) + 1 : total;
 }
 
 static void place_first(const struct model *model, const struct step *step, struct layout *layout)
@@ -53,27 +56,15 @@ static void place_first(const struct model *model, const struct step *step, stru
 
 static void assign_stages(const struct job *job, struct step_forecast *forecast)
 {
-    size_t count = job->spec.step_count;
-    size_t *unmet = xcalloc(count, sizeof *unmet);
-    const struct step **queue = xcalloc(count, sizeof *queue);
-    size_t queued = 0;
-    for (size_t i = 0; i < count; i++) {
-        forecast[i].stage = 1;
-        unmet[i] = job->steps[i].spec->need_count;
-        if (unmet[i] == 0)
-            queue[queued++] = &job->steps[i];
+    int *order = job_spec_order(&job->spec);
+    for (size_t i = 0; i < job->spec.step_count; i++) {
+        const struct step_spec *spec = &job->spec.steps[order[i]];
+        int *stage = &forecast[order[i]].stage;
+        for (size_t n = 0; n < spec->need_count; n++)
+            *stage = MAX(*stage, forecast[spec->needs[n].step].stage);
+        ++*stage;
     }
-    for (size_t i = 0; i < queued; i++) {
-        for (size_t d = 0; d < queue[i]->dependant_count; d++) {
-            const struct step *dependant = queue[i]->dependants[d];
-            int *stage = &forecast[dependant->number].stage;
-            *stage = MAX(*stage, forecast[queue[i]->number].stage + 1);
-            if (--unmet[dependant->number] == 0)
-                queue[queued++] = dependant;
-        }
-    }
-    free(queue);
-    free(unmet);
+    free(order);
 }
 
 static int by_stage(const void *left, const void *right)

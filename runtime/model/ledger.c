@@ -1,5 +1,7 @@
 #include "runtime/model/ledger.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -11,8 +13,9 @@ struct node *node_create(int64_t id, const char *host, const struct machine *mac
     node->machine = machine;
     node->offered.of[RESOURCE_CORES] = machine_core_count(machine);
     node->offered.of[RESOURCE_GPUS] = (int64_t)machine_gpus(machine)->count;
+    node->offered.of[RESOURCE_MEMORY] = machine_memory_bytes(machine);
     node->free = node->offered;
-    for (int i = 0; i < RESOURCE_COUNT; i++)
+    for (int i = 0; i < NUMBERED_RESOURCES; i++)
         if (node->offered.of[i] > 0)
             idset_add_range(&node->free_members[i], 0, node->offered.of[i] - 1);
     return node;
@@ -29,6 +32,17 @@ void node_destroy(struct node *node)
     members_clear(node->free_members);
     free(node->host);
     free(node);
+}
+
+struct quantity resource_format(enum resource resource, int64_t amount)
+{
+    struct quantity result;
+    if (resource == RESOURCE_MEMORY)
+        snprintf(result.text, sizeof result.text, "%.20s of memory", size_format(amount).text);
+    else
+        snprintf(result.text, sizeof result.text, "%" PRId64 " %s%s", amount,
+                 resource == RESOURCE_CORES ? "core" : "GPU", amount == 1 ? "" : "s");
+    return result;
 }
 
 bool amounts_cover(const struct amounts *have, const struct amounts *wanted)
@@ -87,7 +101,7 @@ void grant_take(struct grant *grant, struct node *node, const struct amounts *wa
     *grant = (struct grant){.node = node, .amounts = *wanted, .overtook = overtook};
     amounts_add(&node->free, wanted, -1);
     amounts_add(&node->overtaken, wanted, overtook);
-    for (int i = 0; i < RESOURCE_COUNT; i++)
+    for (int i = 0; i < NUMBERED_RESOURCES; i++)
         if (wanted->of[i] > 0)
             pick_members(&node->free_members[i], wanted->of[i], &grant->members[i]);
     grant_claim_members(grant);

@@ -3,13 +3,18 @@
 #pragma once
 
 #include "runtime/base/idset.h"
+#include "runtime/base/units.h"
 #include "runtime/topology/machine.h"
 
 enum resource {
     RESOURCE_CORES,
     RESOURCE_GPUS,
+    RESOURCE_MEMORY, /* in bytes */
     RESOURCE_COUNT
 };
+
+/* Those before this have numbered members. */
+#define NUMBERED_RESOURCES RESOURCE_MEMORY
 
 struct amounts {
     int64_t of[RESOURCE_COUNT];
@@ -36,6 +41,9 @@ struct grant {
 /* `machine` must outlive the node. */
 struct node *node_create(int64_t id, const char *host, const struct machine *machine);
 void node_destroy(struct node *node);
+
+/* "4 cores", "2G of memory". */
+struct quantity resource_format(enum resource resource, int64_t amount);
 
 bool amounts_cover(const struct amounts *have, const struct amounts *wanted);
 /* Adds `other`, `times` times. */

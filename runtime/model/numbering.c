@@ -69,3 +69,23 @@ void numbering_select(const struct numbering *numbering, const struct idset *pos
         }
     }
 }
+
+void numbering_locate(const struct numbering *numbering, const struct idset *indices, struct idset *positions)
+{
+    struct idset common = {0};
+    idset_copy(&common, indices);
+    idset_intersect(&common, numbering->indices);
+    for (size_t i = 0; i < idset_range_count(&common); i++) {
+        struct idrange range = idset_range(&common, i);
+        int64_t first = numbering_position(numbering, range.first);
+        int64_t last = numbering_position(numbering, range.last);
+        if ((uint64_t)(last - first) + 1 == idrange_count(range)) {
+            idset_add_range(positions, first, last);
+            continue;
+        }
+        /* Positions are plain ranges, so a sparser stride than the step's own is spelled out. */
+        for (uint64_t n = 0; n < idrange_count(range); n++)
+            idset_add(positions, numbering_position(numbering, range.first + (int64_t)n * range.stride));
+    }
+    idset_clear(&common);
+}

@@ -20,3 +20,7 @@ int64_t numbering_position(const struct numbering *numbering, int64_t index);
 /* Fills the empty set `indices` with those at `positions`. */
 void numbering_select(const struct numbering *numbering, const struct idset *positions,
                       struct idset *indices);
+
+/* The reverse: fills the empty set `positions` with those of `indices`, passing over any that it lacks. */
+void numbering_locate(const struct numbering *numbering, const struct idset *indices,
+                      struct idset *positions);

@@ -7,7 +7,5 @@
 
 #include "runtime/model/model.h"
 
-/* Works out what each of the step's indices wants. Adds to `refusal` if no node could ever give that. */
-void schedule_admit(const struct model *model, struct step *step, struct strings *refusal);
-
+/* Gives ORDER_START, or ORDER_GIVE_UP for a step that services have shut out for good. */
 bool schedule_next(const struct model *model, struct order *order);

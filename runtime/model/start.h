@@ -3,10 +3,15 @@
 
 #include "runtime/topology/layout.h"
 
+/* Where tasks reach each other while they share one machine. */
+#define LOCAL_ADDRESS "127.0.0.1"
+
 struct start_order {
     char *world; /* a unique name that nobody can guess */
     struct layout layout;
-    int node; /* the receiver's position in the layout */
+    int node;                 /* the receiver's position in the layout */
+    struct strings variables; /* NAME=VALUE, from lists and services */
+    int port;                 /* that a service had before, and keeps; or 0 */
 };
 
 void start_order_transfer(struct wire *wire, struct start_order *order);

@@ -2,27 +2,85 @@
 
 #include <utlist.h>
 
-void step_init(struct step *step, struct job *job, int number)
+static void link_needs(struct step *step)
+{
+    for (size_t i = 0; i < step->spec->need_count; i++) {
+        enum need_kind kind = step->spec->needs[i].kind;
+        struct step *needed = step_needed(step, i);
+        *ARRAY_PUSH(needed->dependants, needed->dependant_count) = (struct dependant){step, kind};
+        needed->has_each_dependants |= kind == NEED_EACH;
+        needed->open_users += kind == NEED_READY;
+        step->is_handler |= kind == NEED_FAILURE || kind == NEED_ALWAYS;
+        step->needs_each |= kind == NEED_EACH;
+        step->uses_services |= kind == NEED_READY;
+        if (kind == NEED_EACH)
+            step->open_each_needs++;
+        else if (kind == NEED_READY)
+            step->unready_services++;
+        else
+            step->unmet_needs++;
+    }
+}
+
+void step_init(struct step *step, struct job *job, int number, const struct step_history *past)
 {
     step->job = job;
     step->number = number;
     step->spec = &job->spec.steps[number];
-    step->unmet_needs = step->spec->need_count;
-    for (size_t i = 0; i < step->spec->need_count; i++) {
-        struct step *needed = &job->steps[step->spec->needs[i].step];
-        *ARRAY_PUSH(needed->dependants, needed->dependant_count) = step;
+    link_needs(step);
+    if (!past)
+        return;
+    idset_copy(&step->past.done, &past->done);
+    step->past.tried = xcalloc(past->tried_count, sizeof *past->tried);
+    for (; step->past.tried_count < past->tried_count; step->past.tried_count++)
+        idset_copy(&step->past.tried[step->past.tried_count], &past->tried[step->past.tried_count]);
+}
+
+static void drop_retries(struct step *step, const struct idset *positions)
+{
+    struct retry *retry, *next;
+    DL_FOREACH_SAFE (step->retries, retry, next) {
+        if (positions && !idset_contains(positions, retry->position))
+            continue;
+        DL_DELETE(step->retries, retry);
+        free(retry);
     }
-    numbering_init(&step->numbering, &step->spec->indices);
-    idset_add_range(&step->positions[STATE_WAITING], 0, step->numbering.last_position);
-    job->progress.indices[STATE_WAITING] += (uint64_t)step->numbering.last_position + 1;
 }
 
 void step_clear(struct step *step)
 {
     numbering_clear(&step->numbering);
+    idset_clear(&step->indices);
+    idset_clear(&step->startable);
     for (int state = 0; state < STATE_COUNT; state++)
         idset_clear(&step->positions[state]);
+    drop_retries(step, NULL);
+    step_history_clear(&step->past);
+    items_clear(&step->items);
     free(step->dependants);
+    free(step->claims);
+    free(step->trouble);
+}
+
+void step_number(struct step *step, const struct idset *indices)
+{
+    step->is_numbered = true;
+    idset_copy(&step->indices, indices);
+    numbering_init(&step->numbering, &step->indices);
+    idset_add_range(&step->positions[STATE_WAITING], 0, step->numbering.last_position);
+    step->job->progress.indices[STATE_WAITING] += (uint64_t)step->numbering.last_position + 1;
+    if (!step->needs_each)
+        idset_copy(&step->startable, &step->positions[STATE_WAITING]);
+    struct idset done = {0};
+    numbering_locate(&step->numbering, &step->past.done, &done);
+    step_drop_waiting(step, &done, STATE_DONE);
+    idset_clear(&done);
+    idset_clear(&step->past.done);
+}
+
+void step_touch(struct model *model, struct step *step)
+{
+    LIST_KEEP(model->touched, step, touched_prev, touched_next, true);
 }
 
 static void count_move(struct step *step, uint64_t count, enum state from, enum state to)
@@ -39,75 +97,76 @@ void step_move(struct step *step, int64_t position, enum state from, enum state 
     count_move(step, 1, from, to);
 }
 
-uint64_t step_drop_waiting(struct step *step, enum state to)
+uint64_t step_drop_waiting(struct step *step, const struct idset *positions, enum state to)
 {
-    struct idset *waiting = &step->positions[STATE_WAITING];
-    uint64_t count = idset_count(waiting);
-    idset_unite(&step->positions[to], waiting);
-    idset_clear(waiting);
+    if (!step->is_numbered && !positions && step->unnumbered_state == STATE_WAITING)
+        step->unnumbered_state = to;
+    struct idset dropped = {0};
+    idset_copy(&dropped, positions ? positions : &step->positions[STATE_WAITING]);
+    if (positions)
+        idset_intersect(&dropped, &step->positions[STATE_WAITING]);
+    idset_subtract(&step->positions[STATE_WAITING], &dropped);
+    idset_subtract(&step->startable, &dropped);
+    idset_unite(&step->positions[to], &dropped);
+    drop_retries(step, &dropped);
+    uint64_t count = idset_count(&dropped);
     count_move(step, count, STATE_WAITING, to);
+    idset_clear(&dropped);
     return count;
 }
 
-static bool has(const struct step *step, enum state state)
+/* A step's delay never changes, so its retries fall due in order. */
+void step_add_retry(struct step *step, struct retry retry)
 {
-    return !idset_is_empty(&step->positions[state]);
+    struct retry *queued = xcalloc(1, sizeof *queued);
+    *queued = retry;
+    DL_APPEND(step->retries, queued);
+}
+
+static bool has_due_retry(const struct model *model, const struct step *step)
+{
+    return step->retries && step->retries->due_ms <= model->now_ms;
+}
+
+bool step_has_startable(const struct model *model, const struct step *step)
+{
+    return has_due_retry(model, step) || !idset_is_empty(&step->startable);
+}
+
+struct retry step_take_startable(const struct model *model, struct step *step)
+{
+    struct retry *due = has_due_retry(model, step) ? step->retries : NULL;
+    if (due) {
+        struct retry taken = *due;
+        DL_DELETE(step->retries, due);
+        free(due);
+        return taken;
+    }
+    struct retry fresh = {.position = idset_next(&step->startable, IDSET_NONE)};
+    idset_remove(&step->startable, fresh.position);
+    for (size_t k = 0; k < step->past.tried_count && !fresh.last_number; k++)
+        if (idset_contains(&step->past.tried[k], numbering_index(&step->numbering, fresh.position)))
+            fresh.last_number = (int)k + 1;
+    return fresh;
+}
+
+bool step_has(const struct step *step, enum state state)
+{
+    return step->is_numbered ? !idset_is_empty(&step->positions[state]) : step->unnumbered_state == state;
+}
+
+bool step_index_is(const struct step *step, int64_t index, enum state state)
+{
+    return step->is_numbered &&
+           idset_contains(&step->positions[state], numbering_position(&step->numbering, index));
 }
 
 enum state step_state(const struct step *step)
 {
-    static const enum state precedence[] = {STATE_RUNNING, STATE_WAITING,   STATE_INTERRUPTED,
-                                            STATE_FAILED,  STATE_CANCELLED, STATE_SKIPPED};
-    for (size_t i = 0; i < COUNT_OF(precedence); i++)
-        if (has(step, precedence[i]))
-            return precedence[i];
-    return STATE_DONE;
+    return state_of_indices(step->positions, step->unnumbered_state);
 }
 
-static void update_queue(struct model *model, struct step *step)
+struct step *step_needed(const struct step *step, size_t need)
 {
-    int64_t limit = step->spec->max_running;
-    bool may_start =
-        step->unmet_needs == 0 && has(step, STATE_WAITING) && (limit == 0 || step->running < limit);
-    if (may_start && !step->prev) {
-        DL_APPEND(model->queue, step);
-    } else if (!may_start && step->prev) {
-        DL_DELETE(model->queue, step);
-        step->prev = NULL;
-    }
-}
-
-void step_requeue(struct model *model, struct step *step)
-{
-    DL_DELETE(model->queue, step);
-    DL_APPEND(model->queue, step);
-}
-
-/* Steps that end are stacked, not followed by recursion: a chain may be 100,000 long. */
-static void review(struct model *model, struct step *step, struct step **ended)
-{
-    update_queue(model, step);
-    if (step->ended || has(step, STATE_WAITING) || has(step, STATE_RUNNING))
-        return;
-    step->ended = true;
-    step->job->open_steps--;
-    LL_PREPEND2(*ended, step, next_ended);
-}
-
-void step_settle(struct model *model, struct step *step)
-{
-    struct step *ended = NULL;
-    review(model, step, &ended);
-    while (ended) {
-        const struct step *needed = ended;
-        ended = ended->next_ended;
-        for (size_t i = 0; i < needed->dependant_count; i++) {
-            struct step *dependant = needed->dependants[i];
-            if (step_state(needed) == STATE_DONE)
-                dependant->unmet_needs--;
-            else
-                step_drop_waiting(dependant, STATE_SKIPPED);
-            review(model, dependant, &ended);
-        }
-    }
+    return &step->job->steps[step->spec->needs[need].step];
 }

@@ -9,6 +9,7 @@ struct machine {
     struct cores real;
     struct cores offered; /* empty when more are offered than exist */
     int core_count;
+    int64_t memory_bytes;
     struct gpus gpus;
     hwloc_topology_t topology; /* NULL with DETAIL_CORES */
     bool is_described;
@@ -84,6 +85,16 @@ void machine_offer(struct machine *machine, int cores)
     size_t bound = (size_t)cores <= machine->real.count ? (size_t)cores : 0;
     deal_cores(machine, bound, bound);
     machine->core_count = cores;
+}
+
+void machine_offer_memory(struct machine *machine, int64_t bytes)
+{
+    machine->memory_bytes = bytes;
+}
+
+int64_t machine_memory_bytes(const struct machine *machine)
+{
+    return machine->memory_bytes;
 }
 
 void machine_offer_gpus(struct machine *machine, const struct strings *env)

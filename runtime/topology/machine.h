@@ -21,6 +21,8 @@ void machine_destroy(struct machine *machine);
 
 /* Makes the machine offer this many cores: its first ones, or more than exist, and then none can be bound. */
 void machine_offer(struct machine *machine, int cores);
+/* Until this is called, it offers no memory. */
+void machine_offer_memory(struct machine *machine, int64_t bytes);
 /* Makes a machine with DETAIL_DEVICES offer the GPUs that this environment leaves visible. */
 void machine_offer_gpus(struct machine *machine, const struct strings *env);
 
@@ -33,3 +35,4 @@ const struct core *machine_core(const struct machine *machine, int core);
 hwloc_cpuset_t machine_allowed_cpus(const struct machine *machine);
 bool machine_has_level(const struct machine *machine, enum level level);
 const struct gpus *machine_gpus(const struct machine *machine);
+int64_t machine_memory_bytes(const struct machine *machine);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "runtime/base/buffer.h"
 #include "runtime/base/strlist.h"
@@ -83,4 +84,18 @@ static long long least_limit(const char *controller, long long (*limit_of)(const
 int quota_cores(void)
 {
     return (int)least_limit("cpu", cores_allowed);
+}
+
+static long long bytes_allowed(const char *folder, bool unified)
+{
+    long long limit[2];
+    read_numbers(folder, unified ? "memory.max" : "memory.limit_in_bytes", limit);
+    return limit[0];
+}
+
+int64_t quota_memory_bytes(void)
+{
+    int64_t installed = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    int64_t limit = least_limit("memory", bytes_allowed);
+    return limit > 0 && limit < installed ? limit : installed;
 }

@@ -87,7 +87,7 @@ def test_a_timeout_sets_off_the_action(muster: Muster) -> None:
 
 
 def test_the_last_message_names_the_failure_the_action_and_its_origin(muster: Muster) -> None:
-    failure, action = fail_one_task(muster, "kill-step").messages[-2:]
+    failure, action = fail_one_task(muster, "kill-step").messages[-3:-1]
     for words in ("solve/0 failed", "rank 0", socket.gethostname().split(".")[0], "status 3"):
         assert words in failure
     for words in ("kill-step", "flow.yaml:7", "1 running", "1 waiting"):
@@ -100,7 +100,7 @@ def test_the_first_failure_is_the_one_reported(muster: Muster) -> None:
     muster.holds.release("solve.2.1", 7)
     muster.holds.wait_ended("solve.2.0")
     muster.holds.release("solve.1.0", 9)
-    failure = job.wait(7).messages[-2]
+    failure = job.wait(7).messages[-3]
     assert "solve/2 failed" in failure and "rank 1" in failure
 
 

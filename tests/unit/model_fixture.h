@@ -60,7 +60,7 @@ static inline void rig_settle(struct rig *rig)
     struct order order;
     for (rig_check(rig); model_next(rig->model, &order); rig_check(rig)) {
         if (order.kind == ORDER_FINISH)
-            job_report(order.job, &rig->result);
+            job_report(rig->model, order.job, &rig->result);
         model_commit(rig->model, &order);
     }
 }
@@ -68,7 +68,7 @@ static inline void rig_settle(struct rig *rig)
 static inline void rig_submit(struct rig *rig)
 {
     struct strings refusal = {0};
-    assert_non_null(model_submit(rig->model, 1, &rig->spec, &refusal));
+    assert_non_null(model_submit(rig->model, 1, &rig->spec, NULL, &refusal));
     rig_settle(rig);
 }
 

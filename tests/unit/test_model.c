@@ -24,7 +24,7 @@ TEST(a_step_wider_than_the_node_is_refused)
     struct rig rig = rig_create(4);
     rig_step(&rig, "wide", "0", 3)->cores = 2;
     struct strings refusal = {0};
-    assert_null(model_submit(rig.model, 1, &rig.spec, &refusal));
+    assert_null(model_submit(rig.model, 1, &rig.spec, NULL, &refusal));
     assert_contains(refusal.items[0], "needs 6 cores");
     strings_clear(&refusal);
     rig_destroy(&rig);

@@ -1,0 +1,16 @@
+/* The signals that end, suspend or concern a job, as a descriptor to read.
+ * They are blocked and not handled, so that a task inherits the dispositions that Muster did. */
+#pragma once
+
+#include "runtime/base/error.h"
+
+/* Also blocks SIGPIPE and its like, so that the calls which would raise them fail instead. Returns -1 on
+ * failure. */
+int watch_signals(struct error *error);
+
+/* Reads one. Gives 0 for one that was ignored when Muster started, and should stay so. */
+int watch_next(int fd);
+
+/* After SIGTSTP: stops as the shell expects, and returns when continued. Where the kernel refuses to stop the
+ * process, as in an orphaned process group, it returns at once. */
+void watch_suspend(void);

@@ -1,0 +1,11 @@
+#include "runtime/link/logs.h"
+
+void logs_request_transfer(struct wire *wire, struct logs_request *request)
+{
+    wire_int(wire, &request->step);
+    wire_idset(wire, &request->indices);
+    wire_int(wire, &request->attempt);
+    wire_bool(wire, &request->as_written);
+    for (size_t i = 0; i < COUNT_OF(request->cursor); i++)
+        wire_int64(wire, &request->cursor[i]);
+}

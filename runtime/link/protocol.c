@@ -1,0 +1,47 @@
+#include "runtime/link/protocol.h"
+
+void send_refusal(struct link *link, const struct strings *reasons)
+{
+    struct message message = {.type = MESSAGE_REFUSED};
+    struct wire wire = wire_writer(&message.tail);
+    struct strings borrowed = *reasons;
+    wire_strings(&wire, &borrowed);
+    link_send(link, &message);
+}
+
+void send_refusal_text(struct link *link, const char *reason)
+{
+    struct strings reasons = {0};
+    strings_add(&reasons, reason);
+    send_refusal(link, &reasons);
+    strings_clear(&reasons);
+}
+
+void send_text(struct link *link, enum message_type type, const char *text)
+{
+    struct message message = {.type = type};
+    buffer_append_text(&message.tail, text);
+    link_send(link, &message);
+}
+
+struct message status_message(enum message_type type, struct job_status *status)
+{
+    struct message message = {.type = type};
+    struct wire wire = wire_writer(&message.tail);
+    job_status_transfer(&wire, status);
+    return message;
+}
+
+void send_hello(struct link *link)
+{
+    link_send(link, &(struct message){.type = MESSAGE_HELLO, .value = PROTOCOL_VERSION});
+}
+
+bool check_hello(struct link *link, const struct message *hello)
+{
+    if (hello->type == MESSAGE_HELLO && hello->value == PROTOCOL_VERSION)
+        return true;
+    send_refusal_text(link, "this job is served by another version of Muster (" PACKAGE_VERSION
+                            "): use that version's command");
+    return false;
+}

@@ -1,0 +1,21 @@
+/* What a command tells the private instance that it starts. */
+#pragma once
+
+#include "runtime/model/offer.h"
+#include "runtime/model/resume.h"
+
+struct submission {
+    char *state; /* absolute */
+    char *key;   /* of a new job: see folder.h */
+    bool attached;
+    struct offer offer;
+    struct origin origin;
+    struct job_spec spec;
+
+    int64_t resumed_job;      /* 0 for a new one */
+    int64_t owner_generation; /* of its last owner, which the command has judged to be gone */
+    struct resume_choices choices;
+};
+
+void submission_transfer(struct wire *wire, struct submission *submission);
+void submission_clear(struct submission *submission);

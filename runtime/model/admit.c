@@ -1,0 +1,150 @@
+#include "runtime/model/admit.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+#include <utlist.h>
+
+#include "runtime/model/allot.h"
+#include "runtime/model/step.h"
+
+#define MOST_REFUSALS 20
+/* Beyond any machine, and small enough to add up. */
+#define MOST_MEMORY (INT64_C(1) << 56)
+
+static int check_amounts(const struct step *step, const struct node *node, struct error *error)
+{
+    const int64_t *wanted = step->wanted.of;
+    const int64_t *offered = node->offered.of;
+    if (wanted[RESOURCE_CORES] > offered[RESOURCE_CORES])
+        return error_set(error,
+                         "each index needs %" PRId64 " cores (%d tasks of %d), and the node offers %" PRId64
+                         "; lower \"tasks\" or \"cores\", or run unbound with --node-cores %" PRId64,
+                         wanted[RESOURCE_CORES], step->tasks, step->spec->cores, offered[RESOURCE_CORES],
+                         wanted[RESOURCE_CORES]);
+    if (wanted[RESOURCE_GPUS] > offered[RESOURCE_GPUS])
+        return error_set(error, "each index needs %s (%d tasks of %d), and the node offers %" PRId64,
+                         resource_format(RESOURCE_GPUS, wanted[RESOURCE_GPUS]).text, step->tasks,
+                         step->spec->placement.gpus_per_task, offered[RESOURCE_GPUS]);
+    if (wanted[RESOURCE_MEMORY] > offered[RESOURCE_MEMORY])
+        return error_set(error,
+                         "each index needs %s (%d tasks of %s), and the node offers %s; lower \"memory\", or "
+                         "set --node-memory",
+                         resource_format(RESOURCE_MEMORY, wanted[RESOURCE_MEMORY]).text, step->tasks,
+                         size_format(step->spec->memory_bytes).text,
+                         size_format(offered[RESOURCE_MEMORY]).text);
+    return 0;
+}
+
+static int admit_to(const struct node *node, struct step *step, struct error *error)
+{
+    const struct step_spec *spec = step->spec;
+    step->tasks = step_spec_tasks(spec);
+    step->wanted.of[RESOURCE_CORES] = (int64_t)step->tasks * spec->cores;
+    step->wanted.of[RESOURCE_GPUS] = (int64_t)step->tasks * spec->placement.gpus_per_task;
+    step->wanted.of[RESOURCE_MEMORY] =
+        step->tasks * MIN(spec->memory_bytes, MOST_MEMORY / MAX(step->tasks, 1));
+    if (step->job->spec.direct)
+        step->wanted = node->offered;
+    if (check_amounts(step, node, error) < 0)
+        return -1;
+    step->tasks = allot_try_idle(step, node, error);
+    return step->tasks < 0 ? -1 : 0;
+}
+
+static int claim_licenses(const struct model *model, struct step *step, struct error *error)
+{
+    for (size_t i = 0; i < step->spec->license_count; i++) {
+        const struct licenses *wanted = &step->spec->licenses[i];
+        struct pool *pool = pool_find(model->pools, wanted->name);
+        if (!pool || wanted->count > pool->total)
+            return error_set(error,
+                             "each index needs %" PRId64 " of the licence %s, and its pool has %" PRId64,
+                             wanted->count, wanted->name, pool ? pool->total : 0);
+        *ARRAY_PUSH(step->claims, step->claim_count) = (struct claim){pool, wanted->count};
+    }
+    return 0;
+}
+
+static void admit_step(const struct model *model, struct step *step, struct strings *refusal)
+{
+    const struct step_spec *spec = step->spec;
+    struct error error;
+    error_format(&error, "there is no node");
+    const struct node *node = model->nodes;
+    while (node && admit_to(node, step, &error) < 0)
+        node = node->next;
+    if (!node || claim_licenses(model, step, &error) < 0)
+        strings_printf(refusal, "step \"%s\" can never start: %s", spec->name, error.text);
+    else if (spec->stdio.stdin_rank >= step->tasks)
+        strings_printf(refusal, "--stdin %d: the last rank is %d", spec->stdio.stdin_rank, step->tasks - 1);
+}
+
+/* The step, and then every service that must be up while it runs. `seen` has a place for each step. */
+static const struct step **list_company(const struct step *step, const struct step **seen, size_t *count)
+{
+    const struct step **company = NULL;
+    *ARRAY_PUSH(company, *count) = step;
+    for (size_t i = 0; i < *count; i++) {
+        for (size_t n = 0; n < company[i]->spec->need_count; n++) {
+            const struct step *needed = step_needed(company[i], n);
+            if (needed->spec->service && seen[needed->number] != step) {
+                seen[needed->number] = step;
+                *ARRAY_PUSH(company, *count) = needed;
+            }
+        }
+    }
+    return company;
+}
+
+static int check_company(const struct model *model, const struct step **company, size_t count,
+                         struct error *error)
+{
+    struct amounts total = {{0}};
+    for (size_t i = 0; i < count; i++)
+        amounts_add(&total, &company[i]->wanted, 1);
+    const struct amounts *offered = &model->nodes->offered;
+    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
+        if (total.of[resource] > offered->of[resource])
+            return error_set(error, "together they need %s, and the node offers %s",
+                             resource_format(resource, total.of[resource]).text,
+                             resource_format(resource, offered->of[resource]).text);
+    for (const struct pool *pool = model->pools; pool; pool = pool->next) {
+        int64_t left = pool->total;
+        for (size_t i = 0; i < count && left >= 0; i++)
+            left -= claims_on(company[i]->claims, company[i]->claim_count, pool);
+        if (left < 0)
+            return error_set(error, "together they need more of the licence %s than its pool of %" PRId64,
+                             pool->name, pool->total);
+    }
+    return 0;
+}
+
+static void admit_beside_services(const struct model *model, const struct job *job, struct strings *refusal)
+{
+    const struct step **seen = xcalloc(job->spec.step_count, sizeof *seen);
+    for (size_t i = 0; i < job->spec.step_count && refusal->count < MOST_REFUSALS; i++) {
+        const struct step *step = &job->steps[i];
+        if (!step->uses_services || step->spec->service)
+            continue;
+        size_t count = 0;
+        const struct step **company = list_company(step, seen, &count);
+        struct error error;
+        if (check_company(model, company, count, &error) < 0)
+            strings_printf(refusal, "step \"%s\" can never start: the service \"%s\"%s it no room, since %s",
+                           step->spec->name, company[1]->spec->name,
+                           count > 2 ? " and others leave" : " leaves", error.text);
+        free(company);
+    }
+    free(seen);
+}
+
+void admit_job(struct model *model, struct job *job, struct strings *refusal)
+{
+    for (size_t i = 0; i < job->spec.pool_count; i++)
+        if (!pool_find(model->pools, job->spec.pools[i].name))
+            pool_add(&model->pools, job->spec.pools[i].name, job->spec.pools[i].count);
+    for (size_t i = 0; i < job->spec.step_count && refusal->count < MOST_REFUSALS; i++)
+        admit_step(model, &job->steps[i], refusal);
+    if (refusal->count == 0)
+        admit_beside_services(model, job, refusal);
+}

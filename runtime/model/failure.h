@@ -1,0 +1,10 @@
+/* Inside the model: retries, failure actions, and a job's first failure. */
+#pragma once
+
+#include "runtime/model/model.h"
+
+/* Nothing that happens to an attempt counts once it is being ended. */
+void attempt_fail(struct model *model, struct attempt *attempt, const struct fault *fault);
+
+/* Fails all of a step's waiting indices, for a reason that lies with none of its tasks. */
+void step_fail(struct model *model, struct step *step, const char *why);

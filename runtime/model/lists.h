@@ -1,0 +1,7 @@
+/* Inside the model: the lists that give indices their variables. */
+#pragma once
+
+#include "runtime/model/model.h"
+
+/* Gives a step the contents of its each-row or each-line file. If they will not do, the step fails. */
+void lists_load(struct model *model, struct step *step, const struct buffer *text);

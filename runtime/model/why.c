@@ -1,0 +1,73 @@
+#include "runtime/model/why.h"
+
+#include <inttypes.h>
+
+#include "runtime/base/units.h"
+#include "runtime/model/step.h"
+
+#define MOST_NAMED 4
+
+static bool is_awaited(const struct step *needed, enum need_kind kind, bool counts_each)
+{
+    if (kind == NEED_READY)
+        return !needed->is_ready;
+    return !needed->ended && (kind != NEED_EACH || counts_each);
+}
+
+static char *name_needs(const struct step *step, bool counts_each)
+{
+    static const char *const phrases[NEED_COUNT] = {[NEED_SUCCESS] = "to succeed",
+                                                    [NEED_EACH] = "to finish the same index",
+                                                    [NEED_FAILURE] = "to fail",
+                                                    [NEED_ALWAYS] = "to end",
+                                                    [NEED_READY] = "to be ready"};
+    struct buffer text = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < step->spec->need_count; i++) {
+        enum need_kind kind = step->spec->needs[i].kind;
+        if (is_awaited(step_needed(step, i), kind, counts_each) && count++ < MOST_NAMED)
+            buffer_printf(&text, "%s %s %s", count == 1 ? "needs" : ",", step_needed(step, i)->spec->name,
+                          phrases[kind]);
+    }
+    if (count > MOST_NAMED)
+        buffer_printf(&text, ", and %zu more", count - MOST_NAMED);
+    return count ? buffer_take(&text) : NULL;
+}
+
+static char *name_shortage(const struct model *model, const struct step *step)
+{
+    for (size_t i = 0; i < step->claim_count; i++) {
+        const struct claim *claim = &step->claims[i];
+        if (claim->count > claim->pool->free)
+            return xasprintf("needs %" PRId64 " of the licence %s, with %" PRId64 " free", claim->count,
+                             claim->pool->name, claim->pool->free);
+    }
+    for (enum resource resource = 0; model->nodes && resource < RESOURCE_COUNT; resource++)
+        if (step->wanted.of[resource] > model->nodes->free.of[resource])
+            return xasprintf("needs %s, with %s free",
+                             resource_format(resource, step->wanted.of[resource]).text,
+                             resource_format(resource, model->nodes->free.of[resource]).text);
+    if (model->queue && model->queue != step)
+        return xasprintf("what is free is held for %s, which has waited longer", model->queue->spec->name);
+    return xstrdup("needs free cores that suit its placement");
+}
+
+char *step_why(const struct model *model, const struct step *step)
+{
+    const struct step_spec *spec = step->spec;
+    if (!step_has(step, STATE_WAITING))
+        return step->trouble ? xstrdup(step->trouble) : NULL;
+    bool has_startable = step_has_startable(model, step);
+    char *needs = name_needs(step, !has_startable);
+    if (needs)
+        return needs;
+    if (spec->service && !step->is_wanted)
+        return xstrdup("starts when a step that needs it can");
+    if (step->load_prev)
+        return xasprintf("is about to read %s", spec->list.file);
+    if (!has_startable)
+        return xasprintf("waits out its retry-delay of %s", duration_format(spec->retry_delay_ms).text);
+    if (spec->max_running && step->running >= spec->max_running)
+        return xasprintf("is at its max-running of %" PRId64, spec->max_running);
+    return name_shortage(model, step);
+}

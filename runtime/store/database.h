@@ -1,0 +1,52 @@
+/* Inside the store: its connection, and statements whose failures stick to it. */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "runtime/store/store.h"
+
+/* The columns of `steps` that hold its indices, in the order of enum state. */
+#define STATE_COLUMNS "waiting, running, done, failed, cancelled, interrupted, skipped"
+
+struct prepared {
+    const char *sql;
+    sqlite3_stmt *statement;
+};
+
+struct store {
+    char *folder;
+    sqlite3 *database;
+    struct prepared *prepared;
+    size_t prepared_count;
+    bool failed;
+    struct error failure;
+
+    int output; /* the packed file */
+    int64_t output_size;
+    bool output_unsynced;
+
+    int64_t run;       /* counts the job's runs, from 1 */
+    int64_t *step_ids; /* by position in this run's job */
+    size_t step_count;
+    bool folder_synced;
+};
+
+PRINTF_LIKE(2, 3) void store_fail(struct store *store, const char *format, ...);
+void store_fail_damaged(struct store *store, const char *how);
+
+/* Binds one argument for each letter of `types`: "i" an int64_t, "t" a text or NULL, "b" a struct buffer
+ * pointer. `sql` is a literal, and is prepared once. Arguments must last until the query has been read. */
+sqlite3_stmt *query(struct store *store, const char *sql, const char *types, ...);
+/* Steps to the next row, if there is one. */
+bool query_row(struct store *store, sqlite3_stmt *statement);
+#define EXECUTE(store, ...) query_row(store, query(store, __VA_ARGS__))
+
+/* "" for NULL. */
+const char *column_text(sqlite3_stmt *row, int column);
+void column_idset(struct store *store, sqlite3_stmt *row, int column, struct idset *set);
+enum state column_state(struct store *store, sqlite3_stmt *row, int column);
+
+/* Resets every statement, so that a transaction can end. */
+void query_finish_all(struct store *store);
+
+void store_write_origin(struct store *store, const struct origin *origin);

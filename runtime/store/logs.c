@@ -1,0 +1,114 @@
+/* Reads stored output, a page at a time, so that neither memory nor a live job's recording waits on a reader.
+ */
+#include "runtime/store/database.h"
+
+#include <unistd.h>
+
+#include "runtime/link/logs.h"
+
+#define PAGE_COST (2 << 20)
+#define SKIP_COST 64
+#define LONGEST_PIECE (16 << 20)
+
+#define PIECES                                                                       \
+    "SELECT o.step, o.idx, o.id, position, attempt, rank, stream, start, length,"    \
+    " (SELECT max(attempt) FROM attempts a WHERE a.step = o.step AND a.idx = o.idx)" \
+    " FROM output o CROSS JOIN steps s ON s.id = o.step "
+
+enum column {
+    STEP,
+    INDEX,
+    ID,
+    POSITION,
+    ATTEMPT,
+    RANK,
+    STREAM,
+    START,
+    LENGTH,
+    LATEST
+};
+
+static sqlite3_stmt *find_pieces(struct store *store, struct logs_request *request)
+{
+    int64_t *cursor = request->cursor;
+    if (request->as_written)
+        return query(store, PIECES "WHERE o.id > ? ORDER BY o.id", "i", cursor[ID]);
+    if (request->step != EVERY_STEP && cursor[STEP] == 0) {
+        sqlite3_stmt *row =
+            query(store, "SELECT id FROM steps WHERE position = ?", "i", (int64_t)request->step);
+        cursor[STEP] = query_row(store, row) ? sqlite3_column_int64(row, 0) : INT64_MAX;
+        cursor[INDEX] = idset_next(&request->indices, IDSET_NONE);
+    }
+    /* SQLite cannot seek on a row value that ends in the row id, so an index that is under way has its own
+     * query. */
+    return query(store,
+                 PIECES "WHERE o.step = ?1 AND o.idx = ?2 AND o.id > ?3 UNION ALL " PIECES
+                        "WHERE (o.step, o.idx) > (?1, ?2) ORDER BY 1, 2, 3",
+                 "iii", cursor[STEP], cursor[INDEX], cursor[ID]);
+}
+
+static bool is_of_step(const struct logs_request *request, sqlite3_stmt *row)
+{
+    return sqlite3_column_type(row, POSITION) != SQLITE_NULL &&
+           (request->step == EVERY_STEP || request->step == sqlite3_column_int(row, POSITION));
+}
+
+static bool is_wanted(const struct logs_request *request, sqlite3_stmt *row)
+{
+    int attempt = request->attempt == LATEST_ATTEMPT ? sqlite3_column_int(row, LATEST) : request->attempt;
+    return is_of_step(request, row) &&
+           (attempt == EVERY_ATTEMPT || attempt == sqlite3_column_int(row, ATTEMPT)) &&
+           (idset_is_empty(&request->indices) ||
+            idset_contains(&request->indices, sqlite3_column_int64(row, INDEX)));
+}
+
+static bool is_past_the_target(const struct logs_request *request, sqlite3_stmt *row)
+{
+    if (request->as_written || request->step == EVERY_STEP)
+        return false;
+    return !is_of_step(request, row) || (!idset_is_empty(&request->indices) &&
+                                         sqlite3_column_int64(row, INDEX) > idset_last(&request->indices));
+}
+
+/* Returns its cost. */
+static int64_t send_piece(struct store *store, sqlite3_stmt *row, int64_t serial, struct link *link)
+{
+    struct message piece = {.type = MESSAGE_OUTPUT,
+                            .serial = serial,
+                            .step = sqlite3_column_int(row, POSITION),
+                            .index = sqlite3_column_int64(row, INDEX),
+                            .rank = sqlite3_column_int(row, RANK),
+                            .code = sqlite3_column_int(row, STREAM)};
+    int64_t length = sqlite3_column_int64(row, LENGTH);
+    if (length <= 0 || length > LONGEST_PIECE ||
+        pread(store->output, buffer_reserve(&piece.tail, (size_t)length), (size_t)length,
+              sqlite3_column_int64(row, START)) != length) {
+        store_fail_damaged(store, "its output file cannot be read, or has been cut short");
+        buffer_clear(&piece.tail);
+        return 0;
+    }
+    buffer_commit(&piece.tail, (size_t)length);
+    int64_t cost = output_cost(&piece);
+    link_send(link, &piece);
+    return cost;
+}
+
+struct message store_read_logs(struct store *store, const struct message *message, struct link *link)
+{
+    struct logs_request request = {0};
+    struct wire wire = message_reader(message);
+    logs_request_transfer(&wire, &request);
+    sqlite3_stmt *row = find_pieces(store, &request);
+    int64_t cost = 0;
+    while (cost < PAGE_COST && query_row(store, row) && !is_past_the_target(&request, row)) {
+        for (int column = STEP; column <= ID; column++)
+            request.cursor[column] = sqlite3_column_int64(row, column);
+        cost += is_wanted(&request, row) ? send_piece(store, row, message->serial, link) : SKIP_COST;
+    }
+    query_finish_all(store);
+    struct message end = {.type = MESSAGE_LOGS, .serial = message->serial, .code = cost >= PAGE_COST};
+    wire = wire_writer(&end.tail);
+    logs_request_transfer(&wire, &request);
+    idset_clear(&request.indices);
+    return end;
+}
