@@ -47,7 +47,9 @@ def main() -> int:
     print(report.heading(), flush=True)
     worked = True
     for name in ROWS:
-        if name.startswith(tuple(options.rows or [""])) and not (options.smoke and name.endswith("-large")):
+        # A million indices take minutes, so those rows run only when named.
+        chosen = name.startswith(tuple(options.rows)) if options.rows else not name.startswith("million")
+        if chosen and not (options.smoke and name.endswith("-large")):
             with tempfile.TemporaryDirectory() as folder:
                 worked &= run_row(name, Path(folder), options)
     return 0 if worked else 1

@@ -10,7 +10,6 @@ import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
-TIMEOUT_SECONDS = 180
 # A contender that has been timed for this long sits out the remaining rounds.
 ENOUGH_SECONDS = 20
 
@@ -26,6 +25,7 @@ class Row:
     # Targets that no peer sets.
     most_ms: float = 0
     most_mb: float = 0
+    timeout_seconds: int = 180
     # What every contender exits with.
     status: int = 0
     # Runs of each contender in one round.
@@ -61,9 +61,9 @@ def _time(stopwatch: Path, folder: Path, row: Row, command: list[object], timing
                           stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True,
                           start_new_session=True) as process:
         try:
-            out, err = process.communicate(timeout=TIMEOUT_SECONDS)
+            out, err = process.communicate(timeout=row.timeout_seconds)
         except subprocess.TimeoutExpired:
-            timing.failure = f"no end after {TIMEOUT_SECONDS} s"
+            timing.failure = f"no end after {row.timeout_seconds} s"
             return
         finally:
             if process.returncode is None:

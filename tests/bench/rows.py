@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import subprocess
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -107,6 +108,51 @@ def indices(count: int, bench: Bench) -> Row:
     }, against=("floor",), most=1.15, items=count)
 
 
+def chain_text(steps: int) -> str:
+    return f"steps:\n  s0: {{run: {TRUE}}}\n" + "".join(
+        f"  s{n}: {{needs: [s{n - 1}], run: {TRUE}}}\n" for n in range(1, steps))
+
+
+def chain(bench: Bench) -> Row:
+    steps = 20 if bench.smoke else 2000
+    makefile = bench.write("Makefile", f"s0:; @{TRUE}\n" + "".join(
+        f"s{n}: s{n - 1}; @{TRUE}\n" for n in range(1, steps)))
+    return Row(f"a chain of {steps:,} steps", {
+        "muster": [bench.muster, "run", bench.write("chain.yaml", chain_text(steps))],
+        "make": ["make", "-f", makefile, f"s{steps - 1}"],
+        "floor": [bench.floor, steps, 1, TRUE],
+    }, against=("floor",), most=1.4, items=steps)
+
+
+def first_index(bench: Bench) -> Row:
+    """The time includes the job's end, so it bounds that to the first index's start."""
+    workflow = bench.write("huge.yaml", f"steps: {{a: {{count: {10**18}, on-failure: kill-job, run: exit 3}}}}")
+    return Row("a count of 10^18, whose first index fails and ends the job",
+               {"muster": [bench.muster, "run", workflow]}, most_ms=50, status=3, repeats=5)
+
+
+def plan(bench: Bench) -> Row:
+    steps = 1000 if bench.smoke else 100_000
+    return Row(f"plan of a chain of {steps:,} steps",
+               {"muster": [bench.muster, "plan", bench.write("long.yaml", chain_text(steps))]}, most_ms=1000)
+
+
+def ragged(count: int, bench: Bench) -> Row:
+    """Every third index fails, so the sets of indices are as ragged as they get."""
+    program = bench.floor.with_name("third")
+    workflow = bench.write("ragged.yaml", f"steps: {{a: {{count: {count}, max-running: 2, run: {program}}}}}")
+    return Row(f"{count:,} indices, of which every third fails", {"muster": [bench.muster, "run", workflow]},
+               most_mb=50, status=1, items=count, timeout_seconds=count // 500 + 60)
+
+
+def status(count: int, bench: Bench) -> Row:
+    job = ragged(count, bench)
+    subprocess.run([str(word) for word in job.contenders["muster"]], cwd=bench.folder,
+                   stderr=subprocess.DEVNULL, timeout=job.timeout_seconds)
+    return Row(f"status --json after {job.work}", {"muster": [bench.muster, "status", "--json", "last"]},
+               most_ms=50, repeats=5)
+
+
 ROWS: dict[str, Callable[[Bench], Row]] = {
     "launch": launch,
     "launch-64": partial(launch_wide, 64),
@@ -118,4 +164,12 @@ ROWS: dict[str, Callable[[Bench], Row]] = {
     "hello-conda-openmpi": partial(hello, CONDA_OPENMPI),
     "indices-small": partial(indices, 500),
     "indices-large": partial(indices, 10_000),
+    "chain": chain,
+    "first-index": first_index,
+    "plan": plan,
+    "ragged-small": partial(ragged, 1000),
+    "ragged-large": partial(ragged, 100_000),
+    "status": partial(status, 1000),
+    "million-run": partial(ragged, 1_000_000),
+    "million-status": partial(status, 1_000_000),
 }

@@ -154,7 +154,7 @@ class Muster:
 
     def leftovers(self) -> list[str]:
         return [*(f"process {pid}: {command}" for pid, command in self.processes().items()),
-                *(f"file {path}" for path in self.scratch.contents())]
+                *(f"file {path}" for path in self.scratch.contents() if self.scratch.is_checked)]
 
     def _sanitizer_reports(self) -> list[str]:
         """Found apart from exit statuses, which a test may expect to be bad. gcc's UBSan ignores log_path."""

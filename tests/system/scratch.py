@@ -25,6 +25,7 @@ def has_private_shared_memory() -> bool:
 class Scratch:
     def __init__(self) -> None:
         self.watches_shared_memory = has_private_shared_memory()
+        self.is_checked = True
         # Muster passes over a TMPDIR that is too long to hold sockets, as pytest's own folders are.
         self.folder = Path(tempfile.mkdtemp(prefix="test-muster-", dir="/tmp"))
 

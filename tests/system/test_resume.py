@@ -1,0 +1,122 @@
+"""What a resumed job runs, and what it keeps."""
+
+from __future__ import annotations
+
+import os
+import signal
+
+import pytest
+
+from .harness import ROOMY, Muster
+from .jobs import job_of, steps_of
+
+PIPELINE = """
+    params: {word: first}
+    steps:
+      prepare: {run: echo $word $KEPT}
+      solve: {needs: prepare, indices: 1-3, run: 'echo one; [ $MUSTER_INDEX != 2 -o -e fixed ]'}
+      plot: {needs: {solve: each}, run: echo plot}
+      gather: {needs: plot, run: echo $word $KEPT $SLURM_JOB_ID}
+    """
+
+
+def labels(lines: list[str]) -> list[str]:
+    return sorted(line.partition(":")[0] for line in lines)
+
+
+@pytest.fixture
+def failed(muster: Muster) -> Muster:
+    """Job 1 has failed at solve/2, and the cause is mended."""
+    muster.env.update(KEPT="kept", SLURM_JOB_ID="old")
+    muster.run(PIPELINE, "--set", "word=chosen", status=1)
+    muster.write("fixed", "")
+    return muster
+
+
+def test_a_job_keeps_its_id_parameters_and_environment_but_not_its_allocation(failed: Muster) -> None:
+    failed.env.update(KEPT="changed", SLURM_JOB_ID="new")
+    (failed.folder / "elsewhere").mkdir()
+    assert failed.shell("cd elsewhere && muster resume --state ../.muster last").lines == [
+        "solve/2: one", "plot/2: plot", "gather: chosen kept new"]
+    assert (job_of(failed)["id"], job_of(failed)["state"]) == (1, "done")
+    again = failed("resume", 1)
+    assert again.out == "" and again.said("already finished")
+
+
+def test_comments_and_layout_are_no_change(failed: Muster) -> None:
+    failed.write("flow.yaml", "# new\n" + failed.read("flow.yaml").replace("{run: echo $word $KEPT}",
+                                                                           "\n    run: echo $word $KEPT"))
+    assert not failed("resume", 1).said("changed")
+
+
+@pytest.mark.parametrize("choice, ran", [
+    (["--keep", "solve"], ["gather", "plot/2", "solve/2"]),
+    (["--redo", "solve"], ["gather", "plot/1", "plot/2", "plot/3", "solve/1", "solve/2", "solve/3"]),
+    (["--redo", "solve/3"], ["gather", "plot/2", "plot/3", "solve/2", "solve/3"]),
+])
+def test_a_changed_step_with_finished_work_needs_a_choice(failed: Muster, choice: list[str],
+                                                          ran: list[str]) -> None:
+    failed.write("flow.yaml", PIPELINE.replace("echo one", "echo two"))
+    before = job_of(failed)
+    refusal = failed("resume", 1, status=125)
+    assert refusal.said('"solve" has changed', "--redo solve", "--keep solve") and refusal.out == ""
+    assert job_of(failed) == before
+    result = failed("resume", 1, *choice)
+    assert labels(result.lines) == ran and "solve/2: two" in result.lines
+
+
+def test_a_changed_step_with_no_finished_work_is_only_listed(failed: Muster) -> None:
+    failed.write("flow.yaml", PIPELINE.replace("$SLURM_JOB_ID}", "}\n      extra: {run: echo extra}"))
+    result = failed("resume", 1)
+    assert result.said('"gather" has changed') and result.said('"extra" is new')
+    assert labels(result.lines) == ["extra", "gather", "plot/2", "solve/2"]
+
+
+def test_more_indices_rerun_what_gathers_them(failed: Muster) -> None:
+    failed("resume", 1)
+    failed.write("flow.yaml", PIPELINE.replace("1-3", "1-4"))
+    assert labels(failed("resume", 1, "--keep", "solve").lines) == ["gather", "plot/4", "solve/4"]
+
+
+def test_a_typo_in_the_edited_file_or_in_a_choice_loses_nothing(failed: Muster) -> None:
+    before = job_of(failed)
+    assert failed("resume", 1, "--redo", "slove", status=125).said('did you mean "solve"')
+    failed.write("flow.yaml", PIPELINE.replace("indices", "indeces"))
+    assert "indeces" in failed("resume", 1, status=125).err
+    assert job_of(failed) == before
+
+
+def test_continue_resumes_only_the_same_file_with_the_same_parameters(failed: Muster) -> None:
+    assert len(failed("run", "--continue", "flow.yaml").lines) == 8
+    resumed = failed("run", "--continue", "./flow.yaml", "--set", "word=chosen")
+    assert resumed.said("continuing job 1") and len(resumed.lines) == 3
+    assert failed("run", "--continue", "flow.yaml").said("job 2 had already finished")
+
+
+def test_a_live_job_is_not_resumed(muster: Muster) -> None:
+    job = muster.start_workflow("steps: {a: {run: hold}}")
+    muster.holds.wait_started("a.0.0")
+    for command in (["resume", 1], ["resume", "--force", 1], ["run", "--continue", "flow.yaml"]):
+        assert muster(*command, status=125).said("still running")
+    muster.holds.release_all()
+    job.wait()
+
+
+@pytest.mark.parametrize("victims", ["command", "everything"])
+def test_the_end_of_an_allocation_spends_no_retry_and_runs_no_handler(muster: Muster, victims: str) -> None:
+    job = muster.start_workflow("""
+        steps:
+          a: {count: 3, max-running: 2, run: 'exec hold $MUSTER_INDEX.$MUSTER_ATTEMPT'}
+          rescue: {needs: {a: failure}, run: touch ran}
+        """, *ROOMY)
+    muster.holds.wait_started("0.1", "1.1")
+    if victims == "everything":
+        for pid in (muster.holds.pid("0.1"), muster.holds.pid("1.1"), *muster.named("musterd")):
+            os.kill(pid, signal.SIGTERM)
+    job.process.terminate()
+    job.wait(143)
+    assert job_of(muster)["state"] == "interrupted"
+    assert steps_of(muster) == {"a": {"interrupted": "0-2"}, "rescue": {"interrupted": "0"}}
+    muster.holds.release_all()
+    muster("resume", 1)
+    assert muster.holds.survived() == {"0.2", "1.2", "2.1"} and not (muster.folder / "ran").exists()
