@@ -51,9 +51,17 @@ libmuster_a_SOURCES += \
 	workflows/workflow.c \
 	workflows/workflow.h
 
+dist_pkgdata_DATA = workflows/workflow.schema.json
+
 check_PROGRAMS += \
 	tests/unit/test_document \
+	tests/unit/test_listing \
+	tests/unit/test_schema \
+	tests/unit/test_settings \
 	tests/unit/test_workflow \
 	tests/unit/test_workflow_errors \
-	tests/unit/test_workflow_limits
-EXTRA_DIST += tests/unit/workflow_fixture.h
+	tests/unit/test_workflow_keys \
+	tests/unit/test_workflow_limits \
+	tests/unit/test_workflow_lists
+tests_unit_test_schema_CPPFLAGS = $(AM_CPPFLAGS) -DSOURCE_FOLDER='"$(abs_top_srcdir)"'
+EXTRA_DIST += tests/unit/mutate.h tests/unit/workflow_fixture.h

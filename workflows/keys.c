@@ -1,6 +1,7 @@
 #include "workflows/keys.h"
 
 #include <assert.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -124,9 +125,11 @@ void keys_match(const struct key_table *table, const struct node *map, const cha
             if (list->newest)
                 key = advise_unknown(table, entry, list);
             else
-                memset(keyed->meant, true, sizeof keyed->meant);
+                keyed->flags = UINT_MAX;
         }
-        if (key)
+        if (key) {
             keyed->meant[key - table->keys] = true;
+            keyed->flags |= key->flags;
+        }
     }
 }

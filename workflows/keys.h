@@ -61,6 +61,7 @@ extern const struct key_table step_keys;
 struct keyed {
     const struct entry *entries[MOST_KEYS]; /* NULL where absent or of the wrong kind */
     bool meant[MOST_KEYS];                  /* written, even if misspelt or of the wrong kind */
+    unsigned flags;                         /* of all the keys that are meant */
 };
 
 /* Fills a zeroed `keyed`, and reports unknown keys and values of the wrong kind. `step` may be NULL. */

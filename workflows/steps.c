@@ -47,19 +47,10 @@ static void declare_step(struct reader *reader, const struct node *name)
 /* The entry whose key has `flag`, or NULL. */
 static const struct entry *find_flagged(const struct keyed *keyed, enum key_flag flag)
 {
-    for (size_t i = 0; i < step_keys.count; i++)
+    for (size_t i = 0; (keyed->flags & flag) && i < step_keys.count; i++)
         if (keyed->entries[i] && (step_keys.keys[i].flags & flag))
             return keyed->entries[i];
     return NULL;
-}
-
-static unsigned meant_flags(const struct keyed *keyed)
-{
-    unsigned flags = 0;
-    for (size_t i = 0; i < step_keys.count; i++)
-        if (keyed->meant[i])
-            flags |= step_keys.keys[i].flags;
-    return flags;
 }
 
 /* Reports and drops all but the first of the keys that give `what`. */
@@ -88,11 +79,12 @@ static void match(const struct node *map, const char *step, struct keyed *keyed,
 static struct keyed overlay(const struct keyed *weak, const struct keyed *strong)
 {
     struct keyed both = *strong;
-    unsigned replaced = meant_flags(strong) & (KEY_GIVES_COMMAND | KEY_GIVES_INDICES);
+    unsigned replaced = strong->flags & (KEY_GIVES_COMMAND | KEY_GIVES_INDICES);
     for (size_t i = 0; i < step_keys.count; i++) {
         if (weak->meant[i] && !strong->entries[i] && !(step_keys.keys[i].flags & replaced)) {
             both.entries[i] = weak->entries[i];
             both.meant[i] = true;
+            both.flags |= step_keys.keys[i].flags;
         }
     }
     return both;
@@ -100,13 +92,12 @@ static struct keyed overlay(const struct keyed *weak, const struct keyed *strong
 
 static void check_keys(const struct draft *draft, const struct keyed *own, const struct keyed *all)
 {
-    unsigned flags = meant_flags(all);
     const struct entry *start = own->entries[STEP_START];
-    if (!(flags & KEY_GIVES_COMMAND)) {
+    if (!(all->flags & KEY_GIVES_COMMAND)) {
         diagnose(draft->list, draft->name->at, "step \"%s\" has no \"run\"", draft->name->text);
         advise(draft->list, "indent a line like run: %s beneath it", step_keys.keys[STEP_RUN].example);
     }
-    if (start && (all->entries[STEP_INDICES] || !(flags & KEY_GIVES_INDICES))) {
+    if (start && (all->entries[STEP_INDICES] || !(all->flags & KEY_GIVES_INDICES))) {
         diagnose(draft->list, start->key->at, "\"start\" has no effect here");
         advise(draft->list, "use it with \"count\", \"matrix\", \"each-row\" or \"each-line\"");
     }

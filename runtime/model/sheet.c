@@ -165,6 +165,23 @@ static int is_never_space(unsigned char byte)
     return 0;
 }
 
+static int is_space(unsigned char byte)
+{
+    return byte == ' ';
+}
+
+/* Whether the header is typed like "a, b, c", which shows that spaces are layout and no part of a value. */
+static bool is_spaced(const char *text, char separator)
+{
+    bool spaced = false;
+    for (text += strspn(text, LINE_ENDS); !strchr(LINE_ENDS, *text); text++) {
+        if (*text == separator && text[1] != ' ')
+            return false;
+        spaced |= *text == separator;
+    }
+    return spaced;
+}
+
 /* Line by line, since libcsv does not count them. */
 static void feed(struct sheet *sheet, struct csv_parser *parser, const char *text)
 {
@@ -190,7 +207,6 @@ int sheet_parse(const char *text, struct items *items, size_t *line, struct erro
     sheet.columns = xcalloc(MOST_COLUMNS + 1, sizeof *sheet.columns);
     struct csv_parser parser;
     csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI | CSV_APPEND_NULL | CSV_REPALL_NL);
-    csv_set_space_func(&parser, is_never_space);
     csv_set_realloc_func(&parser, grow_cell);
     csv_set_blk_size(&parser, MOST_VARIABLE_BYTES);
     if (names_separator(text)) {
@@ -200,6 +216,7 @@ int sheet_parse(const char *text, struct items *items, size_t *line, struct erro
     } else {
         csv_set_delim(&parser, (unsigned char)find_separator(text));
     }
+    csv_set_space_func(&parser, is_spaced(text, (char)csv_get_delim(&parser)) ? is_space : is_never_space);
     feed(&sheet, &parser, text);
     csv_free(&parser);
     free(sheet.columns);

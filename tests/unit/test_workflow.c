@@ -14,13 +14,6 @@ static void assert_list(const struct strings *list, const char *expected)
     free(joined);
 }
 
-static void assert_indices(size_t step, const char *expected)
-{
-    char *text = idset_brief(&job.steps[step].indices, SIZE_MAX);
-    assert_string_equal(text, expected);
-    free(text);
-}
-
 static void assert_action(size_t step, enum failure_action action, const char *origin)
 {
     assert_int_equal(job.steps[step].on_failure, action);

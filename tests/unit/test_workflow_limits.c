@@ -1,6 +1,7 @@
 /* Workflow files that are huge, or damaged at random. */
 #include "tests/unit/workflow_fixture.h"
 
+#include "tests/unit/mutate.h"
 #include "workflows/bounds.h"
 #include "workflows/diagnostics.h"
 
@@ -97,35 +98,40 @@ static void variables_and_strides_are_limited(void **state)
     assert_refused_with(&text, "overlapping strides make more than the limit of 2000000 ranges");
 }
 
-static size_t random_below(size_t limit)
+static void lists_and_inheritance_are_limited(void **state)
 {
-    static unsigned short seed[3] = {1, 2, 3};
-    return (size_t)nrand48(seed) % limit;
+    (void)state;
+    struct buffer text = {0};
+    buffer_append_text(&text, STEP_A "matrix:\n");
+    for (int i = 0; i < 70; i++)
+        buffer_printf(&text, "      v%d: [a, b]\n", i);
+    assert_refused_with(&text, "the matrix has more than the limit of 10^12 combinations");
+
+    buffer_append_text(&text, "defaults: {run: x}\nsteps:\n  s0:\n");
+    for (int i = 0; i < 1000; i++)
+        buffer_printf(&text, "  s%d: {needs: {s%d: each}, matrix: {a: [1]}}\n", i + 1, i);
+    assert_refused_with(&text, "step \"s65\" takes variables from more than the limit of 64 lists");
+
+    buffer_append_text(&text, "defaults: {run: x}\nsteps:\n  s0: {indices: '0-400000:4,2-400000:4'}\n");
+    for (int i = 0; i < 1000; i++)
+        buffer_printf(&text, "  s%d: {needs: {s%d: each}}\n", i + 1, i);
+    assert_refused_with(&text, "needs of kind each pass on more than the limit of 2000000 ranges");
 }
 
-/* Replaces a few bytes by nothing, by any byte, by a piece of YAML or by a piece of the text itself. */
-static void mutate(struct buffer *text)
+static void assert_sound_step(const struct step_spec *step)
 {
-    static const char *const pieces[] = {": ",     "\n",   "  ", "- ", "[",    "]",     "{",  "}", "*base",
-                                         "&base ", "<<: ", "'",  "\"", "${A}", "---\n", "? ", ","};
-    const char *piece = pieces[random_below(COUNT_OF(pieces))];
-    size_t start = random_below(text->length);
-    size_t end = start + random_below(4);
-    size_t from = random_below(text->length);
-    char byte = (char)random_below(256);
-    struct buffer changed = {0};
-    buffer_append(&changed, text->data, start);
-    size_t how = random_below(4);
-    if (how == 0)
-        buffer_append(&changed, &byte, 1);
-    else if (how == 1)
-        buffer_append_text(&changed, piece);
-    else if (how == 2)
-        buffer_append(&changed, text->data + from, strnlen(text->data + from, 20));
-    if (end < text->length)
-        buffer_append(&changed, text->data + end, text->length - end);
-    buffer_clear(text);
-    *text = changed;
+    bool awaits_file = step->list.file || step->indices_from != NO_STEP;
+    assert_true(idset_is_empty(&step->indices) == awaits_file);
+    assert_int_equal(strlen(step->fingerprint), 16);
+    assert_true(!step->service || idset_count(&step->indices) == 1);
+    for (size_t n = 0; n < step->need_count; n++) {
+        assert_true(step->needs[n].kind < NEED_COUNT);
+        assert_true((step->needs[n].kind == NEED_READY) == job.steps[step->needs[n].step].service);
+    }
+    for (size_t n = 0; n < step->list_step_count; n++) {
+        const struct list_spec *list = &job.steps[step->list_steps[n]].list;
+        assert_true(list->file || items_count(&list->items) > 0);
+    }
 }
 
 static void assert_sound_job(void)
@@ -136,7 +142,8 @@ static void assert_sound_job(void)
         const struct step_spec *step = &job.steps[i];
         assert_int_equal(step->program_count, 1);
         assert_true((step->programs->script != NULL) != (step->programs->argv.count > 0));
-        assert_true(step->programs->tasks > 0 && step->cores > 0 && !idset_is_empty(&step->indices));
+        assert_true(step->programs->tasks > 0 && step->cores > 0);
+        assert_sound_step(step);
         for (size_t n = 0; n < step->need_count; n++)
             assert_true((size_t)step->needs[n].step < job.step_count && (size_t)step->needs[n].step != i);
     }
@@ -155,24 +162,17 @@ static void assert_sound_report(void)
     strings_clear(&lines);
 }
 
-static void a_damaged_file_gives_a_job_or_placed_errors(void **state)
+static void try_mutants(const char *good)
 {
-    (void)state;
-    const char *good =
-        "x-base: &base {tasks: 2, grace: 1s}\n"
-        "params: {mesh: 128}\n"
-        "defaults:\n  timeout: 2h\n  env: {A: '${B}', B: '${mesh}'}\n"
-        "steps:\n"
-        "  a:\n    run: |\n      echo a\n    count: 3\n    start: 1\n"
-        "  b:\n    <<: *base\n    run: [x, \"${A}\"]\n    needs: [a]\n    indices: [1, 4-8:2]\n"
-        "  c: {run: y, needs: {b: success}, workdir: out, on-failure: ignore}\n";
+    static const char *const pieces[] = {": ",     "\n",   "  ", "- ", "[",    "]",     "{",  "}", "*base",
+                                         "&base ", "<<: ", "'",  "\"", "${A}", "---\n", "? ", ","};
     assert_accepted(good);
     int accepted = 0;
     for (int i = 0; i < MUTANTS; i++) {
         struct buffer text = {0};
         buffer_append_text(&text, good);
-        for (size_t changes = 1 + random_below(3); changes > 0; changes--)
-            mutate(&text);
+        for (size_t changes = 1 + mutation_below(3); changes > 0; changes--)
+            mutate(&text, pieces, COUNT_OF(pieces));
         if (parse_bytes(text.data, text.length) == 0) {
             accepted++;
             assert_sound_job();
@@ -184,6 +184,29 @@ static void a_damaged_file_gives_a_job_or_placed_errors(void **state)
     assert_in_range(accepted, MUTANTS / 100, MUTANTS / 2);
 }
 
+static void a_damaged_file_gives_a_job_or_placed_errors(void **state)
+{
+    (void)state;
+    const char *good =
+        "x-base: &base {tasks: 2, grace: 1s}\n"
+        "params: {mesh: 128}\n"
+        "defaults:\n  timeout: 2h\n  env: {A: '${B}', B: '${mesh}'}\n"
+        "steps:\n"
+        "  a:\n    run: |\n      echo a\n    count: 3\n    start: 1\n"
+        "  b:\n    <<: *base\n    run: [x, \"${A}\"]\n    needs: [a]\n    indices: [1, 4-8:2]\n"
+        "  c: {run: y, needs: {b: success}, workdir: out, on-failure: ignore}\n";
+    try_mutants(good);
+    try_mutants(
+        "steps:\n"
+        "  db: {service: true, run: x, ready: [y, '${MUSTER_PORT}'], ready-timeout: 1m}\n"
+        "  a:\n    matrix: {m: [1, 2], n: [x]}\n    start: 4\n    needs: db\n    batch: x\n    tasks: 2\n"
+        "    memory: 1G\n    stdout: o/${m}\n"
+        "  b: {needs: {a: each}, run: [x, '${n}'], retries: 1, max-failures: 5%, shell: sh -e}\n"
+        "  c: {needs: {b: always}, each-row: r.csv, run: x, exit-codes: {3-9:2: success}}\n"
+        "  d: {needs: {c: each}, run: x, env: {A: '${col}'}, stderr: 'e/${A}'}\n"
+        "  e: {run: x, each-row: [{p: 1, q: 2}, {p: 3, q: 4}]}\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -193,6 +216,7 @@ int main(void)
         WORKFLOW_TEST(nesting_and_values_are_limited),
         WORKFLOW_TEST(aliases_and_defaults_are_limited),
         WORKFLOW_TEST(variables_and_strides_are_limited),
+        WORKFLOW_TEST(lists_and_inheritance_are_limited),
         WORKFLOW_TEST(a_damaged_file_gives_a_job_or_placed_errors),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -56,6 +56,13 @@ static inline int forget_all(void **state)
     return 0;
 }
 
+static inline void assert_indices(size_t step, const char *expected)
+{
+    char *text = idset_brief(&job.steps[step].indices, SIZE_MAX);
+    assert_string_equal(text, expected);
+    free(text);
+}
+
 static inline int parse_bytes(const char *bytes, size_t length)
 {
     static char *const env[] = {"HOME=/home/ada", "PATH=/bin", NULL};
