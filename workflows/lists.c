@@ -1,6 +1,7 @@
 #include "workflows/lists.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -182,23 +183,37 @@ void lists_read_lines(struct draft *draft, const struct entry *entry)
     note_file(draft, entry, LISTING_LINES);
 }
 
-static const char *look_up(void *reader, const char *name)
+struct file_path {
+    const struct reader *reader;
+    struct buffer text;
+};
+
+/* Stops a path from growing once it is too long. */
+static const char *look_up(void *context, const char *name)
 {
-    return variables_submitted(reader, name);
+    const struct file_path *path = context;
+    return path->text.length < PATH_MAX ? variables_submitted(path->reader, name) : "";
 }
 
 static void locate_file(struct draft *draft)
 {
     const struct node *value = draft->indices->value;
-    struct buffer path = {0};
+    struct file_path path = {.reader = draft->reader};
     struct error error;
-    if (expand(value->text, look_up, draft->reader, &path, &error) < 0) {
+    if (!diagnostics_admit(draft->list, draft->name->at))
+        return;
+    if (expand(value->text, look_up, &path, &path.text, &error) < 0) {
         diagnose(draft->list, value->at, "%s", error.text);
         advise(draft->list, "a list's path can use only parameters and the submitter's variables");
+    } else if (path.text.length >= PATH_MAX) {
+        diagnose(draft->list, draft->name->at, "the path of the list is over Linux's limit of %d bytes",
+                 PATH_MAX);
+        advise(draft->list, "give \"%s\" the name of a file, and not its contents",
+               draft->indices->key->text);
     } else if (draft->reader->job->folder) {
-        draft->step->list.file = path_join(draft->reader->job->folder, buffer_text(&path));
+        draft->step->list.file = path_join(draft->reader->job->folder, buffer_text(&path.text));
     }
-    buffer_clear(&path);
+    buffer_clear(&path.text);
 }
 
 /* Leaves `columns` with no rows if the file is bad. */

@@ -107,6 +107,10 @@ static void lists_and_inheritance_are_limited(void **state)
         buffer_printf(&text, "      v%d: [a, b]\n", i);
     assert_refused_with(&text, "the matrix has more than the limit of 10^12 combinations");
 
+    buffer_printf(&text, "params: {p: %01000000d}\n" STEP_A "each-line: ", 0);
+    repeat(&text, "${p}", 100000);
+    assert_refused_with(&text, "the path of the list is over Linux's limit");
+
     buffer_append_text(&text, "defaults: {run: x}\nsteps:\n  s0:\n");
     for (int i = 0; i < 1000; i++)
         buffer_printf(&text, "  s%d: {needs: {s%d: each}, matrix: {a: [1]}}\n", i + 1, i);

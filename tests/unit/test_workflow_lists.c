@@ -71,6 +71,7 @@ TEST(a_file_that_no_step_writes_is_checked_first)
     give_sheet("a,b\n1\n");
     assert_refused(SHEET);
     assert_contains(report.data, "/s.csv:2: the row ends before the column \"b\"");
+    strings_clear(&overrides.params);
     assert_error(STEP_A "each-line: /no/such", "4:16: cannot read /no/such: No such file or directory",
                  "check the path; if a step writes the file, add that step to \"needs\"");
     assert_error(STEP_A "each-line: ${MUSTER_JOB}", "4:16: unknown variable ${MUSTER_JOB}",
