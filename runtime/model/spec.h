@@ -97,10 +97,10 @@ struct step_spec {
     /* Empty only if a file has yet to give them: the step's own, or through `indices_from` another's. */
     struct idset indices;
     int indices_from; /* if so, a step that it needs with NEED_EACH; otherwise NO_STEP */
+    bool indexed;     /* false when no index set was given, and 0 is the only index */
     struct list_spec list;
     int *list_steps; /* the steps, maybe itself among them, whose lists give it variables; later ones win */
     size_t list_step_count;
-    bool indexed;        /* false when no index set was given, and 0 is the only index */
     int64_t max_running; /* 0 for no limit */
 
     int cores;                      /* for each task; 0, in a direct launch only, for an equal share */

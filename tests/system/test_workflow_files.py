@@ -71,7 +71,7 @@ LIMITS: dict[str, tuple[Callable[[], str], str]] = {
     "file": (lambda: "#" * (33 << 20), "32M"),
     "nesting": (lambda: "[" * 1_000_000, "64"),
     "values": (lambda: "-\n" * 2_000_000, "2000000"),
-    "aliases": (lambda: "x-0: &a0 [x]\n" + "".join(f"x-{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(70)),
+    "aliases": (lambda: "x-a: &a0 [x]\n" + "".join(f"x-{i}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(70)),
                 "256M"),
     "matrix": (lambda: "steps: {a: {run: x, matrix: {%s}}}" % ", ".join(f"v{i}: [a, b]" for i in range(70)),
                "10^12"),
