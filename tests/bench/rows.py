@@ -126,7 +126,8 @@ def chain(bench: Bench) -> Row:
 
 def first_index(bench: Bench) -> Row:
     """The time includes the job's end, so it bounds that to the first index's start."""
-    workflow = bench.write("huge.yaml", f"steps: {{a: {{count: {10**18}, on-failure: kill-job, run: exit 3}}}}")
+    workflow = bench.write("huge.yaml",
+                           f"steps: {{a: {{count: {10**18}, on-failure: kill-job, run: exit 3}}}}")
     return Row("a count of 10^18, whose first index fails and ends the job",
                {"muster": [bench.muster, "run", workflow]}, most_ms=50, status=3, repeats=5)
 
