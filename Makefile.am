@@ -7,7 +7,7 @@ AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wno-missing-field-initializers \
 	-Wvla $(WERROR) $(SANITIZERS)
 # Every shared library costs start-up time, so a program keeps only those that it calls.
 AM_LDFLAGS = -Wl,--as-needed
-LDADD = libmuster.a $(EVENT_LIBS) $(HWLOC_LIBS) $(JANSSON_LIBS) $(YAML_LIBS) $(SQLITE_LIBS) $(CSV_LIBS) $(CMOCKA_LIBS)
+LDADD = libmuster.a $(SMALL_LIBS) $(HWLOC_LIBS) $(SQLITE_LIBS) $(CMOCKA_LIBS)
 ARFLAGS = cr
 
 noinst_LIBRARIES = libmuster.a

@@ -21,6 +21,20 @@ AC_CHECK_LIB([csv], [csv_init], [AC_SUBST([CSV_LIBS], [-lcsv])],
              [AC_MSG_ERROR([libcsv is missing (Debian: libcsv-dev)])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([cmocka is missing: "make check" will not build])])
 
+# Loading these four as shared libraries takes a sixth of a small launch.
+SMALL_LIBS="$EVENT_LIBS $JANSSON_LIBS $YAML_LIBS $CSV_LIBS"
+AC_ARG_ENABLE([embedding], [AS_HELP_STRING([--disable-embedding],
+              [link libevent, jansson, libyaml and libcsv as shared libraries even where static ones exist])])
+AS_IF([test "x$enable_embedding" != xno], [
+    AC_MSG_CHECKING([whether the small libraries can be linked statically])
+    saved_libs=$LIBS
+    LIBS="-Wl,-Bstatic $SMALL_LIBS -Wl,-Bdynamic -pthread"
+    AC_LINK_IFELSE([AC_LANG_PROGRAM([[char event_base_new(void), json_dumps(void), yaml_parser_parse(void), csv_parse(void);]],
+                                    [[return event_base_new() + json_dumps() + yaml_parser_parse() + csv_parse();]])],
+                   [SMALL_LIBS=$LIBS; AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])
+    LIBS=$saved_libs])
+AC_SUBST([SMALL_LIBS])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "x$enable_werror" = xyes], [AC_SUBST([WERROR], [-Werror])])
 

@@ -13,12 +13,13 @@
 #include "runtime/base/system.h"
 #include "runtime/link/protocol.h"
 
-#define READ_SIZE (256 << 10)
+#define READ_SIZE (128 << 10)
 #define LONGEST_HELD (64 << 10)
 #define PAUSE_MS 150
 #define STDIO_BLOCK 4096
 #define PIPE_SIZE (64 << 10)
-#define WIDE_PIPE_SIZE (1 << 20)
+#define WIDE_PIPE_SIZE (256 << 10)
+#define LARGEST_PIPE_SIZE (1 << 20)
 /* Large pipes count against a limit for each user, beyond which all of that user's new pipes are tiny. */
 #define MOST_WIDE_PIPES 16
 
@@ -356,7 +357,7 @@ void stream_cut(struct stream *stream)
 {
     if (stream->at_end || stream->remaining >= 0)
         return;
-    stream->remaining = WIDE_PIPE_SIZE;
+    stream->remaining = LARGEST_PIPE_SIZE;
     event_active(stream->readable, EV_READ, 0);
 }
 
