@@ -21,7 +21,7 @@
 /* Output is credited only while the console holds less than this. */
 #define BACKLOG_LIMIT (1 << 20)
 /* Once told to stop, Muster waits this long for a reader that takes nothing. */
-#define PATIENCE_MS 300
+#define PATIENCE_MS 700
 
 struct attachment {
     struct event_base *base;
@@ -36,9 +36,9 @@ struct attachment {
 
     int64_t owed;     /* credit for output that the console has taken */
     bool interrupted; /* by Ctrl-C, so that a second one cuts the grace short */
-    bool abandoned;   /* the reader is stalled, so output is dropped */
+    int stop_signal;  /* the first */
+    bool has_dropped; /* output, for a reader that was stalled then */
 
-    size_t last_backlog; /* at the last look, or 0 if anything has been written since */
     int write_failure;
     bool finished;
     int status;
@@ -51,8 +51,11 @@ static void request(struct attachment *attachment, enum message_type type, int c
 
 static void stop(struct attachment *attachment, int signal)
 {
-    attachment->last_backlog = console_backlog(attachment->console);
     request(attachment, MESSAGE_STOP, signal);
+    if (attachment->stop_signal)
+        return;
+    attachment->stop_signal = signal;
+    console_watch_readers(attachment->console);
     timer_set(attachment->patience, PATIENCE_MS);
 }
 
@@ -70,7 +73,7 @@ static void notice_lost_output(struct attachment *attachment)
 static void review(struct attachment *attachment)
 {
     notice_lost_output(attachment);
-    size_t backlog = attachment->abandoned ? 0 : console_backlog(attachment->console);
+    size_t backlog = console_backlog(attachment->console);
     if (attachment->owed >= OUTPUT_WINDOW / 4 && backlog < BACKLOG_LIMIT) {
         link_send(attachment->link, &(struct message){.type = MESSAGE_CREDIT, .value = attachment->owed});
         attachment->owed = 0;
@@ -81,9 +84,7 @@ static void review(struct attachment *attachment)
 
 static void on_written(void *context)
 {
-    struct attachment *attachment = context;
-    attachment->last_backlog = 0;
-    review(attachment);
+    review(context);
 }
 
 static void on_patience(evutil_socket_t fd, short what, void *context)
@@ -91,9 +92,11 @@ static void on_patience(evutil_socket_t fd, short what, void *context)
     (void)fd;
     (void)what;
     struct attachment *attachment = context;
-    size_t backlog = console_backlog(attachment->console);
-    attachment->abandoned = attachment->last_backlog > 0;
-    attachment->last_backlog = backlog;
+    if (console_drop_stalled(attachment->console)) {
+        attachment->has_dropped = true;
+        console_say(attachment->console,
+                    "the reader of the output takes nothing, so the rest of it is dropped");
+    }
     timer_set(attachment->patience, PATIENCE_MS);
     review(attachment);
 }
@@ -164,8 +167,7 @@ static char *label_for(const struct job_spec *job, const struct message *message
 static void on_output(struct attachment *attachment, struct message *message)
 {
     attachment->owed += output_cost(message);
-    if (attachment->abandoned)
-        return;
+
     char *label = label_for(attachment->job, message);
     console_output(attachment->console, message, label);
     free(label);
@@ -255,6 +257,8 @@ static void on_closed(void *context)
 static int exit_status(const struct attachment *attachment)
 {
     int failure = attachment->write_failure;
+    if (attachment->has_dropped && attachment->status == 0)
+        return 128 + attachment->stop_signal;
     if (!failure || (attachment->status != 0 && attachment->status != 128 + SIGPIPE))
         return attachment->status;
     return failure == EPIPE ? 128 + SIGPIPE : EXIT_MUSTER;

@@ -22,6 +22,7 @@ struct destination {
     bool line_is_open;
     struct message opener; /* whose line that is */
     bool shows_progress;
+    bool is_dropped;
 };
 
 struct console {
@@ -169,6 +170,8 @@ void console_output(struct console *console, struct message *message, const char
     struct destination *destination = message->code == STDERR_FILENO ? console->err : console->out;
     struct buffer *text = &message->tail;
     bool is_last = message->value;
+    if (destination->is_dropped)
+        return;
     erase_progress(console->err);
     if (label && text->length > 0 && !same_source(message, &destination->opener))
         close_line(destination);
@@ -226,9 +229,29 @@ void console_progress(struct console *console, const char *text)
     destination->shows_progress = true;
 }
 
+void console_watch_readers(struct console *console)
+{
+    for (size_t i = 0; i < COUNT_OF(console->destinations); i++)
+        writer_is_stalled(console->destinations[i].writer);
+}
+
+bool console_drop_stalled(struct console *console)
+{
+    bool dropped = false;
+    for (size_t i = 0; i < COUNT_OF(console->destinations); i++) {
+        struct destination *destination = &console->destinations[i];
+        if (!destination->is_dropped && writer_is_stalled(destination->writer))
+            dropped = destination->is_dropped = true;
+    }
+    return dropped;
+}
+
 size_t console_backlog(const struct console *console)
 {
-    return writer_backlog(console->destinations[0].writer) + writer_backlog(console->destinations[1].writer);
+    size_t backlog = 0;
+    for (size_t i = 0; i < COUNT_OF(console->destinations); i++)
+        backlog += console->destinations[i].is_dropped ? 0 : writer_backlog(console->destinations[i].writer);
+    return backlog;
 }
 
 int console_failure(const struct console *console)

@@ -25,6 +25,11 @@ bool console_has_terminal(const struct console *console);
 /* Replaces the line at the foot of the terminal, which stays until other text comes. "" removes it. */
 void console_progress(struct console *console, const char *text);
 
+void console_watch_readers(struct console *console);
+/* Gives up on stdout or stderr if it has taken nothing since the last call of either of these, and returns
+ * whether it has. */
+bool console_drop_stalled(struct console *console);
+
 /* Bytes that have yet to be written. */
 size_t console_backlog(const struct console *console);
 /* The errno of a write that failed, or 0. */

@@ -78,7 +78,12 @@ static enum parse_result read_timeout_variable(const struct command_line *line)
 {
     char *value = getenv("MPIEXEC_TIMEOUT");
     char *words[] = {"--timeout", value, NULL};
-    return value && *value ? options_parse(line, &(char **){words}, &(bool){false}) : PARSE_GO_ON;
+    /* Hydra's word for no limit. */
+    if (!value || !*value || strcmp(value, "-1") == 0 ||
+        options_parse(line, &(char **){words}, &(bool){false}) == PARSE_GO_ON)
+        return PARSE_GO_ON;
+    say("that value came from the variable MPIEXEC_TIMEOUT");
+    return PARSE_FAILED;
 }
 
 enum parse_result launch_parse(struct launch *launch, bool as_mpirun, char **arguments)

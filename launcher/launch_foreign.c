@@ -19,7 +19,8 @@ const struct option_spec launch_foreign_options[] = {
     FOREIGN("--threads-per-core", "use --use-hwthread-cpus"),
     FOREIGN("--mem-bind, -membind",
             "memory is placed near each bound task; to choose otherwise, put numactl before the program"),
-    FOREIGN("--gres, --gpus, -G, --gpus-per-node, --gpu-bind, --gpus-per-socket, --ntasks-per-gpu, "
+    FOREIGN("-gpus-per-proc, --gres, --gpus, -G, --gpus-per-node, --gpu-bind, --gpus-per-socket, "
+            "--ntasks-per-gpu, "
             "--tres-per-task",
             "use --gpus-per-task"),
     FOREIGN("--display, --display-map, --display-devel-map, --display-diffable-map, --display-allocation, "
@@ -40,6 +41,8 @@ const struct option_spec launch_foreign_options[] = {
     FOREIGN("--input, -i, -s", "use --stdin RANK, all or none"),
     FOREIGN("--export, -genvlist, -envlist, -genvnone, -envnone, --preserve-env, -E, -genvexcl, --unset-env",
             "tasks get the whole environment: add to it with -x NAME=VALUE, or trim it with \"env\""),
+    FOREIGN("--tmpdir", "set TMPDIR"),
+    FOREIGN("--slot-list", "use --cpu-list"),
     FOREIGN("--path", "use -x PATH=FOLDERS"),
     FOREIGN("-D, --set-cwd-to-session-dir", "use -wdir FOLDER"),
     FOREIGN("--app, -configfile, --multi-prog",

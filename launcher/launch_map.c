@@ -120,7 +120,8 @@ static void list_places(struct launch_map *map, size_t used, const struct where 
         struct slots slots = {slots_of(&map->hosts.items[i]), false};
         if (where->per_node)
             slots = (struct slots){where->per_node[where->per_node_count > 1 ? i : 0], true};
-        map->places[i] = (struct place_host){map->hosts.items[i].name, machine, slots};
+        map->places[i] = (struct place_host){map->hosts.items[i].name, machine, slots,
+                                             .most_tasks = map->hosts.items[i].most_tasks};
     }
 }
 

@@ -74,7 +74,11 @@ static const char *launcher_parameter_advice(const char *name)
         return "leave it out";
     if (strcmp(name, "orte_abort_on_non_zero_status") == 0)
         return "use --on-failure";
-    return NULL;
+    if (starts_with(name, "mca_base_env_list"))
+        return "use -x NAME=VALUE";
+    /* These two act in the ranks as well. */
+    bool is_shared = strcmp(name, "orte_base_help_aggregate") == 0 || strcmp(name, "orte_execute_quiet") == 0;
+    return starts_with(name, "orte_") && !is_shared ? "use the matching option, or leave it out" : NULL;
 }
 
 static int set_parameter(struct launch *launch, const char *prefix, char *const *values, struct error *error)
@@ -135,9 +139,9 @@ static int set_output_folder(void *field, char *const *values, struct error *err
     stdio->copy_only = colon && strcasecmp(colon, ":nocopy") == 0;
     if (stdio->copy_only)
         *colon = '\0';
-    else if (colon && strcasestr(colon, "nojobid"))
+    else if (colon && (strcasestr(colon, "nojobid") || strcasestr(colon, "nocopy")))
         return error_set(error,
-                         "\":nojobid\" is not supported: the files are FOLDER/1/rank.N/stdout and stderr");
+                         "only \":nocopy\" is supported: the files are FOLDER/1/rank.N/stdout and stderr");
     return *stdio->copy_folder ? 0 : error_set(error, "the folder's name is empty");
 }
 
@@ -215,7 +219,7 @@ const struct option_spec launch_stdio_options[] = {
 const struct option_spec launch_failure_options[] = {
     {"--on-failure", "ACTION", "kill-index (the default) ends the other tasks; ignore does not", set_action,
      0},
-    {"-K, --kill-on-bad-exit", "[0|1]", "The same, as srun spells it", set_kill_on_bad_exit, 0},
+    {"-K, --kill-on-bad-exit", "[=0|1]", "The same, as srun spells it: -K0 or -K1", set_kill_on_bad_exit, 0},
     {"--timeout", "TIME", "End the launch after this long: seconds, or like 1h30m", set_timeout, 0},
     {"--grace", "TIME", "Wait this long between SIGTERM and SIGKILL (10s)", set_grace, 0},
     {0},

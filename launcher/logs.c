@@ -17,6 +17,7 @@ struct logs {
     struct logs_request request;
     struct console *console;
     bool is_raw;
+    bool has_shown;
 };
 
 static void on_written(void *context)
@@ -30,6 +31,7 @@ static void show_piece(struct logs *logs, struct message *piece)
         return;
     const struct step_status *step = &logs->status.steps[piece->step];
     char *label = logs->is_raw ? NULL : console_label(step->name, step->indexed, step->tasks, piece);
+    logs->has_shown = true;
     console_output(logs->console, piece, label);
     free(label);
 }
@@ -95,6 +97,8 @@ static int show(struct session *session, struct target *target, void *context, s
         usleep(FOLLOW_MS * 1000);
     if (!logs->is_raw)
         console_close_lines(logs->console);
+    if (result >= 0 && logs->attempt && !logs->has_shown)
+        console_say(logs->console, "no output is stored for attempt %d", logs->attempt);
     struct error unwritten;
     if (await_console(session, logs, result < 0 ? &unwritten : error) < 0)
         result = -1;

@@ -6,6 +6,7 @@
 #include "launcher/commands.h"
 #include "runtime/base/error.h"
 #include "runtime/base/suggest.h"
+#include "runtime/keeper/watch.h"
 
 static const struct {
     const char *name;
@@ -84,5 +85,6 @@ int main(int argc, char **argv)
         say("cannot write to stdout: %s", strerror(errno));
         return EXIT_MUSTER;
     }
+    watch_pass_on_interrupt(status);
     return status;
 }

@@ -42,10 +42,15 @@ static struct match find(const struct command_line *line, const char *name, size
     return (struct match){0};
 }
 
+static bool is_optional(const struct option_spec *option)
+{
+    return *option->values == '[' && !strchr(option->values, ']')[1];
+}
+
 static void print_option(const struct option_spec *option)
 {
-    int width =
-        printf("  %s%s%s", option->names, option->values ? " " : "", option->values ? option->values : "");
+    bool is_apart = option->values && !is_optional(option);
+    int width = printf("  %s%s%s", option->names, is_apart ? " " : "", option->values ? option->values : "");
     if (width > HELP_COLUMN - 2) {
         putchar('\n');
         width = 0;
@@ -115,7 +120,7 @@ static struct match identify(const struct command_line *line, char *name, size_t
 /* Returns whether there were enough. Two may also be written as one word, NAME=VALUE. */
 static bool take_values(const struct option_spec *option, char *values[], char ***cursor, char **split)
 {
-    if (!option->values || (*option->values == '[' && !strchr(option->values, ']')[1]))
+    if (!option->values || is_optional(option))
         return true;
     if (!values[0] && !(values[0] = **cursor ? *(*cursor)++ : NULL))
         return false;

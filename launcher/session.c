@@ -7,6 +7,7 @@
 #include "runtime/base/loop.h"
 #include "runtime/base/system.h"
 #include "runtime/link/local_socket.h"
+#include "runtime/model/expand.h"
 #include "runtime/store/folder.h"
 
 #define DEFAULT_STATE ".muster"
@@ -22,7 +23,7 @@ const struct option_spec state_option_table[] = {
 
 int session_open(struct session *session, const char *state, struct error *error)
 {
-    const char *chosen = state ? state : getenv("MUSTER_STATE");
+    const char *chosen = state ? state : getenv(STATE_VARIABLE);
     char *here = working_folder();
     *session =
         (struct session){.state = path_join(here, chosen && *chosen ? chosen : DEFAULT_STATE), .hint = state};

@@ -11,6 +11,7 @@
 #include "runtime/base/system.h"
 #include "runtime/keeper/watch.h"
 #include "runtime/link/submission.h"
+#include "runtime/model/expand.h"
 #include "runtime/store/folder.h"
 
 const struct option_spec resume_option_table[] = {
@@ -97,8 +98,9 @@ static int hand_over(const struct start *start, struct session *session, struct 
 {
     submission->state = xstrdup(session->state);
     submission->attached = !start->detached;
+    submission->is_sole = start->continues;
     submission->offer = start->resources.offer;
-    env_set(&submission->spec.env, "MUSTER_STATE", session->state);
+    env_set(&submission->spec.env, STATE_VARIABLE, session->state);
     daemon_finish(&session->reader);
     struct error error;
     struct daemon daemon = {0};

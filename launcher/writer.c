@@ -2,14 +2,18 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 #include <utlist.h>
 
 #include "runtime/base/system.h"
 
 /* Smaller pieces are gathered into one write. */
 #define GATHER_BELOW 32768
+/* Larger pieces are written in slices, so that a slow reader can be told from a stalled one. */
+#define SLICE 32768
 #define STACK_SIZE (256 << 10)
 
 struct piece {
@@ -30,6 +34,7 @@ struct writer {
     size_t backlog;
     int failure;
     bool closing;
+    atomic_bool has_moved;
 };
 
 struct writer *writer_create(int fd, int notify)
@@ -54,8 +59,12 @@ static void write_first(struct writer *writer)
     DL_DELETE(writer->queue, piece);
     int failure = writer->failure;
     pthread_mutex_unlock(&writer->lock);
-    if (!failure && write_all(writer->fd, piece->bytes.data, piece->bytes.length) < 0)
-        failure = errno;
+    for (size_t at = 0; !failure && at < piece->bytes.length; at += SLICE) {
+        failure = write_all(writer->fd, piece->bytes.data + at, MIN(piece->bytes.length - at, SLICE)) < 0
+                      ? errno
+                      : 0;
+        writer->has_moved = true;
+    }
     pthread_mutex_lock(&writer->lock);
     writer->failure = failure;
     writer->backlog -= piece->bytes.length;
@@ -93,6 +102,8 @@ void writer_put(struct writer *writer, struct buffer *bytes)
     if (bytes->length == 0)
         return;
     pthread_mutex_lock(&writer->lock);
+    if (writer->backlog == 0)
+        writer->has_moved = true;
     writer->backlog += bytes->length;
     if (writer->queue && writer->queue->prev->bytes.length + bytes->length < GATHER_BELOW) {
         buffer_append(&writer->queue->prev->bytes, bytes->data, bytes->length);
@@ -117,6 +128,11 @@ size_t writer_backlog(struct writer *writer)
     size_t backlog = writer->backlog;
     pthread_mutex_unlock(&writer->lock);
     return backlog;
+}
+
+bool writer_is_stalled(struct writer *writer)
+{
+    return !atomic_exchange(&writer->has_moved, false) && writer_backlog(writer) > 0;
 }
 
 int writer_failure(struct writer *writer)

@@ -16,5 +16,7 @@ void writer_destroy(struct writer *writer);
 /* Takes the bytes, and leaves the buffer empty. After a failure they are dropped. */
 void writer_put(struct writer *writer, struct buffer *bytes);
 size_t writer_backlog(struct writer *writer);
+/* Whether it has had something to write ever since the last call, and has written none of it. */
+bool writer_is_stalled(struct writer *writer);
 /* The errno of the first write that failed, or 0. */
 int writer_failure(struct writer *writer);

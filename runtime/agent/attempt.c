@@ -7,6 +7,7 @@
 #include <utlist.h>
 
 #include "runtime/base/loop.h"
+#include "runtime/base/system.h"
 #include "runtime/base/units.h"
 
 /* Tasks started between two looks at the loop, so that a failure or Ctrl-C can stop a large launch. */
@@ -114,28 +115,41 @@ static void on_doubt_over(evutil_socket_t fd, short what, void *context)
     (void)fd;
     (void)what;
     struct local_attempt *attempt = context;
-    for (size_t task = 0; task < attempt->task_count; task++) {
-        struct fault fault = attempt->tasks[task].doubted;
-        attempt->tasks[task].doubted.code = 0;
-        if (fault.code)
-            attempt_task_ended(attempt, &fault);
-    }
+    for (size_t i = 0; i < attempt->doubted_count; i++)
+        attempt_task_ended(attempt, &attempt->doubted[i]);
+    attempt->doubted_count = 0;
     attempt_review(attempt);
 }
 
-/* When an allocation ends, all its processes get SIGTERM, and a task may die of it before Muster has had its
- * own. That is an interruption and not a failure, so such a death waits a moment for the news. */
+/* When an allocation ends, all its processes get SIGTERM, and a task may die of it, or save its work and exit
+ * 0, before Muster has had its own. That is an interruption, so an end waits a moment for such news: the
+ * whole moment if it looks like one, and otherwise a hundredth of the task's time, which costs short tasks
+ * nothing. */
+static int64_t doubt_ms(const struct local_attempt *attempt, const struct fault *fault)
+{
+    sigset_t pending;
+    if (attempt->facts.job->direct || attempt->signal)
+        return 0;
+    if (fault_exit_status(fault) == 128 + SIGTERM ||
+        (sigpending(&pending) == 0 && sigismember(&pending, SIGTERM)))
+        return DOUBT_MS;
+    return MIN((now_ms() - attempt->started_ms) / 100, DOUBT_MS);
+}
+
 void attempt_task_reaped(struct local_attempt *attempt, const struct fault *fault)
 {
-    if (attempt->facts.job->direct || attempt->signal || fault_exit_status(fault) != 128 + SIGTERM) {
+    int64_t delay_ms = doubt_ms(attempt, fault);
+    if (delay_ms == 0 && attempt->doubted_count == 0) {
         attempt_task_ended(attempt, fault);
         return;
     }
     attempt->tasks[fault->rank].alive = false;
-    attempt->tasks[fault->rank].doubted = *fault;
+
+    *ARRAY_PUSH(attempt->doubted, attempt->doubted_count) = *fault;
     if (!attempt->doubt)
         attempt->doubt = must(evtimer_new(attempt->agent->base, on_doubt_over, attempt));
-    timer_set(attempt->doubt, DOUBT_MS);
+    if (attempt->doubted_count == 1)
+        timer_set(attempt->doubt, delay_ms);
 }
 
 static bool has_child(const struct local_attempt *attempt, enum child_role wanted)
@@ -239,6 +253,8 @@ static void on_timeout(evutil_socket_t fd, short what, void *context)
     (void)fd;
     (void)what;
     struct local_attempt *attempt = context;
+    if (attempt->doubted_count > 0 && (size_t)attempt->live_tasks == attempt->doubted_count)
+        return;
     char *detail = xasprintf("timed out after %s", duration_format(attempt->facts.step->timeout_ms).text);
     attempt_time_out(attempt, detail);
     free(detail);
@@ -277,6 +293,7 @@ void attempt_begin(struct agent *agent, struct known_job *job, const struct step
     struct local_attempt *attempt = xcalloc(1, sizeof *attempt);
     attempt->agent = agent;
     attempt->job = job;
+    attempt->started_ms = now_ms();
     attempt->serial = order->serial;
     attempt->step_number = order->step;
     attempt->facts = (struct attempt_facts){.job_id = job->id,
@@ -310,6 +327,7 @@ void attempt_free(struct local_attempt *attempt)
     open_files_clear(&attempt->files);
     service_stop_probing(attempt);
     event_close(attempt->doubt);
+    free(attempt->doubted);
     HASH_DEL(attempt->agent->attempts, attempt);
     while (attempt->offspring)
         offspring_destroy(attempt, attempt->offspring);
@@ -334,7 +352,12 @@ static void on_finalized(void *context, int rank)
 
 static void on_aborted(void *context, int rank, int code)
 {
-    report_fault(context, MESSAGE_FAULT, &(struct fault){.cause = CAUSE_ABORT, .rank = rank, .code = code});
+    const struct local_attempt *attempt = context;
+    /* The abort may be the consequence of another rank's end that is being held back. */
+    for (size_t i = 0; i < attempt->doubted_count; i++)
+        if (attempt->doubted[i].rank != rank)
+            report_fault(attempt, MESSAGE_TASK_ENDED, &attempt->doubted[i]);
+    report_fault(attempt, MESSAGE_FAULT, &(struct fault){.cause = CAUSE_ABORT, .rank = rank, .code = code});
 }
 
 static void on_fence(void *context, const char *data, size_t length)

@@ -30,7 +30,7 @@ struct known_job {
 struct task {
     pid_t pid; /* and its process group, which may outlive it; 0 if it never started */
     bool alive;
-    struct fault doubted;        /* how it ended, while that is held back; else its code is 0 */
+
     struct offspring *offspring; /* its world, if it was spawned and has not ended */
 };
 
@@ -65,6 +65,9 @@ struct local_attempt {
     struct event *next_move; /* more tasks to start, the end of lingering, or the end of the grace */
     struct event *timeout;
     struct event *doubt;
+    struct fault *doubted; /* tasks' ends that are held back, in order */
+    size_t doubted_count;
+    int64_t started_ms;
 
     UT_hash_handle hh;
 };

@@ -49,6 +49,7 @@ struct stream {
     int copy; /* or -1 */
     bool copy_only;
     bool ends_last_line;
+    bool keeps_open;
 
     struct buffer unfinished;
     bool line_is_open; /* what was last sent did not end a line */
@@ -242,7 +243,9 @@ static void reach_end(struct stream *stream)
     stream->at_end = true;
     stop_holding(stream);
     yield_floor(stream);
-    if (stream->writer < 0)
+    if (stream->keeps_open)
+        event_del(stream->readable);
+    else if (stream->writer < 0)
         close_pipe(stream);
     stream->handler->ended(stream->context);
 }
@@ -348,6 +351,11 @@ void stream_merge_into(struct stream *stream, int fd)
     stream->ends_last_line = true;
 }
 
+void stream_keep_open(struct stream *stream)
+{
+    stream->keeps_open = true;
+}
+
 int stream_fd(const struct stream *stream)
 {
     return stream->fd;
@@ -369,7 +377,7 @@ void stream_destroy(struct stream *stream, bool forsaken)
     stop_copying(stream, 0);
     event_close(stream->pause);
     buffer_clear(&stream->unfinished);
-    if (forsaken && stream->at_end && stream->fd >= 0) {
+    if (forsaken && stream->at_end && stream->fd >= 0 && stream->writer >= 0) {
         stream->handler = NULL;
         DL_PREPEND(stream->output->spares, stream);
         return;

@@ -39,6 +39,8 @@ struct stream *stream_create_kept(struct output *output, int *writer, const stru
 void stream_copy_to(struct stream *stream, int fd, bool only);
 /* Writes it only to a file that other streams write to as well, so an unfinished last line gets a newline. */
 void stream_merge_into(struct stream *stream, int fd);
+/* For a terminal's master: closing it would hang up a task that has merely closed its own descriptors. */
+void stream_keep_open(struct stream *stream);
 /* -1 once all has been read. */
 int stream_fd(const struct stream *stream);
 /* Ends the stream after what it holds now, though some outside process may still have it open. */

@@ -10,8 +10,7 @@
 
 #include "runtime/base/loop.h"
 #include "runtime/keeper/children.h"
-
-#define ENVIRONMENT_LIMIT (16 << 20)
+#include "runtime/keeper/leftovers.h"
 
 static struct child *find_child(const struct agent *agent, pid_t pid)
 {
@@ -37,15 +36,10 @@ static void forget(struct agent *agent, struct child *child)
 
 static bool carries_mark(pid_t pid, const char *world)
 {
-    char *path = xasprintf("/proc/%d/environ", pid);
-    char *mark = xasprintf(MARK_VARIABLE "=%s", world);
-    struct buffer environment = {0};
-    struct error ignored;
-    buffer_read_file(&environment, path, ENVIRONMENT_LIMIT, &ignored);
-    bool found = memmem(buffer_text(&environment), environment.length, mark, strlen(mark) + 1);
-    buffer_clear(&environment);
-    free(mark);
-    free(path);
+    struct strings mark = {0};
+    env_add(&mark, MARK_VARIABLE, world);
+    bool found = process_has_entries(pid, &mark);
+    strings_clear(&mark);
     return found;
 }
 

@@ -29,7 +29,8 @@ static void on_copy_failed(void *context, const char *why)
 
 static enum stream_mode stream_mode(const struct local_attempt *attempt)
 {
-    if (attempt->facts.step->stdio.labelled)
+    const struct stdio_spec *stdio = &attempt->facts.step->stdio;
+    if (stdio->labelled && stdio->terminal != TERMINAL_INTERACTIVE)
         return STREAM_LINES;
     return attempt->task_count == 1 ? STREAM_RAW : STREAM_PROMPTS;
 }
@@ -150,6 +151,7 @@ static int open_terminal(struct local_attempt *attempt, int rank, struct error *
     }
     set_window(master, stdio->window);
     add_stream(attempt, master, rank, STDOUT_FILENO);
+    stream_keep_open(attempt->streams[attempt->stream_count - 1]);
     return terminal;
 }
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "runtime/base/units.h"
@@ -106,4 +107,12 @@ int buffer_read_file(struct buffer *buffer, const char *path, size_t limit, stru
         error_format(error, "%s is larger than the limit of %s", path, size_format((int64_t)limit).text);
     close(fd);
     return count == 0 ? 0 : -1;
+}
+
+int buffer_read_plain_file(struct buffer *buffer, const char *path, size_t limit, struct error *error)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return error_set(error, "%s is not a regular file", path);
+    return buffer_read_file(buffer, path, limit, error);
 }

@@ -34,3 +34,6 @@ void buffer_clear(struct buffer *buffer);
 
 /* Appends a whole file. Fails, naming the file, if it cannot be read or has more than `limit` bytes. */
 int buffer_read_file(struct buffer *buffer, const char *path, size_t limit, struct error *error);
+
+/* The same, but refuses a pipe or a device, which might never end or answer. */
+int buffer_read_plain_file(struct buffer *buffer, const char *path, size_t limit, struct error *error);

@@ -1,18 +1,18 @@
 #include "runtime/base/loop.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <string.h>
 #include <unistd.h>
-#include <malloc.h>
 
 #include "runtime/base/system.h"
 
 struct event_base *loop_create(struct error *error)
 {
     /* Output passes through in large pieces. Handing each back to the kernel would halve its speed. */
-mallopt(M_MMAP_THRESHOLD, 2 << 20);
-mallopt(M_TRIM_THRESHOLD, 8 << 20);
-struct event_config *config = must(event_config_new());
+    mallopt(M_MMAP_THRESHOLD, 2 << 20);
+    mallopt(M_TRIM_THRESHOLD, 8 << 20);
+    struct event_config *config = must(event_config_new());
     /* The environment is the tasks', and must not choose Muster's back end. */
     event_config_set_flag(config, EVENT_BASE_FLAG_NOLOCK | EVENT_BASE_FLAG_IGNORE_ENV |
                                       EVENT_BASE_FLAG_NO_CACHE_TIME);

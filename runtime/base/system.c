@@ -113,6 +113,21 @@ void remove_tree(const char *path)
     nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
 
+void replace_link(const char *path, const char *text)
+{
+    char *fresh = xasprintf("%s.new", path);
+    unlink(fresh);
+    if (symlink(text, fresh) == 0)
+        rename(fresh, path);
+    free(fresh);
+}
+
+int64_t link_number(const char *path)
+{
+    char text[24] = "";
+    return readlink(path, text, sizeof text - 1) > 0 ? strtoll(text, NULL, 10) : 0;
+}
+
 char *path_join(const char *folder, const char *path)
 {
     return *path == '/' ? xstrdup(path) : xasprintf("%s/%s", strcmp(folder, "/") == 0 ? "" : folder, path);

@@ -44,6 +44,8 @@ void clients_finish(struct controller *controller)
     if (controller->store_failure) {
         strings_clear(&outcome->verdict);
         strings_add(&outcome->verdict, controller->store_failure);
+        strings_add(&outcome->verdict,
+                    "the last moments' work was not stored: \"muster status\" shows what was");
         outcome->state = STATE_INTERRUPTED;
         outcome->exit_code = EXIT_MUSTER;
     }

@@ -1,7 +1,5 @@
 #include "runtime/controller/internal.h"
 
-#include <sys/stat.h>
-
 #include "runtime/base/loop.h"
 
 /* The step's indices, and those of the steps that inherit them, must be known to a reader after a crash. */
@@ -18,21 +16,12 @@ static void record_numbering(struct controller *controller, const struct step *s
     free(heirs);
 }
 
-/* Opening a pipe would stop the loop until something wrote to it. */
-static int read_list(const char *path, struct buffer *text, struct error *error)
-{
-    struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return error_set(error, "%s is not a regular file", path);
-    return buffer_read_file(text, path, LISTING_LIMIT, error);
-}
-
 static void load_list(struct controller *controller, struct order *order)
 {
     struct message record = {.type = RECORD_ITEMS, .step = order->step->number};
     struct error error;
     order->text = &record.tail;
-    if (read_list(order->step->spec->list.file, &record.tail, &error) < 0)
+    if (buffer_read_plain_file(&record.tail, order->step->spec->list.file, LISTING_LIMIT, &error) < 0)
         order->failure = error.text;
     model_commit(controller->model, order);
     if (order->step->items.value_count > 0)

@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/signalfd.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -11,8 +13,10 @@
 #include "runtime/base/loop.h"
 #include "runtime/base/system.h"
 #include "runtime/controller/controller.h"
+#include "runtime/keeper/leftovers.h"
 #include "runtime/link/local_socket.h"
 #include "runtime/link/submission.h"
+#include "runtime/model/expand.h"
 #include "runtime/store/folder.h"
 #include "runtime/store/owner.h"
 #include "runtime/store/recorder.h"
@@ -32,6 +36,7 @@ struct instance {
     struct agent *agent;
     struct event *listener;
     struct event *signals;
+    struct event *termination;
 
     int64_t job;
     char *folder;
@@ -39,6 +44,7 @@ struct instance {
     struct store *store;
     struct history history;
     struct recorder *recorder;
+    bool is_kept; /* its folder is a job's, whatever happens next */
 };
 
 static void on_submitter_closed(void *context)
@@ -81,6 +87,16 @@ static void on_signal(evutil_socket_t fd, short what, void *context)
         event_del(instance->signals);
     if (signal == KEEPER_GONE || signal == SIGTERM || signal == SIGINT)
         controller_stop(instance->controller, signal == KEEPER_GONE ? SIGKILL : signal);
+}
+
+/* The keeper's word of it would come after that of the tasks which it ends. */
+static void on_termination(evutil_socket_t fd, short what, void *context)
+{
+    (void)what;
+    struct instance *instance = context;
+    struct signalfd_siginfo info;
+    if (read(fd, &info, sizeof info) > 0)
+        controller_stop(instance->controller, SIGTERM);
 }
 
 static struct event *watch(struct instance *instance, int fd, event_callback_fn callback)
@@ -133,15 +149,53 @@ static int check_store(struct instance *instance)
     return failure ? error_set(&instance->error, "%s", failure) : 0;
 }
 
+/* They would otherwise go on writing beside the new attempts. */
+static void kill_leftovers(struct instance *instance)
+{
+    struct strings marks = {0};
+    env_add(&marks, STATE_VARIABLE, instance->submission.state);
+    env_add_number(&marks, task_variable_name(VARIABLE_JOB), instance->job);
+    int count = leftovers_kill(&marks);
+    if (count > 0)
+        strings_printf(&instance->notes, "killed %d process%s that the last run had left", count,
+                       count == 1 ? "" : "es");
+    strings_clear(&marks);
+}
+
+static void note_edited_lists(struct instance *instance)
+{
+    const struct job_spec *spec = &instance->submission.spec;
+    for (size_t i = 0; i < spec->step_count; i++) {
+        const struct step_spec *step = &spec->steps[i];
+        const struct buffer *stored = &instance->history.steps[i].items;
+        struct buffer now = {0};
+        struct error ignored;
+        if (stored->length > 0 && step->list.file &&
+            buffer_read_plain_file(&now, step->list.file, LISTING_LIMIT, &ignored) == 0 &&
+            (now.length != stored->length || memcmp(now.data, stored->data, now.length) != 0))
+            strings_printf(
+                &instance->notes,
+                "%s has changed, but the job keeps the list that it read: --redo %s reads it again",
+                step->list.file, step->name);
+        buffer_clear(&now);
+    }
+}
+
 static int reopen(struct instance *instance)
 {
     struct submission *submission = &instance->submission;
+    instance->is_kept = true;
     if (own_store(instance, submission->resumed_job, STORE_WRITE) < 0)
         return -1;
     store_read_history(instance->store, &instance->history);
     if (check_store(instance) < 0)
         return -1;
-    return resume_plan(&submission->spec, &submission->choices, &instance->history, &instance->notes);
+    if (instance->history.was_cut_short)
+        kill_leftovers(instance);
+    if (resume_plan(&submission->spec, &submission->choices, &instance->history, &instance->notes) < 0)
+        return -1;
+    note_edited_lists(instance);
+    return 0;
 }
 
 static int create(struct instance *instance)
@@ -170,14 +224,20 @@ static int store_job(struct instance *instance)
     job_status_clear(&status);
     if (check_store(instance) < 0)
         return -1;
-    return history ? 0
-                   : state_publish_job(submission->state, instance->job, submission->key, &instance->error);
+    if (!history &&
+        (state_publish_job(submission->state, instance->job, submission->key, &instance->error) < 0 ||
+         (submission->is_sole &&
+          state_elect_job(submission->state, instance->job, submission->key, &instance->error) < 0)))
+        return -1;
+    instance->is_kept = true;
+    return 0;
 }
 
 static void tell_finished_before(struct instance *instance)
 {
     struct job_status status = {.id = instance->job};
     store_read_status(instance->store, &status);
+    strings_extend(&status.verdict, instance->notes.items);
     strings_printf(&status.verdict, "job %" PRId64 " had already finished, so nothing was run",
                    instance->job);
     struct message message = status_message(MESSAGE_FINISHED, &status);
@@ -206,6 +266,11 @@ static int run_job(struct instance *instance)
     instance->submitter = NULL;
     controller_launch(instance->controller, instance->job, client, instance->submission.attached);
     instance->signals = watch(instance, instance->ward->signals, on_signal);
+    sigset_t termination;
+    sigemptyset(&termination);
+    sigaddset(&termination, SIGTERM);
+    instance->termination =
+        watch(instance, signalfd(-1, &termination, SFD_CLOEXEC | SFD_NONBLOCK), on_termination);
     event_base_dispatch(instance->base);
     return 0;
 }
@@ -220,10 +285,11 @@ static void shut_down(struct instance *instance)
     store_close(instance->store);
     if (instance->generation > 0)
         owner_release(instance->folder, instance->generation);
-    if (instance->folder && !state_has_job(instance->submission.state, instance->job, NULL))
+    if (instance->folder && !instance->is_kept)
         remove_tree(instance->folder);
     event_close(instance->listener);
     event_close(instance->signals);
+    event_close(instance->termination);
     controller_destroy(instance->controller);
     if (instance->submitter)
         link_flush(instance->submitter, -1);

@@ -3,6 +3,8 @@ libmuster_a_SOURCES += \
 	runtime/keeper/children.h \
 	runtime/keeper/keeper.c \
 	runtime/keeper/keeper.h \
+	runtime/keeper/leftovers.c \
+	runtime/keeper/leftovers.h \
 	runtime/keeper/terminal.c \
 	runtime/keeper/terminal.h \
 	runtime/keeper/watch.c \

@@ -6,6 +6,8 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+static bool interrupt_was_typed;
+
 int watch_signals(struct error *error)
 {
     static const int taken[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
@@ -32,17 +34,30 @@ int watch_next(int fd)
     if (read(fd, &info, sizeof info) != sizeof info)
         return 0;
     int signal = (int)info.ssi_signo;
+    interrupt_was_typed |= signal == SIGINT && info.ssi_code == SI_KERNEL;
     bool is_ignored = sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
     /* A script's background job ignores SIGINT to be safe from Ctrl-C, but "kill -INT" means what it says. */
     return is_ignored && (signal != SIGINT || info.ssi_code != SI_USER) ? 0 : signal;
 }
 
+static void take_default_action(int signal)
+{
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, signal);
+    raise(signal);
+    sigprocmask(SIG_UNBLOCK, &one, NULL);
+    sigprocmask(SIG_BLOCK, &one, NULL);
+}
+
 void watch_suspend(void)
 {
-    sigset_t stop;
-    sigemptyset(&stop);
-    sigaddset(&stop, SIGTSTP);
-    raise(SIGTSTP);
-    sigprocmask(SIG_UNBLOCK, &stop, NULL);
-    sigprocmask(SIG_BLOCK, &stop, NULL);
+    take_default_action(SIGTSTP);
+}
+
+void watch_pass_on_interrupt(int status)
+{
+    /* The leader of a session has no shell above it to tell. */
+    if (interrupt_was_typed && status == 128 + SIGINT && getsid(0) != getpid())
+        take_default_action(SIGINT);
 }

@@ -14,3 +14,7 @@ int watch_next(int fd);
 /* After SIGTSTP: stops as the shell expects, and returns when continued. Where the kernel refuses to stop the
  * process, as in an orphaned process group, it returns at once. */
 void watch_suspend(void);
+
+/* If Ctrl-C was typed and `status` says so, dies of SIGINT: only then does a shell end the loop or script
+ * that ran this. It still shows status 130. */
+void watch_pass_on_interrupt(int status);

@@ -7,6 +7,7 @@ void submission_transfer(struct wire *wire, struct submission *submission)
     wire_text(wire, &submission->state);
     wire_text(wire, &submission->key);
     wire_bool(wire, &submission->attached);
+    wire_bool(wire, &submission->is_sole);
     WIRE_BOUNDED(wire, submission->offer.cores, MOST_CORES + 1);
     wire_int64(wire, &submission->offer.memory_bytes);
     origin_transfer(wire, &submission->origin);

@@ -8,6 +8,7 @@ struct submission {
     char *state; /* absolute */
     char *key;   /* of a new job: see folder.h */
     bool attached;
+    bool is_sole; /* it is new only because no job with its key was found */
     struct offer offer;
     struct origin origin;
     struct job_spec spec;

@@ -6,6 +6,8 @@ libmuster_a_SOURCES += \
 	runtime/model/attempt.c \
 	runtime/model/attempt.h \
 	runtime/model/check.c \
+	runtime/model/clashes.c \
+	runtime/model/clashes.h \
 	runtime/model/events.c \
 	runtime/model/expand.c \
 	runtime/model/expand.h \

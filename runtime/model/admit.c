@@ -8,6 +8,8 @@
 #include "runtime/model/step.h"
 
 #define MOST_REFUSALS 20
+/* Of services times steps. A larger job that its services shut out is found out when that happens. */
+#define MOST_VISITS 10000000
 /* Beyond any machine, and small enough to add up. */
 #define MOST_MEMORY (INT64_C(1) << 56)
 
@@ -119,23 +121,71 @@ static int check_company(const struct model *model, const struct step **company,
     return 0;
 }
 
-static void admit_beside_services(const struct model *model, const struct job *job, struct strings *refusal)
+static void refuse_if_crowded(const struct model *model, const struct step **company, size_t count,
+                              struct strings *refusal)
+{
+    struct error error;
+    if (refusal->count < MOST_REFUSALS && check_company(model, company, count, &error) < 0)
+        strings_printf(refusal, "step \"%s\" can never start: the service \"%s\"%s it no room, since %s",
+                       company[0]->spec->name, company[1]->spec->name,
+                       count > 2 ? " and others leave" : " leaves", error.text);
+}
+
+static void admit_users(const struct model *model, const struct job *job, struct strings *refusal)
 {
     const struct step **seen = xcalloc(job->spec.step_count, sizeof *seen);
-    for (size_t i = 0; i < job->spec.step_count && refusal->count < MOST_REFUSALS; i++) {
+    for (size_t i = 0; i < job->spec.step_count; i++) {
         const struct step *step = &job->steps[i];
         if (!step->uses_services || step->spec->service)
             continue;
         size_t count = 0;
         const struct step **company = list_company(step, seen, &count);
-        struct error error;
-        if (check_company(model, company, count, &error) < 0)
-            strings_printf(refusal, "step \"%s\" can never start: the service \"%s\"%s it no room, since %s",
-                           step->spec->name, company[1]->spec->name,
-                           count > 2 ? " and others leave" : " leaves", error.text);
+        refuse_if_crowded(model, company, count, refusal);
         free(company);
     }
     free(seen);
+}
+
+/* A step that comes after one of a service's users and before another runs while the service is up. */
+static void admit_between_users(const struct model *model, const struct step *service, const int *order,
+                                struct strings *refusal)
+{
+    const struct job *job = service->job;
+    size_t count = job->spec.step_count;
+    struct {
+        bool is_user, is_after, is_before;
+    } *marks = xcalloc(count, sizeof *marks);
+    for (size_t i = 0; i < service->dependant_count; i++)
+        marks[service->dependants[i].step->number].is_user = true;
+    for (size_t i = 0; i < count; i++) {
+        const struct step_spec *early = &job->spec.steps[order[i]];
+        for (size_t n = 0; n < early->need_count; n++)
+            marks[order[i]].is_after |=
+                marks[early->needs[n].step].is_user || marks[early->needs[n].step].is_after;
+        int number = order[count - 1 - i];
+        const struct step_spec *late = &job->spec.steps[number];
+        for (size_t n = 0; n < late->need_count; n++)
+            marks[late->needs[n].step].is_before |= marks[number].is_user || marks[number].is_before;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (marks[i].is_after && marks[i].is_before && !marks[i].is_user)
+            refuse_if_crowded(model, (const struct step *[]){&job->steps[i], service}, 2, refusal);
+    free(marks);
+}
+
+static void admit_beside_services(const struct model *model, const struct job *job, struct strings *refusal)
+{
+    admit_users(model, job, refusal);
+    int *order = NULL;
+    size_t visits = 0;
+    for (size_t i = 0; i < job->spec.step_count && visits < MOST_VISITS; i++) {
+        if (!job->steps[i].spec->service || job->steps[i].dependant_count < 2)
+            continue;
+        order = order ? order : job_spec_order(&job->spec);
+        admit_between_users(model, &job->steps[i], order, refusal);
+        visits += job->spec.step_count;
+    }
+    free(order);
 }
 
 void admit_job(struct model *model, struct job *job, struct strings *refusal)

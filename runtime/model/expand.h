@@ -20,6 +20,9 @@ bool is_variable_name(const char *name);
 #define LEADER_ADDRESS_VARIABLE "MUSTER_LEADER_ADDRESS"
 #define PORT_VARIABLE "MUSTER_PORT"
 
+/* Names the state folder, for the commands that a workflow's tasks run. */
+#define STATE_VARIABLE "MUSTER_STATE"
+
 /* The variables that Muster gives to every task. */
 enum task_variable {
     VARIABLE_JOB,

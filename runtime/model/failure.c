@@ -9,6 +9,7 @@
 #include "runtime/model/stop.h"
 
 #define MILLION 1000000
+#define MOST_VERDICT_LINES 10
 
 static char *target_of(const struct attempt *attempt)
 {
@@ -53,15 +54,21 @@ static void take_action(struct model *model, struct step *step, char *target, co
     if (spec->on_failure == ACTION_KILL_JOB)
         stop_all_but_handlers(model, job, &stop);
     job->exit_code = job->exit_code ? job->exit_code : status;
-    if (job->failed_target) {
+    /* A later failure is told of only if it stopped other work. */
+    bool stopped_others = stop.stopped[STATE_RUNNING] || stop.stopped[STATE_WAITING];
+    bool is_told = !job->failed_target || (stopped_others && job->verdict.count < MOST_VERDICT_LINES);
+    if (job->failed_target)
         free(target);
+    else
+        job->failed_target = target;
+    if (!is_told)
         return;
-    }
-    char *otherwise = !tasks ? xstrdup("nothing else")
+    char *otherwise = spec->service && step->open_users > 0
+                          ? xstrdup("the service, and the steps that need it are cancelled")
+                      : !tasks ? xstrdup("nothing else")
                       : spec->on_failure == ACTION_IGNORE
                           ? xstrdup("nothing, but that world could not go on")
                           : xasprintf("%d running task%s", tasks, tasks == 1 ? "" : "s");
-    job->failed_target = target;
     strings_add(&job->verdict, text);
     strings_adopt(&job->verdict, describe_stop(failure_action_name(spec->on_failure), spec->on_failure_origin,
                                                &stop, otherwise));

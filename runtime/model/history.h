@@ -21,6 +21,7 @@ struct origin {
 struct step_history {
     char *name;
     char *fingerprint;
+    char *list_mark;     /* see list_mark() */
     bool complete;       /* every one of its indices was done */
     struct idset done;   /* indices */
     struct idset *tried; /* tried[k] has the indices whose latest attempt was number k + 1 */
@@ -32,9 +33,15 @@ struct history {
     struct step_history *steps;
     size_t step_count;
     bool succeeded;
+    bool was_cut_short; /* its last run never ended */
 };
 
 void origin_transfer(struct wire *wire, struct origin *origin);
 void origin_clear(struct origin *origin);
 void step_history_clear(struct step_history *step);
 void history_clear(struct history *history);
+
+/* A short text, to free, that stands for what each index of a step's own list means. It is stored. */
+char *list_mark(const struct list_spec *list);
+/* Whether the indices of the list that had `mark` mean the same in `list`, which may have more after them. */
+bool list_extends(const struct list_spec *list, const char *mark);

@@ -38,15 +38,20 @@ void lists_load(struct model *model, struct step *step, const struct buffer *tex
     idset_clear(&indices);
 }
 
-void attempt_variables(const struct attempt *attempt, struct strings *variables)
+void lists_variables(const struct step *step, int64_t index, struct strings *variables)
 {
-    const struct step *step = attempt->step;
     for (size_t i = 0; i < step->spec->list_step_count; i++) {
         const struct step *source = &step->job->steps[step->spec->list_steps[i]];
         const struct list_spec *list = &source->spec->list;
-        items_variables(list->kind == LISTING_NONE ? &list->items : &source->items,
-                        attempt->index - list->start, variables);
+        items_variables(list->kind == LISTING_NONE ? &list->items : &source->items, index - list->start,
+                        variables);
     }
+}
+
+void attempt_variables(const struct attempt *attempt, struct strings *variables)
+{
+    const struct step *step = attempt->step;
+    lists_variables(step, attempt->index, variables);
     for (size_t i = 0; i < step->spec->need_count && step->uses_services; i++) {
         const struct step *service = step_needed(step, i);
         if (!service->spec->service)

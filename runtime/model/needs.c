@@ -1,8 +1,11 @@
 #include "runtime/model/needs.h"
 
+#include <inttypes.h>
 #include <signal.h>
 #include <utlist.h>
 
+#include "runtime/model/clashes.h"
+#include "runtime/model/failure.h"
 #include "runtime/model/step.h"
 #include "runtime/model/stop.h"
 
@@ -128,12 +131,55 @@ static void skip_unfreed(struct step *step)
     idset_clear(&unfreed);
 }
 
+static int check_each(const struct step *step, const struct step *needed, struct error *error)
+{
+    struct idset common = {0};
+    idset_copy(&common, &step->indices);
+    idset_intersect(&common, &needed->indices);
+    uint64_t missing = idset_count(&step->indices) - idset_count(&common);
+    idset_clear(&common);
+    if (missing > 0)
+        return error_set(error, "it needs each of its indices in \"%s\", which lacks %" PRIu64 " of them",
+                         needed->spec->name, missing);
+    return 0;
+}
+
+/* What the workflow's reader cannot check until files have given their lists. */
+static void vet(struct model *model, struct step *step)
+{
+    struct error error;
+    int result = 0;
+    for (size_t i = 0; i < step->spec->need_count && result == 0; i++)
+        if (step->spec->needs[i].kind == NEED_EACH)
+            result = check_each(step, step_needed(step, i), &error);
+    step->is_vetted = true;
+    for (size_t i = 0; i < step->dependant_count; i++)
+        step_touch(model, step->dependants[i].step);
+    if (step_has(step, STATE_WAITING) && (result < 0 || clashes_check(step, &error) < 0))
+        step_fail(model, step, error.text);
+}
+
+static bool lacks_list(const struct step *step)
+{
+    return step->spec->list.kind != LISTING_NONE && step->items.value_count == 0;
+}
+
+static bool can_be_vetted(const struct step *step)
+{
+    for (size_t i = 0; i < step->spec->need_count && step->needs_each; i++)
+        if (step->spec->needs[i].kind == NEED_EACH && !step_needed(step, i)->is_vetted)
+            return false;
+    return step->is_numbered && !lacks_list(step);
+}
+
 static void draw_conclusions(struct model *model, struct step *step)
 {
     const struct step_spec *spec = step->spec;
     const struct step *source = spec->indices_from == NO_STEP ? NULL : &step->job->steps[spec->indices_from];
     if (source && source->is_numbered && !step->is_numbered && step_has(step, STATE_WAITING))
         needs_number(model, step, &source->indices);
+    if (!step->is_vetted && can_be_vetted(step))
+        vet(model, step);
     if (step->needs_each && step->open_each_needs == 0 && !step->has_skipped_unfreed)
         skip_unfreed(step);
     if (spec->service && step->open_users == 0) {
@@ -152,10 +198,10 @@ static void update_queues(struct model *model, struct step *step)
         tell_services(model, step, false);
     }
     is_due &= step->unready_services == 0;
-    bool lacks_list = spec->list.kind != LISTING_NONE && step->items.value_count == 0;
-    LIST_KEEP(model->to_load, step, load_prev, load_next, is_due && lacks_list);
+
+    LIST_KEEP(model->to_load, step, load_prev, load_next, is_due && lacks_list(step));
     LIST_KEEP(model->queue, step, prev, next,
-              is_due && !lacks_list && step_has_startable(model, step) &&
+              is_due && step->is_vetted && step_has_startable(model, step) &&
                   (spec->max_running == 0 || step->running < spec->max_running));
     LIST_KEEP(model->delayed, step, delayed_prev, delayed_next,
               step->retries && step->retries->due_ms > model->now_ms);

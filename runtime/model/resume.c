@@ -14,6 +14,8 @@ struct verdict {
     bool kept;
     bool redo_all;
     struct idset redo;
+    bool renumbered; /* its list has changed, so that its indices mean something else */
+    bool renews;     /* as a service: what it serves will be different */
     bool has_work;
 };
 
@@ -26,7 +28,7 @@ static int by_name(const void *left, const void *right)
 static bool match_steps(const struct job_spec *job, struct history *history, struct verdict *verdicts)
 {
     struct history matched = {xcalloc(job->step_count, sizeof *matched.steps), job->step_count,
-                              history->succeeded};
+                              history->succeeded, history->was_cut_short};
     if (history->step_count > 0)
         qsort(history->steps, history->step_count, sizeof *history->steps, by_name);
     size_t found = 0;
@@ -40,6 +42,7 @@ static bool match_steps(const struct job_spec *job, struct history *history, str
             continue;
         found++;
         verdicts[i].changed = strcmp(old->fingerprint, job->steps[i].fingerprint) != 0;
+        verdicts[i].renumbered = verdicts[i].changed && !list_extends(&job->steps[i].list, old->list_mark);
         matched.steps[i] = *old;
         matched.steps[i].name = NULL;
         *old = (struct step_history){.name = old->name};
@@ -85,12 +88,45 @@ static int read_choices(const struct job_spec *job, const struct strings *texts,
     return result;
 }
 
+static int check_redo(const struct job_spec *job, const struct history *history,
+                      const struct verdict *verdicts, struct strings *notes)
+{
+    int result = 0;
+    for (size_t i = 0; i < job->step_count; i++) {
+        const struct step_spec *step = &job->steps[i];
+        struct idset known = {0};
+        idset_copy(&known, &verdicts[i].redo);
+        idset_intersect(&known, idset_is_empty(&step->indices) ? &history->steps[i].done : &step->indices);
+        if (!idset_is_empty(&verdicts[i].redo) && idset_is_empty(&known)) {
+            strings_printf(notes, "--redo: step \"%s\" has finished none of those indices", step->name);
+            result = -1;
+        }
+        idset_clear(&known);
+    }
+    return result;
+}
+
 static bool need_stands(const struct need *need, int64_t index, const struct history *history,
                         const struct verdict *verdicts)
 {
     if (need->kind == NEED_EACH)
         return idset_contains(&history->steps[need->step].done, index);
-    return need->kind == NEED_READY || !verdicts[need->step].has_work;
+    return need->kind == NEED_READY ? !verdicts[need->step].renews : !verdicts[need->step].has_work;
+}
+
+/* As a failure step was, when what it needs succeeded; so what follows it has no cause to run again. */
+static bool will_be_skipped(const struct step_spec *step, const struct history *history,
+                            const struct verdict *verdicts)
+{
+    for (size_t n = 0; n < step->need_count; n++) {
+        const struct need *need = &step->needs[n];
+        bool needs_success = need->kind == NEED_SUCCESS || need->kind == NEED_EACH;
+        if (!verdicts[need->step].has_work &&
+            (need->kind == NEED_FAILURE ||
+             (needs_success && idset_is_empty(&history->steps[need->step].done))))
+            return true;
+    }
+    return false;
 }
 
 /* A finished index stands unless it is to be redone, or something that it needed will run again. */
@@ -98,10 +134,12 @@ static void prune(const struct step_spec *step, struct step_history *past, struc
                   const struct history *history, const struct verdict *verdicts)
 {
     bool is_listed = !idset_is_empty(&step->indices);
-    bool rereads = verdict->redo_all || (verdict->changed && !verdict->kept && idset_is_empty(&past->done));
+    bool rereads = verdict->redo_all;
     for (size_t n = 0; n < step->need_count; n++)
         rereads |= step->needs[n].kind == NEED_EACH ? verdicts[step->needs[n].step].redo_all
                                                     : !need_stands(&step->needs[n], 0, history, verdicts);
+    verdict->renews = rereads || !idset_is_empty(&verdict->redo);
+    rereads |= verdict->changed && idset_is_empty(&past->done);
     /* A list that is read again may number its items anew. */
     verdict->redo_all = rereads;
     if (rereads) {
@@ -120,6 +158,7 @@ static void prune(const struct step_spec *step, struct step_history *past, struc
     }
     verdict->has_work = is_listed ? idset_count(&past->done) < idset_count(&step->indices)
                                   : !past->complete || dropped || rereads;
+    verdict->has_work &= !will_be_skipped(step, history, verdicts);
 }
 
 /* A service has to run again for the sake of any step that has work and needs it. */
@@ -149,7 +188,13 @@ static size_t list_changes(const struct job_spec *job, const struct history *his
         uint64_t finished = idset_count(&history->steps[i].done);
         bool needs_choice =
             verdict->changed && finished > 0 && !verdict->kept && idset_is_empty(&verdict->redo);
-        if (needs_choice && undecided++ < MOST_LISTED)
+        if (verdict->renumbered && finished > 0 && undecided++ < MOST_LISTED)
+            strings_printf(
+                notes,
+                "the list of step \"%s\" has changed, so its %" PRIu64
+                " finished indices no longer mean the same: add --redo %s, or add new items only at the end",
+                name, finished, name);
+        else if (needs_choice && undecided++ < MOST_LISTED)
             strings_printf(notes,
                            "step \"%s\" has changed, and %" PRIu64 " of its indices finished before that: "
                            "add --redo %s to run them again, or --keep %s",
@@ -169,6 +214,7 @@ int resume_plan(const struct job_spec *job, const struct resume_choices *choices
     bool differs = match_steps(job, history, verdicts) || choices->redo.count > 0;
     int result = read_choices(job, &choices->redo, true, verdicts, notes) |
                  read_choices(job, &choices->keep, false, verdicts, notes);
+    result |= check_redo(job, history, verdicts, notes);
     int *order = job_spec_order(job);
     for (size_t i = 0; i < job->step_count; i++) {
         int number = order[i];

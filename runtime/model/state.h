@@ -93,6 +93,7 @@ struct step {
     int64_t failures;
     char *trouble;   /* why it failed as a whole, or NULL */
     bool was_killed; /* by a failure action */
+    bool is_spared;  /* while a job is being stopped */
     bool ended;
 
     struct dependant *dependants;
@@ -103,6 +104,7 @@ struct step {
     bool needs_each;
     bool has_each_dependants;
     bool has_skipped_unfreed;
+    bool is_vetted;  /* its indices have been checked against its needs and its output files */
     bool is_handler; /* it needs "failure" or "always" */
     bool uses_services;
     bool has_called_services;

@@ -29,11 +29,36 @@ void stop_step(struct model *model, struct step *step, struct stop *stop)
         stop_positions(model, step, NULL, stop);
 }
 
+/* A handler that is to run needs its services too. */
+static void stop_all(struct model *model, struct job *job, struct stop *stop,
+                     bool (*spares)(const struct step *step))
+{
+    int *order = job_spec_order(&job->spec);
+    for (size_t i = job->spec.step_count; i-- > 0;) {
+        struct step *step = &job->steps[order[i]];
+        bool is_spared = !step->ended && (step->is_spared || (spares && spares(step)));
+        step->is_spared = false;
+        for (size_t n = 0; is_spared && n < step->spec->need_count; n++)
+            step_needed(step, n)->is_spared |= step->spec->needs[n].kind == NEED_READY;
+        if (!is_spared)
+            stop_step(model, step, stop);
+    }
+    free(order);
+}
+
+static bool is_handler(const struct step *step)
+{
+    return step->is_handler;
+}
+
+static bool is_untriggered_handler(const struct step *step)
+{
+    return step->is_handler && step->unmet_needs > 0;
+}
+
 void stop_all_but_handlers(struct model *model, struct job *job, struct stop *stop)
 {
-    for (size_t i = 0; i < job->spec.step_count; i++)
-        if (!job->steps[i].is_handler)
-            stop_step(model, &job->steps[i], stop);
+    stop_all(model, job, stop, is_handler);
 }
 
 /* A first cancellation leaves the handlers that are yet to be triggered, so that they can tidy up after it.
@@ -50,11 +75,7 @@ void stop_for_signal(struct model *model, struct job *job, int signal)
     bool passed_on = signal == SIGKILL || (job->spec.direct && signal != SIGPIPE);
     struct stop stop = {.signal = passed_on ? signal : SIGTERM,
                         .outcome = job->stop_signal == SIGINT ? STATE_CANCELLED : STATE_INTERRUPTED};
-    for (size_t i = 0; i < job->spec.step_count; i++) {
-        struct step *step = &job->steps[i];
-        if (!spares_handlers || !step->is_handler || step->unmet_needs == 0)
-            stop_step(model, step, &stop);
-    }
+    stop_all(model, job, &stop, spares_handlers ? is_untriggered_handler : NULL);
 }
 
 void stop_for_cancel(struct model *model, struct job *job, int number, const struct idset *indices)

@@ -26,6 +26,7 @@ static const char schema[] =
                                             "CREATE TABLE origin (part TEXT, value TEXT);"
                                             "CREATE TABLE steps (id INTEGER PRIMARY KEY, name TEXT UNIQUE, "
                                             "position INTEGER, fingerprint TEXT,"
+                                            " list_mark TEXT,"
                                             " is_indexed INTEGER, tasks INTEGER, state TEXT, waiting TEXT, "
                                             "running TEXT, done TEXT, failed TEXT,"
                                             " cancelled TEXT, interrupted TEXT, skipped TEXT);"
@@ -203,9 +204,11 @@ static void open_output(struct store *store, enum store_mode mode)
     if (store->output < 0 && mode != STORE_READ)
         store_fail(store, "cannot open %s: %s", path, strerror(errno));
     free(path);
-    /* Beyond the last recorded piece, a crash may have left bytes that nothing refers to. */
-    sqlite3_stmt *row = query(store, "SELECT start + length FROM output ORDER BY id DESC LIMIT 1", "");
-    store->output_size = query_row(store, row) ? sqlite3_column_int64(row, 0) : 0;
+    if (mode == STORE_READ || store->failed)
+        return;
+    /* If the file has been cut short, new output must not be taken for what was lost. */
+    store->output_size = lseek(store->output, 0, SEEK_END);
+    EXECUTE(store, "UPDATE output SET start = -1 WHERE start + length > ?", "i", store->output_size);
 }
 
 struct store *store_open(const char *folder, enum store_mode mode, struct error *error)

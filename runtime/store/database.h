@@ -8,6 +8,10 @@
 /* The columns of `steps` that hold its indices, in the order of enum state. */
 #define STATE_COLUMNS "waiting, running, done, failed, cancelled, interrupted, skipped"
 
+/* A link that holds the number of the last run whose end is on disk. SQLite takes a damaged log for one that
+ * a crash cut short, and this tells the two apart. */
+#define ENDED_LINK "ended"
+
 struct prepared {
     const char *sql;
     sqlite3_stmt *statement;
@@ -29,6 +33,7 @@ struct store {
     int64_t *step_ids; /* by position in this run's job */
     size_t step_count;
     bool folder_synced;
+    bool has_ended;
 };
 
 PRINTF_LIKE(2, 3) void store_fail(struct store *store, const char *format, ...);

@@ -8,7 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "runtime/base/hash.h"
 #include "runtime/base/system.h"
+#include "runtime/base/units.h"
 
 #define KEY_LIMIT (64 << 20)
 
@@ -118,6 +120,20 @@ bool state_has_job(const char *state, int64_t job, const char *key)
     buffer_clear(&text);
     free(path);
     return has;
+}
+
+int state_elect_job(const char *state, int64_t job, const char *key, struct error *error)
+{
+    char *path = xasprintf("%s/jobs/first-%016" PRIx64, state, hash_bytes(HASH_START, key, strlen(key)));
+    int64_t first = symlink(number_format(job).text, path) == 0 ? job : link_number(path);
+    bool has_lost = first != job && state_has_job(state, first, key);
+    if (first != job && !has_lost)
+        replace_link(path, number_format(job).text);
+    free(path);
+    return has_lost ? error_set(error,
+                                "job %" PRId64 " has just been started for the same workflow and parameters",
+                                first)
+                    : 0;
 }
 
 void state_list_jobs(const char *state, struct idset *jobs)

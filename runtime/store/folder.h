@@ -15,6 +15,9 @@ int64_t state_claim_job(const char *state, struct error *error);
 
 /* A job exists once it has a key, which says what was run: "run --continue" looks for its own. */
 int state_publish_job(const char *state, int64_t job, const char *key, struct error *error);
+/* Of several published jobs that were started at once to continue `key`, lets one go on, and refuses the
+ * others. */
+int state_elect_job(const char *state, int64_t job, const char *key, struct error *error);
 /* With a NULL key, any will do. */
 bool state_has_job(const char *state, int64_t job, const char *key);
 

@@ -150,10 +150,8 @@ int owner_beat(const char *folder, int64_t generation, struct error *error)
 void owner_release(const char *folder, int64_t generation)
 {
     char *path = link_path(folder, generation);
-    char *fresh = xasprintf("%s.new", path);
+
     /* If this fails, as on a full disk, the owner is found to have died instead. */
-    if (symlink(RELEASED, fresh) == 0)
-        rename(fresh, path);
-    free(fresh);
+    replace_link(path, RELEASED);
     free(path);
 }

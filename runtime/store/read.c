@@ -5,6 +5,8 @@
  */
 #include "runtime/store/database.h"
 
+#include "runtime/base/system.h"
+
 #include <signal.h>
 #include <stdlib.h>
 
@@ -51,7 +53,8 @@ static void read_steps(struct store *store, struct job_status *status, bool was_
 
 void store_read_status(struct store *store, struct job_status *status)
 {
-    sqlite3_stmt *row = query(store, "SELECT name, state, exit_code, verdict, failed_target FROM job", "");
+    sqlite3_stmt *row =
+        query(store, "SELECT name, state, exit_code, verdict, failed_target, run FROM job", "");
     if (!query_row(store, row)) {
         store_fail_damaged(store, "it holds no job");
         return;
@@ -62,6 +65,11 @@ void store_read_status(struct store *store, struct job_status *status)
     strings_split(&status->verdict, column_text(row, 3), "\n");
     status->failed_target = *column_text(row, 4) ? xstrdup(column_text(row, 4)) : NULL;
     bool was_cut_short = !state_is_final(status->state);
+    char *path = path_join(store->folder, ENDED_LINK);
+    if (link_number(path) > sqlite3_column_int64(row, 5) - was_cut_short)
+        store_fail_damaged(store, "its log has lost the end of the last run");
+    free(path);
+    store->has_ended = !was_cut_short;
     if (was_cut_short) {
         status->state = STATE_INTERRUPTED;
         status->exit_code = 128 + SIGKILL;
@@ -96,15 +104,19 @@ void store_read_history(struct store *store, struct history *history)
     struct job_status status = {0};
     store_read_status(store, &status);
     history->succeeded = status.state == STATE_DONE;
+    history->was_cut_short = !store->has_ended;
     /* A step that has left the workflow and returns must still number its attempts on from the old ones. */
     sqlite3_stmt *row = query(
-        store, "SELECT id, name, fingerprint, position, bytes FROM steps LEFT JOIN items ON step = id", "");
+        store,
+        "SELECT id, name, fingerprint, position, bytes, list_mark FROM steps LEFT JOIN items ON step = id",
+        "");
     while (query_row(store, row)) {
         struct step_history *step = ARRAY_PUSH(history->steps, history->step_count);
         bool is_current = sqlite3_column_type(row, 3) != SQLITE_NULL;
         size_t position = (size_t)sqlite3_column_int64(row, 3);
         step->name = xstrdup(column_text(row, 1));
         step->fingerprint = xstrdup(is_current ? column_text(row, 2) : "");
+        step->list_mark = xstrdup(column_text(row, 5));
         if (is_current && position < status.step_count) {
             step->complete = status.steps[position].state == STATE_DONE;
             idset_copy(&step->done, &status.steps[position].indices[STATE_DONE]);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "runtime/base/system.h"
+#include "runtime/base/units.h"
 
 static void write_step(struct store *store, int64_t id, const struct step_status *step)
 {
@@ -39,11 +40,13 @@ static int64_t declare_step(struct store *store, int64_t position, const struct 
 {
     sqlite3_stmt *row = query(store, "SELECT id FROM steps WHERE name = ?", "t", spec->name);
     int64_t id = store->run > 1 && query_row(store, row) ? sqlite3_column_int64(row, 0) : 0;
+    char *mark = list_mark(&spec->list);
     EXECUTE(store,
-            "REPLACE INTO steps (id, name, position, fingerprint, is_indexed, tasks) VALUES (nullif(?, 0), "
-            "?, ?, ?, ?, ?)",
-            "ititii", id, spec->name, position, spec->fingerprint, (int64_t)status->indexed,
+            "REPLACE INTO steps (id, name, position, fingerprint, list_mark, is_indexed, tasks)"
+            " VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?)",
+            "itittii", id, spec->name, position, spec->fingerprint, mark, (int64_t)status->indexed,
             (int64_t)status->tasks);
+    free(mark);
     return sqlite3_last_insert_rowid(store->database);
 }
 
@@ -59,6 +62,7 @@ void store_begin_run(struct store *store, const struct origin *origin, const str
     sqlite3_stmt *row = query(store, "SELECT run + 1 FROM job", "");
     store->run = query_row(store, row) ? sqlite3_column_int64(row, 0) : 0;
     store_write_origin(store, origin);
+    store->has_ended = false;
     EXECUTE(store, "UPDATE steps SET position = NULL", "");
     store->step_count = job->step_count;
     store->step_ids = xcalloc(job->step_count, sizeof *store->step_ids);
@@ -93,6 +97,7 @@ static void add_status(struct store *store, const struct message *record)
     struct wire wire = message_reader(record);
     job_status_transfer(&wire, &status);
     write_status(store, &status);
+    store->has_ended = state_is_final(status.state);
     job_status_clear(&status);
 }
 
@@ -146,5 +151,10 @@ void store_commit(struct store *store)
         store_fail(store, "cannot write the output to %s: %s", store->folder, strerror(errno));
     store->output_unsynced = false;
     end_transaction(store);
+    if (store->has_ended && !store->failed) {
+        char *path = path_join(store->folder, ENDED_LINK);
+        replace_link(path, number_format(store->run).text);
+        free(path);
+    }
     EXECUTE(store, "BEGIN", "");
 }

@@ -77,8 +77,13 @@ static int deal_by_slots(struct hand *hand, struct error *error)
         hand->seating->round++;
         fill_slots(hand);
     }
-    for (size_t i = 0; hand->left > 0; i = i + 1 < site_count(hand) ? i + 1 : 0)
-        give(hand, site_at(hand, i), 1);
+    for (size_t i = 0, passed = 0; hand->left > 0; i = i + 1 < site_count(hand) ? i + 1 : 0) {
+        struct site *site = site_at(hand, i);
+        bool is_full = site->host->most_tasks && site->tasks >= site->host->most_tasks;
+        passed = is_full ? passed + 1 : 0;
+        if (!is_full || passed > site_count(hand))
+            give(hand, site, 1);
+    }
     return 0;
 }
 

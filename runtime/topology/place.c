@@ -15,6 +15,10 @@ static enum ranking implied_ranking(const struct place_request *request)
 
 static struct place_request with_implications(struct place_request request)
 {
+    /* Several tasks on each core, with a thread each. */
+    request.hwthreads |= request.mapping == MAP_PPR && request.map_level == LEVEL_CORE &&
+                         request.per_object > 1 && request.binding == BIND_OBJECT &&
+                         request.bind_level == LEVEL_HWTHREAD;
     bool takes_one_core =
         request.binding == BIND_OBJECT && request.bind_level == LEVEL_CORE && !request.hwthreads;
     if (!request.cpus_per_task && (request.ordered || takes_one_core))

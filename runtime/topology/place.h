@@ -16,6 +16,7 @@ struct place_host {
     struct slots slots;
     const struct idset *cores; /* those that may be used, or NULL for all */
     const struct idset *gpus;  /* likewise */
+    int most_tasks; /* that it takes when tasks outnumber the slots, while others have room; or 0 */
 };
 
 /* The tasks of one program. */

@@ -225,6 +225,9 @@ int site_init(struct site *site, const struct place_host *host, const struct pla
                         request->map_level >= (request->hwthreads ? LEVEL_HWTHREAD : LEVEL_CORE);
     site_group(site, is_too_small ? LEVEL_NODE : request->map_level);
     site->capacity = capacity_of(site, request);
+    if (request->mapping == MAP_PPR && host->slots.exact && host->slots.count > site->capacity)
+        return error_set(error, "%d tasks on %s are too many: ppr:%d:%s has places for %d", host->slots.count,
+                         host->name, request->per_object, level_name(request->map_level), site->capacity);
     return 0;
 }
 

@@ -110,6 +110,36 @@ def test_a_damaged_store_is_named_and_spoils_no_other_job(muster: Muster, damage
 def test_output_that_was_cut_short_is_not_passed_off_as_whole(muster: Muster) -> None:
     os.truncate(finished_job(muster) / "output", 6)
     assert muster("logs", 1, status=125).said("damaged", "output")
+    muster("resume", 1, status=1)
+    assert muster("logs", "1/a/2", "--attempt", 1, status=125).said("damaged")
+    assert muster("logs", "1/a/2").out == "out\n"
+
+
+def test_a_log_that_has_lost_its_end_is_not_taken_for_a_crash(muster: Muster) -> None:
+    log = finished_job(muster) / "store.db-wal"
+    os.truncate(log, log.stat().st_size - 100)
+    assert muster("resume", 1, status=125).said("damaged")
+
+
+def test_what_outlived_a_crash_is_killed_before_the_job_goes_on(crashing: Muster) -> None:
+    job = crashing.start_workflow("steps: {a: {run: '[ $MUSTER_ATTEMPT = 2 ] || (hold; true); true'}}")
+    crashing.holds.wait_started("a.0.0")
+    assert steps_of(crashing) == {"a": {"running": "0"}}
+    kill_muster(crashing)
+    job.wait(None)
+    assert crashing.holds.alive() == {"a.0.0"}
+    assert crashing("resume", 1).said("killed", "had left")
+    assert crashing.holds.alive() == set()
+
+
+def test_every_third_index_may_fail(muster: Muster) -> None:
+    """The benchmark's "ragged" rows time this."""
+    count = 30 * int(os.environ.get("TEST_REPEATS", "50"))
+    muster.start_workflow(f"steps: {{a: {{count: {count}, shell: sh, run: exit $((MUSTER_INDEX % 3 / 2))}}}}"
+                          ).process.wait(timeout=count)
+    sets = {state: members(indices) for state, indices in steps_of(muster)["a"].items()}
+    assert sets == {"failed": set(range(2, count, 3)), "done": set(range(count)) - sets["failed"]}
+    assert len(list((muster.folder / ".muster/jobs/1").iterdir())) < 10
 
 
 def test_a_store_of_a_later_format_is_left_alone(muster: Muster) -> None:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import os
 import shlex
 
 import pytest
 
-from .harness import BUILD, Muster
+from .harness import BUILD, Muster, Result
 
 
 @pytest.mark.parametrize("count", ["-n 5", "-n5", "--n 5", "-np 5", "--np=5", "--ntasks=5", "-ntasks 5"])
@@ -81,6 +82,8 @@ def test_under_mpiruns_name_they_have_its_meanings(muster: Muster, name: str, op
     ("-t5", "--timeout"),
     ("--partition=gpu", "sbatch"),
     ("--mca rmaps_base_mapping_policy core", "--map-by"),
+    ("--mca mca_base_env_list A=1", "-x NAME"),
+    ("--mca orte_tag_output 1", "own launcher"),
     ("--lable", "--label"),
     ("--never-heard-of", "unknown option"),
 ])
@@ -88,6 +91,23 @@ def test_an_unsupported_option_is_refused_by_name(muster: Muster, line: str, adv
     name = line.split()[0].split("=")[0].rstrip("5")
     assert muster("exec", *line.split(), "touch", "ran", status=125).said(name, advice)
     assert not (muster.folder / "ran").exists()
+
+
+def dry_run(muster: Muster, options: str, status: int = 0) -> Result:
+    return muster("exec", "--dry-run", "--json", "--topology", "core:2 pu:2", *options.split(), "x",
+                  status=status)
+
+
+def test_extra_tasks_go_to_hosts_that_may_take_them(muster: Muster) -> None:
+    muster.write("hosts", "a slots=2 max_slots=2\nb slots=2 max_slots=3\n")
+    assert [task["host"] for task in json.loads(dry_run(muster, "-f hosts -n 5").out)["tasks"]] == [*"aabbb"]
+    assert dry_run(muster, "-f hosts -n 6", 125).said("max_slots")
+
+
+def test_ppr_gives_threads_and_refuses_a_conflict(muster: Muster) -> None:
+    tasks = json.loads(dry_run(muster, "--map-by ppr:2:core --bind-to hwthread").out)["tasks"]
+    assert [task["cpus"] for task in tasks] == ["0", "1", "2", "3"]
+    assert dry_run(muster, "-npernode 2 --map-by ppr:1:node", 125).said("ppr:1:node")
 
 
 def test_a_program_in_the_working_folder_is_found_after_the_path(muster: Muster) -> None:

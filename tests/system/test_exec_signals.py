@@ -146,6 +146,16 @@ def test_ctrl_z_stops_every_rank_and_fg_resumes_them(muster: Muster, shell: Term
     os.close(gate)
 
 
+def test_ctrl_c_ends_a_loop_of_launches(muster: Muster, shell: Terminal) -> None:
+    shell.type("bash -c 'for n in 1 2; do muster exec -n 1 hold $n; done'\n")
+    muster.holds.wait_started("1")
+    shell.type("\x03")
+    wait_until(lambda: shell.text().count("ready> ") == 2, "the prompt is back")
+    shell.type("echo status $?\n")
+    shell.expect("status 130")
+    assert muster.holds.started() == {"1"}
+
+
 def test_ctrl_d_ends_what_is_typed(muster: Muster, terminal: Terminal) -> None:
     job = terminal.start(muster, "muster", "exec", "-n", 2, "-l", "--stdin", "all", "wc", "-l")
     terminal.type("one\ntwo\n\x04")

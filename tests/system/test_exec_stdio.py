@@ -126,6 +126,21 @@ def test_a_stalled_reader_costs_no_memory_and_ctrl_c_still_works(muster: Muster,
     os.close(output)
 
 
+def test_output_that_a_signal_cuts_off_is_never_a_success(muster: Muster) -> None:
+    unread, output = os.pipe()
+    job = muster.start("exec", "-n", 1, "sh", "-c", "seq 30000; echo saved >&2", stdout=output)
+    wait_until(lambda: job.err() == "saved\n" and not muster.named("sh"), "the task has ended")
+    job.process.terminate()
+    assert job.wait(143).said("dropped")
+    os.close(unread)
+    os.close(output)
+
+
+def test_a_task_may_close_its_terminal(muster: Muster) -> None:
+    muster("exec", "--pty", "-n", 2, "sh", "-c", 'exec > "$MUSTER_RANK" 2>&1; sleep 0.3; echo finished')
+    assert muster.read("0") == muster.read("1") == "finished\n"
+
+
 def test_output_that_cannot_be_written_is_a_failure(muster: Muster) -> None:
     assert muster.shell("muster exec -n 1 echo lost > /dev/full", status=125).said("No space left")
 

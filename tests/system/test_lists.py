@@ -66,7 +66,8 @@ def test_a_list_is_stored_with_its_job(muster: Muster) -> None:
     assert steps_of(muster)["after"] == {"done": "0", "skipped": "1"}
     muster.write("list", "all\nnew\nlines\n")
     muster.write("ok", "")
-    assert muster("resume", "last").lines == ["use/1: bad", "after/1: bad"]
+    resumed = muster("resume", "last")
+    assert resumed.lines == ["use/1: bad", "after/1: bad"] and resumed.said("list has changed", "--redo use")
     muster.write("source", "fresh\n")
     assert muster("resume", "last", "--redo", "find").lines == ["use/0: fresh", "after/0: fresh"]
 
@@ -76,3 +77,17 @@ def test_indices_pick_among_a_lists_items(muster: Muster) -> None:
     workflow = "steps: {s: {each-line: list, run: printenv MUSTER_ITEM}}"
     assert muster.run(workflow, "--indices", "s=2", *ROOMY).lines == ["s/2: c"]
     assert "3" in muster.run(workflow, "--indices", "s=3", status=125).err
+
+
+def test_each_of_indices_that_a_late_list_lacks_is_a_failure(muster: Muster) -> None:
+    muster.write("source", "one\ntwo\n")
+    workflow = PIPELINE.replace("after: {", "after: {count: 3, ")
+    assert muster.run(workflow, status=125).said("after failed", '"use"', "lacks 1")
+
+
+def test_a_late_list_with_a_repeated_file_name_fails_before_any_is_written(muster: Muster) -> None:
+    muster.write("source", "one\nsame\nsame\n")
+    workflow = PIPELINE.replace("after: {", "after: {stdout: '${MUSTER_ITEM}.txt', ")
+    assert muster.run(workflow, status=125).said("indices 1 and 2", "same.txt")
+    assert muster("resume", 1, status=125).said("indices 1 and 2")
+    assert list(muster.folder.glob("*.txt")) == []

@@ -151,15 +151,28 @@ def test_services_that_do_not_fit_together_take_turns(muster: Muster) -> None:
     assert job_of(muster)["state"] == "done"
 
 
-def test_work_that_a_service_shuts_out_fails_instead_of_hanging(muster: Muster) -> None:
+@pytest.mark.parametrize("needs, words", [("[early]", "leaves it no room"), ("[gate]", "services hold")])
+def test_work_that_a_service_shuts_out_never_hangs(muster: Muster, needs: str, words: str) -> None:
+    """Only in the first is that certain beforehand."""
+    result = muster.run(f"""
+        steps:
+          db: {{service: true, run: touch up; sleep 1000}}
+          early: {{needs: db, run: "true"}}
+          gate: {{run: 'until [ -e up ]; do sleep 0.01; done'}}
+          wide: {{needs: {needs}, tasks: 2, run: "true"}}
+          late: {{needs: [db, wide], run: "true"}}
+        """, "--node-cores", 2, status=125)
+    assert result.said("wide", words)
+
+
+def test_a_handler_keeps_its_service_after_kill_job(muster: Muster) -> None:
     result = muster.run("""
         steps:
+          a: {run: exit 3, on-failure: kill-job}
           db: {service: true, run: sleep 1000}
-          early: {needs: db, run: "true"}
-          wide: {needs: early, tasks: 2, run: "true"}
-          late: {needs: [db, wide], run: "true"}
-        """, "--node-cores", 2, status=125)
-    assert result.said("wide", "service")
+          report: {needs: {a: always, db: ready}, run: echo ran}
+        """, *ROOMY, status=3)
+    assert result.lines == ["report: ran"]
 
 
 def test_a_world_has_a_leader_and_a_free_port(muster: Muster) -> None:

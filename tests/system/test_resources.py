@@ -109,9 +109,10 @@ def test_ranks_and_streams_merge_into_a_file_by_lines(muster: Muster) -> None:
 
 
 def test_two_indices_never_share_a_file(muster: Muster) -> None:
-    muster.write("list", "same\nsame\n")
+    """Through a link, which only the agent can see."""
+    (muster.folder / "0").mkdir()
+    (muster.folder / "1").symlink_to("0")
     result = muster.run("""
-        steps: {a: {each-line: list, max-running: 1, stdout: "${MUSTER_ITEM}", run: printenv MUSTER_INDEX}}
+        steps: {a: {count: 2, max-running: 1, stdout: "${MUSTER_INDEX}/out", run: printenv MUSTER_INDEX}}
         """, status=126)
-    assert result.said("a/1 failed", "another index", "same")
-    assert muster.read("same") == "0\n"
+    assert result.said("a/1 failed", "another index") and muster.read("0/out") == "0\n"

@@ -9,6 +9,8 @@ import pytest
 
 from .harness import ROOMY, Muster
 from .jobs import job_of, steps_of
+from .processes import parent_of
+from .waiting import wait_until
 
 PIPELINE = """
     params: {word: first}
@@ -120,3 +122,64 @@ def test_the_end_of_an_allocation_spends_no_retry_and_runs_no_handler(muster: Mu
     muster.holds.release_all()
     muster("resume", 1)
     assert muster.holds.survived() == {"0.2", "1.2", "2.1"} and not (muster.folder / "ran").exists()
+
+
+@pytest.mark.parametrize("values, ran", [("x: [1, 2, 3], y: [a, b]", ["2a", "2b", "3a", "3b"]),
+                                         ("x: [0, 1, 2], y: [a, b]", None),
+                                         ("x: [1, 2], y: [a, b, c]", None)])
+def test_finished_work_is_kept_only_while_its_indices_mean_the_same(muster: Muster, values: str,
+                                                                    ran: list[str] | None) -> None:
+    workflow = "steps: {s: {matrix: {%s}, max-running: 1, run: 'echo $x$y; [ $x = 1 -o -e fixed ]'}}"
+    muster.run(workflow % "x: [1, 2], y: [a, b]", status=1)
+    muster.write("fixed", "")
+    muster.write("flow.yaml", workflow % values)
+    if ran:
+        assert [line[-2:] for line in muster("resume", 1, "--keep", "s").lines] == ran
+    else:
+        assert muster("resume", 1, "--keep", "s", status=125).said("no longer mean the same", "--redo s")
+        assert len(muster("resume", 1, "--redo", "s").lines) == 6
+
+
+def test_redo_of_an_index_that_does_not_exist_is_refused(failed: Muster) -> None:
+    assert failed("resume", 1, "--redo", "solve/99", status=125).said("none of those")
+
+
+def test_redo_passes_through_a_service(muster: Muster) -> None:
+    muster.run("""
+        steps:
+          prepare: {run: echo}
+          db: {needs: prepare, service: true, run: sleep 1000}
+          use: {needs: db, run: echo}
+        """, *ROOMY)
+    assert labels(muster("resume", 1, "--redo", "prepare", *ROOMY).lines) == ["prepare", "use"]
+
+
+def test_what_follows_a_rightly_skipped_step_is_not_repeated(muster: Muster) -> None:
+    muster.run("""
+        steps:
+          a: {run: echo}
+          rescue: {needs: {a: failure}, run: echo}
+          last: {needs: {a: always, rescue: always}, run: echo}
+          other: {run: echo; test -e fixed}
+        """, status=1)
+    muster.write("fixed", "")
+    assert labels(muster("resume", 1).lines) == ["other"]
+
+
+def test_simultaneous_continues_run_the_work_once(muster: Muster) -> None:
+    muster.write("flow.yaml", "steps: {a: {run: hold}}")
+    runs = [muster.start("run", "--continue", "flow.yaml") for _ in range(4)]
+    wait_until(lambda: sum(run.process.poll() == 125 for run in runs) == 3, "three have been refused")
+    muster.holds.release_all()
+    assert sorted(run.wait(None).status for run in runs) == [0, 125, 125, 125]
+    assert len(muster("status").lines) == 2
+
+
+def test_a_task_that_saves_its_work_when_the_allocation_ends_is_not_done(muster: Muster) -> None:
+    job = muster.start_workflow("steps: {a: {run: 'trap \"exit 0\" TERM; hold & wait'}}")
+    muster.holds.wait_started("a.0.0")
+    task = parent_of(muster.holds.pid("a.0.0"))
+    for pid in (parent_of(task), task):
+        os.kill(pid, signal.SIGTERM)
+    job.wait(143)
+    assert steps_of(muster) == {"a": {"interrupted": "0"}}

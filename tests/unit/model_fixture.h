@@ -16,6 +16,7 @@ static inline struct rig rig_create(int cores)
     struct error error;
     struct rig rig = {.machine = machine_describe("package:2 core:8 pu:2", &error), .model = model_create()};
     machine_offer(rig.machine, cores);
+    machine_offer_memory(rig.machine, 100);
     char *gpus[] = {"CUDA_VISIBLE_DEVICES=0,1,2,3", NULL};
     machine_offer_gpus(rig.machine, &(struct strings){gpus, 1});
     model_add_node(rig.model, 0, "n0", rig.machine);

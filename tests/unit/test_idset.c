@@ -173,9 +173,36 @@ TEST(random_changes_agree_with_an_array)
     }
 }
 
+static void add_random_ranges(struct idset *set, uint64_t *seed)
+{
+    for (int64_t first = random_below(seed, 10); first < 150; first += 1 + random_below(seed, 10)) {
+        int64_t stride = 1 + random_below(seed, 6);
+        int64_t last = first + stride * random_below(seed, 20);
+        idset_append(set, (struct idrange){first, last, stride});
+        first = last;
+    }
+}
+
+TEST(an_intersection_has_just_the_common_members)
+{
+    for (uint64_t round = 1, seed = 1; round <= 2000; round++) {
+        struct idset sets[3] = {{0}};
+        add_random_ranges(&sets[0], &seed);
+        add_random_ranges(&sets[1], &seed);
+        idset_copy(&sets[2], &sets[0]);
+        idset_intersect(&sets[2], &sets[1]);
+        for (int64_t id = 0; id < 300; id++)
+            assert_int_equal(idset_contains(&sets[2], id),
+                             idset_contains(&sets[0], id) && idset_contains(&sets[1], id));
+        for (size_t i = 0; i < COUNT_OF(sets); i++)
+            idset_clear(&sets[i]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_intersection_has_just_the_common_members),
         cmocka_unit_test(text_is_put_in_compact_form),
         cmocka_unit_test(bad_text_is_explained_and_changes_nothing),
         cmocka_unit_test(size_follows_raggedness_and_not_count),

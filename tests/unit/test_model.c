@@ -81,6 +81,43 @@ TEST(a_long_chain_is_skipped_without_recursion)
     rig_destroy(&rig);
 }
 
+TEST(every_third_of_many_indices_may_fail)
+{
+    struct rig rig = rig_create(1);
+    rig_step(&rig, "a", "0-99999", 1);
+    rig_submit(&rig);
+    for (struct order order; rig.model->attempts;) {
+        const struct attempt *attempt = rig.model->attempts;
+        struct model_event event = {EVENT_TASK_ENDED, .serial = attempt->serial,
+                                    .fault.code = attempt->index % 3 == 2};
+        model_apply(rig.model, &event);
+        event.kind = EVENT_ATTEMPT_ENDED;
+        model_apply(rig.model, &event);
+        if (model_next(rig.model, &order) && order.kind == ORDER_START)
+            model_commit(rig.model, &order);
+    }
+    rig_settle(&rig);
+    assert_int_equal(idset_count(&rig.result.steps[0].indices[STATE_FAILED]), 33333);
+    assert_int_equal(idset_range_count(&rig.result.steps[0].indices[STATE_DONE]), 33334);
+    rig_destroy(&rig);
+}
+
+/* It is stored, so a change to it would make old jobs' lists look edited. */
+TEST(a_lists_mark_is_fixed)
+{
+    struct list_spec list = {.start = 1};
+    strings_add(&list.items.names, "x");
+    items_add_value(&list.items, "a", 1);
+    char *mark = list_mark(&list);
+    assert_string_equal(mark, "1:209cc8bef34c8260");
+    items_add_value(&list.items, "b", 1);
+    assert_true(list_extends(&list, mark));
+    list.start = 2;
+    assert_false(list_extends(&list, mark));
+    free(mark);
+    items_clear(&list.items);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -89,6 +126,8 @@ int main(void)
         cmocka_unit_test(small_work_fills_a_gap_and_then_yields_to_wide_work),
         cmocka_unit_test(a_rank_that_never_joins_is_missed_in_either_order),
         cmocka_unit_test(a_long_chain_is_skipped_without_recursion),
+        cmocka_unit_test(every_third_of_many_indices_may_fail),
+        cmocka_unit_test(a_lists_mark_is_fixed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
