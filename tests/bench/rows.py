@@ -138,16 +138,17 @@ def plan(bench: Bench) -> Row:
                {"muster": [bench.muster, "plan", bench.write("long.yaml", chain_text(steps))]}, most_ms=1000)
 
 
-def ragged(count: int, bench: Bench) -> Row:
-    """Every third index fails, so the sets of indices are as ragged as they get."""
-    program = bench.floor.with_name("third")
-    workflow = bench.write("ragged.yaml", f"steps: {{a: {{count: {count}, max-running: 2, run: {program}}}}}")
-    return Row(f"{count:,} indices, of which every third fails", {"muster": [bench.muster, "run", workflow]},
-               most_mb=50, status=1, items=count, timeout_seconds=count // 500 + 60)
+def campaign(count: int, ragged: bool, bench: Bench) -> Row:
+    """When every third index fails, the sets of indices are as ragged as they get."""
+    program = bench.floor.with_name("third") if ragged else TRUE
+    workflow = bench.write("many.yaml", f"steps: {{a: {{count: {count}, max-running: 2, run: {program}}}}}")
+    return Row(f"{count:,} indices{', of which every third fails' if ragged else ''}",
+               {"muster": [bench.muster, "run", workflow]},
+               most_mb=50, status=int(ragged), items=count, timeout_seconds=count // 500 + 60)
 
 
-def status(count: int, bench: Bench) -> Row:
-    job = ragged(count, bench)
+def status(count: int, ragged: bool, bench: Bench) -> Row:
+    job = campaign(count, ragged, bench)
     subprocess.run([str(word) for word in job.contenders["muster"]], cwd=bench.folder,
                    stderr=subprocess.DEVNULL, timeout=job.timeout_seconds)
     return Row(f"status --json after {job.work}", {"muster": [bench.muster, "status", "--json", "last"]},
@@ -168,9 +169,11 @@ ROWS: dict[str, Callable[[Bench], Row]] = {
     "chain": chain,
     "first-index": first_index,
     "plan": plan,
-    "ragged-small": partial(ragged, 1000),
-    "ragged-large": partial(ragged, 100_000),
-    "status": partial(status, 1000),
-    "million-run": partial(ragged, 1_000_000),
-    "million-status": partial(status, 1_000_000),
+    "ragged-small": partial(campaign, 1000, True),
+    "ragged-large": partial(campaign, 100_000, True),
+    "status": partial(status, 1000, True),
+    "million-run": partial(campaign, 1_000_000, False),
+    "million-status": partial(status, 1_000_000, False),
+    "million-ragged-run": partial(campaign, 1_000_000, True),
+    "million-ragged-status": partial(status, 1_000_000, True),
 }
