@@ -1,5 +1,6 @@
 #include "launcher/summary.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -86,9 +87,23 @@ char *summary_counts(const struct job_status *status)
     return counts.length ? buffer_take(&counts) : xstrdup("no indices");
 }
 
+/* Quoted if need be, so that the command can be pasted into a shell. */
+static char *state_option(const char *state)
+{
+    struct buffer option = {0};
+    bool is_plain = true;
+    for (const char *at = state; *at; at++) {
+        is_plain &= isalnum((unsigned char)*at) || strchr("/._-+", *at);
+        buffer_append(&option, *at == '\'' ? "'\\''" : at, *at == '\'' ? 4 : 1);
+    }
+    char *text = xasprintf(is_plain ? " --state %s" : " --state '%s'", buffer_text(&option));
+    buffer_clear(&option);
+    return text;
+}
+
 static char *next_steps(const struct job_status *status, const char *state)
 {
-    char *option = state ? xasprintf(" --state %s", state) : xstrdup("");
+    char *option = state ? state_option(state) : xstrdup("");
     struct buffer line = {0};
     if (status->failed_target)
         buffer_printf(&line, "output: muster logs%s %" PRId64 "/%s    ", option, status->id,

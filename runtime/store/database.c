@@ -8,7 +8,7 @@
 
 #include "runtime/base/system.h"
 
-/* docs/state.md describes the format. A change to it takes a new version, and a migration here. */
+/* A change to the format takes a new version, a migration here, and an entry in test_formats.py. */
 #define FORMAT_VERSION 1
 #define APPLICATION_ID 0x4d757374
 #define TEXT_OF(number) #number

@@ -156,6 +156,12 @@ def test_the_state_is_private_and_is_found_as_documented(muster: Muster) -> None
     assert job_of(muster)["state"] == "done"
 
 
+def test_a_suggested_command_can_be_pasted(muster: Muster) -> None:
+    result = muster.run("steps: {a: {run: test -e fixed}}", "--state", "it's $(here)", status=1)
+    muster.write("fixed", "")
+    assert muster.shell(result.messages[-1].partition("run the rest: ")[2]).said("job 1 (flow) done")
+
+
 def test_another_users_state_is_never_used(muster: Muster) -> None:
     theirs = muster.folder / "theirs" if os.geteuid() == 0 else "/usr"
     if os.geteuid() == 0:

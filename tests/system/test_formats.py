@@ -1,0 +1,54 @@
+"""State that an earlier release stored opens, whole. A format's text here never changes."""
+
+from __future__ import annotations
+
+import contextlib
+import sqlite3
+
+from .harness import Muster
+from .jobs import steps_of
+
+# A run that was killed after its first index.
+FORMAT_1 = """
+    PRAGMA application_id = 1299542900;
+    PRAGMA user_version = 1;
+    PRAGMA journal_mode = WAL;
+    CREATE TABLE job (name TEXT, run INTEGER, state TEXT, exit_code INTEGER, verdict TEXT,
+        failed_target TEXT);
+    CREATE TABLE origin (part TEXT, value TEXT);
+    CREATE TABLE steps (id INTEGER PRIMARY KEY, name TEXT UNIQUE, position INTEGER, fingerprint TEXT,
+        list_mark TEXT, is_indexed INTEGER, tasks INTEGER, state TEXT, waiting TEXT, running TEXT, done TEXT,
+        failed TEXT, cancelled TEXT, interrupted TEXT, skipped TEXT);
+    CREATE TABLE items (step INTEGER PRIMARY KEY, bytes BLOB);
+    CREATE TABLE attempts (step INTEGER, idx INTEGER, attempt INTEGER, run INTEGER, state TEXT,
+        exit_code INTEGER, PRIMARY KEY (step, idx, attempt)) WITHOUT ROWID;
+    CREATE TABLE output (id INTEGER PRIMARY KEY, step INTEGER, idx INTEGER, attempt INTEGER, rank INTEGER,
+        stream INTEGER, start INTEGER, length INTEGER);
+    CREATE INDEX output_by_index ON output (step, idx);
+    INSERT INTO job VALUES ('flow', 1, 'running', 0, '', NULL);
+    INSERT INTO origin VALUES ('env', 'PATH=/usr/bin:/bin'), ('param', 'word=new');
+    INSERT INTO steps VALUES (1, 'a', 0, '722f58ab2ead3e16', '0:10deaaa0c31cd19d', 1, 1, 'waiting', '0-1',
+        NULL, NULL, NULL, NULL, NULL, NULL);
+    INSERT INTO items VALUES (1, X'780A790A');
+    INSERT INTO attempts VALUES (1, 0, 1, 1, 'done', 0), (1, 1, 1, 1, 'running', 0);
+    INSERT INTO output VALUES (1, 1, 0, 1, 0, 1, 0, 6);
+"""
+
+
+def test_format_1(muster: Muster) -> None:
+    workflow = muster.write("flow.yaml", """
+        params: {word: new}
+        steps:
+          a: {each-line: list, run: printenv MUSTER_ITEM word}
+        """).resolve()
+    muster.write("list", "x\ny\n")
+    muster.write(".muster/jobs/1/output", "x\nnew\n")
+    key = muster.write(".muster/jobs/1/key", f"{len(str(workflow))}:{workflow}\n\n8:word=new\n\n\n")
+    with contextlib.closing(sqlite3.connect(key.with_name("store.db"))) as database:
+        database.executescript(FORMAT_1)
+        with database:
+            database.execute("INSERT INTO origin VALUES ('file', ?)", [str(workflow)])
+    assert steps_of(muster) == {"a": {"done": "0", "interrupted": "1"}}
+    assert muster("run", "--continue", "flow.yaml").lines == ["a/1: y", "a/1: new"]
+    assert muster("logs", "1/a/0").out == "x\nnew\n"
+    assert muster("logs", "1/a/1", "--attempt", 2).out == "y\nnew\n"
