@@ -6,7 +6,8 @@ AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wno-missing-field-initializers \
 	-Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wvla $(WERROR) $(SANITIZERS)
 # Every shared library costs start-up time, so a program keeps only those that it calls.
-AM_LDFLAGS = -Wl,--as-needed
+# Symbols are bound once, before the keeper forks.
+AM_LDFLAGS = -Wl,--as-needed -Wl,-z,now
 LDADD = libmuster.a $(SMALL_LIBS) $(HWLOC_LIBS) $(SQLITE_LIBS) $(CMOCKA_LIBS)
 ARFLAGS = cr
 

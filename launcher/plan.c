@@ -1,4 +1,3 @@
-#include <inttypes.h>
 #include <stddef.h>
 #include <unistd.h>
 
@@ -81,13 +80,13 @@ static void print_table(const struct job *job, const struct step_forecast *forec
     for (size_t i = 0; i < job->spec.step_count; i++) {
         const struct step *step = forecast[i].step;
         const struct step_spec *spec = step->spec;
-        strings_printf(&cells, "%d", forecast[i].stage);
+        strings_add(&cells, number_format(forecast[i].stage).text);
         strings_add(&cells, spec->name);
         strings_adopt(&cells, needs_cell(step));
         strings_adopt(&cells, indices_cell(step));
-        strings_printf(&cells, "%d", step->tasks);
-        strings_printf(&cells, "%d", spec->cores);
-        strings_printf(&cells, "%" PRId64, forecast[i].at_once);
+        strings_add(&cells, number_format(step->tasks).text);
+        strings_add(&cells, number_format(spec->cores).text);
+        strings_add(&cells, number_format(forecast[i].at_once).text);
         strings_adopt(&cells, placement_cell(&forecast[i].layout, placed_task_cpus, "unbound"));
         strings_adopt(&cells, placement_cell(&forecast[i].layout, task_gpus, "-"));
         strings_printf(&cells, "%s (%s)", failure_action_name(spec->on_failure), spec->on_failure_origin);

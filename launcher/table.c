@@ -16,10 +16,11 @@ void table_print(const struct strings *cells, size_t columns)
     for (size_t i = 0; i < cells->count; i++)
         widths[i % columns] = MAX(widths[i % columns], (int)strnlen(cells->items[i], WIDEST_COLUMN));
     for (size_t i = 0; i < cells->count; i++) {
-        if (i % columns == columns - 1)
-            puts(cells->items[i]);
-        else
-            printf("%-*s  ", widths[i % columns], cells->items[i]);
+        bool is_last = i % columns == columns - 1;
+        fputs_unlocked(cells->items[i], stdout);
+        for (int width = (int)strlen(cells->items[i]); !is_last && width < widths[i % columns]; width++)
+            putchar_unlocked(' ');
+        fputs_unlocked(is_last ? "\n" : "  ", stdout);
     }
     free(widths);
 }

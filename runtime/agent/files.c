@@ -45,9 +45,9 @@ static void make_room(struct file_users *users)
 
 static bool claim(struct file_users *users, const char *path, const struct file_request *request)
 {
-    const int64_t who[] = {request->step, request->index};
-    struct file_user wanted = {hash_bytes(HASH_START, path, strlen(path)) | 1,
-                               hash_bytes(HASH_START, who, sizeof who)};
+    uint64_t user = hash_bytes(hash_bytes(HASH_START, &request->step, sizeof request->step), &request->index,
+                               sizeof request->index);
+    struct file_user wanted = {hash_bytes(HASH_START, path, strlen(path)) | 1, user};
     make_room(users);
     struct file_user *slot = find_slot(users, wanted.path);
     if (!slot->path) {

@@ -117,8 +117,13 @@ void reaper_stop(struct agent *agent)
         children_kill(agent->watch, NULL);
         close(agent->watch);
     }
-    struct child *child, *next;
-    HASH_ITER (hh, agent->children, child, next)
-        forget(agent, child);
+    struct child *child = agent->children;
+    HASH_CLEAR(hh, agent->children);
+    while (child) {
+        struct child *next = child->hh.next;
+        child->attempt->children = NULL;
+        free(child);
+        child = next;
+    }
     event_close(agent->child_ended);
 }

@@ -71,7 +71,8 @@ static void admit_step(const struct model *model, struct step *step, struct stri
 {
     const struct step_spec *spec = step->spec;
     struct error error;
-    error_format(&error, "there is no node");
+    if (!model->nodes)
+        error_format(&error, "there is no node");
     const struct node *node = model->nodes;
     while (node && admit_to(node, step, &error) < 0)
         node = node->next;

@@ -17,5 +17,5 @@ void stop_step(struct model *model, struct step *step, struct stop *stop);
 void stop_all_but_handlers(struct model *model, struct job *job, struct stop *stop);
 
 void stop_for_signal(struct model *model, struct job *job, int signal);
-/* `step` is a position, or NO_STEP for the whole job. `indices` is empty for all. */
-void stop_for_cancel(struct model *model, struct job *job, int step, const struct idset *indices);
+/* `number` is a step's position, or NO_STEP for the whole job. `indices` is empty for all. */
+void stop_for_cancel(struct model *model, struct job *job, int number, const struct idset *indices);

@@ -29,7 +29,7 @@ void store_read_history(struct store *store, struct history *history);
 
 /* Sends one page of output for a MESSAGE_LOGS over `link`, and returns the message that ends the page.
  * Each has the request's `serial`. */
-struct message store_read_logs(struct store *store, const struct message *request, struct link *link);
+struct message store_read_logs(struct store *store, const struct message *message, struct link *link);
 
 /* Starts a run, and writes that without waiting for the disk. `history` is NULL for the first. */
 void store_begin_run(struct store *store, const struct origin *origin, const struct job_spec *job,

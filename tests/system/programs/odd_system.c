@@ -65,4 +65,4 @@ int fcntl(int fd, int command, ...)
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
-int fcntl64(int fd, int command, ...) __attribute__((alias("fcntl")));
+__asm__(".globl fcntl64\n.set fcntl64, fcntl");
