@@ -9,6 +9,8 @@ libmuster_a_SOURCES += \
 	runtime/agent/input.c \
 	runtime/agent/input.h \
 	runtime/agent/internal.h \
+	runtime/agent/newborn.c \
+	runtime/agent/newborn.h \
 	runtime/agent/offspring.c \
 	runtime/agent/output.c \
 	runtime/agent/output.h \

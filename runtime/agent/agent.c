@@ -159,6 +159,7 @@ void agent_destroy(struct agent *agent)
     if (!agent)
         return;
     reaper_stop(agent);
+    task_forget_starters(agent);
     while (agent->attempts)
         attempt_free(agent->attempts);
     struct known_job *job, *next;

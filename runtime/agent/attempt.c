@@ -139,7 +139,7 @@ static int64_t doubt_ms(const struct local_attempt *attempt, const struct fault 
 void attempt_task_reaped(struct local_attempt *attempt, const struct fault *fault)
 {
     int64_t delay_ms = doubt_ms(attempt, fault);
-    if (delay_ms == 0 && attempt->doubted_count == 0) {
+    if (fault->detail || (delay_ms == 0 && attempt->doubted_count == 0)) {
         attempt_task_ended(attempt, fault);
         return;
     }

@@ -101,6 +101,10 @@ struct agent {
     int watch;
     struct event *child_ended;
 
+    struct starter *starters;          /* tasks that may not have got to their programs yet */
+    char *last_program;                /* the last that was seen to start, or NULL */
+    const struct step_spec *last_step; /* and its step, which may have gone */
+
     int null_fd;
     char *folder;             /* its own working folder */
     struct rlimit file_limit; /* as the agent found it, and as tasks get it */
@@ -135,6 +139,10 @@ void offspring_destroy(struct local_attempt *attempt, struct offspring *offsprin
 
 /* task.c */
 void task_start(struct local_attempt *attempt, int task);
+/* For a task that has been reaped: if it never got to its program, makes `fault` say why, in `detail`. */
+void task_explain_end(struct agent *agent, pid_t pid, struct fault *fault, struct error *detail);
+/* Once every child has been reaped. */
+void task_forget_starters(struct agent *agent);
 int task_start_server(void *context, int fd, struct error *error);
 int task_start_probe(struct local_attempt *attempt);
 

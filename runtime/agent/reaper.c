@@ -86,6 +86,8 @@ static void on_child_ended(evutil_socket_t fd, short what, void *context)
         struct fault fault = {.rank = child->rank, .cause = WIFEXITED(status) ? CAUSE_EXIT : CAUSE_SIGNAL};
         fault.code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
         enum child_role role = child->role;
+        struct error detail;
+        task_explain_end(agent, pid, &fault, &detail);
         forget(agent, child);
         if (role == CHILD_TASK)
             attempt_task_reaped(attempt, &fault);

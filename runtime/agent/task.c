@@ -2,13 +2,76 @@
 #include "runtime/agent/internal.h"
 
 #include <unistd.h>
+#include <utlist.h>
 
 #include "runtime/agent/script.h"
 #include "runtime/base/system.h"
 
-#define CANNOT_RUN 126
+#define MOST_STARTERS 32
 
-static pid_t run_command(const struct agent *agent, const struct attempt_facts *facts, int rank,
+struct starter {
+    pid_t pid;
+    struct newborn *newborn;
+    struct command command;
+    struct starter *prev, *next;
+};
+
+static void drop_starter(struct agent *agent, struct starter *starter)
+{
+    DL_DELETE(agent->starters, starter);
+    newborn_destroy(starter->newborn);
+    command_clear(&starter->command);
+    free(starter);
+}
+
+void task_forget_starters(struct agent *agent)
+{
+    struct starter *starter, *next;
+    DL_FOREACH_SAFE (agent->starters, starter, next)
+        drop_starter(agent, starter);
+    free(agent->last_program);
+}
+
+void task_explain_end(struct agent *agent, pid_t pid, struct fault *fault, struct error *detail)
+{
+    struct starter *starter;
+    DL_SEARCH_SCALAR(agent->starters, starter, pid, pid);
+    if (!starter)
+        return;
+    int status = newborn_failure(starter->newborn, detail);
+    if (status)
+        *fault = (struct fault){CAUSE_CANNOT_RUN, fault->rank, status, detail->text};
+    drop_starter(agent, starter);
+}
+
+/* Only a program that has just been seen to start is not waited for, since one that cannot start may need the
+ * shell instead, and should stop a large launch at once. Takes the command if it returns a process id. */
+static pid_t start_ahead(struct agent *agent, const struct step_spec *step, const struct spawn *spawn,
+                         struct command *command)
+{
+    int count = 0;
+    struct starter *starter, *next;
+    DL_FOREACH_SAFE (agent->starters, starter, next) {
+        if (newborn_has_left(starter->newborn))
+            drop_starter(agent, starter);
+        else
+            count++;
+    }
+    pid_t pid = 0;
+    bool is_known = agent->last_program && agent->last_step == step &&
+                    strcmp(agent->last_program, spawn->argv[0]) == 0 &&
+                    !(spawn->as_bash && step->programs->workdir);
+    struct newborn *newborn = is_known && count < MOST_STARTERS ? spawn_ahead(spawn, &pid) : NULL;
+    if (!newborn)
+        return 0;
+    starter = xcalloc(1, sizeof *starter);
+    *starter = (struct starter){pid, newborn, *command};
+    *command = (struct command){0};
+    DL_APPEND(agent->starters, starter);
+    return pid;
+}
+
+static pid_t run_command(struct agent *agent, const struct attempt_facts *facts, int rank,
                          struct command *command, const int stdio[3], struct error *error)
 {
     bool stays = strcmp(agent->folder, command->workdir) == 0;
@@ -22,7 +85,13 @@ static pid_t run_command(const struct agent *agent, const struct attempt_facts *
                           .place = &facts->order.layout.tasks[rank],
                           .takes_terminal = facts->step->stdio.terminal,
                           .file_limit = &agent->file_limit};
-    pid_t pid = spawn_process(&spawn, error);
+    pid_t pid = start_ahead(agent, facts->step, &spawn, command);
+    if (pid > 0)
+        return pid;
+    pid = spawn_process(&spawn, error);
+    free(agent->last_program);
+    agent->last_step = facts->step;
+    agent->last_program = pid > 0 ? xstrdup(spawn.argv[0]) : NULL;
     if (pid > 0 || !command->unshelled)
         return pid;
 
@@ -40,7 +109,7 @@ void task_start(struct local_attempt *attempt, int task)
     struct error error;
     struct command command = {0};
     struct task_stdio stdio = {.fds = {-1, -1, -1}};
-    pid_t pid = -CANNOT_RUN;
+    pid_t pid = -NOT_RUNNABLE;
     if (command_build(&command, facts, rank, &error) == 0 &&
         stdio_open(attempt, task, &command, &stdio, &error) == 0)
         pid = run_command(attempt->agent, facts, rank, &command, stdio.fds, &error);

@@ -117,3 +117,9 @@ def test_the_status_is_never_that_of_a_task_that_muster_killed(muster: Muster) -
     muster.holds.release("1", 3)
     wait_until(lambda: "stopping" in job.out(), "rank 0 is told to stop")
     assert job.wait(3).said("rank 1", "status 3")
+
+
+def test_a_program_that_vanishes_between_two_indices_gives_127(muster: Muster) -> None:
+    muster.write("app", "#!/bin/sh\nrm app\n", 0o755)
+    result = muster.run("steps: {a: {count: 2, max-running: 1, run: [./app]}}", status=127)
+    assert result.said("a/1 failed", '"./app" was not found')
