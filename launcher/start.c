@@ -9,6 +9,7 @@
 #include "launcher/attach.h"
 #include "launcher/takeover.h"
 #include "runtime/base/system.h"
+#include "runtime/keeper/children.h"
 #include "runtime/keeper/watch.h"
 #include "runtime/link/submission.h"
 #include "runtime/model/expand.h"
@@ -77,7 +78,8 @@ static char *make_key(struct origin *origin)
     return buffer_take(&key);
 }
 
-static int follow(struct session *session, struct daemon *daemon, struct submission *submission, int signals)
+static int follow(struct session *session, struct daemon *daemon, struct submission *submission, int signals,
+                  int watch, const struct idset *strangers)
 {
     struct message message = {.type = MESSAGE_SUBMIT};
     struct wire wire = wire_writer(&message.tail);
@@ -91,6 +93,10 @@ static int follow(struct session *session, struct daemon *daemon, struct submiss
         return 0;
     }
     int ending = daemon_finish(daemon);
+    /* If musterd's keeper was killed, what it left is this process's: a controller that is ending, or tasks.
+     */
+    if (ending > 128)
+        (status == ATTACH_LOST ? children_kill : children_await)(watch, strangers);
     return status == ATTACH_LOST && ending > 0 ? ending : status == ATTACH_LOST ? EXIT_MUSTER : status;
 }
 
@@ -104,12 +110,17 @@ static int hand_over(const struct start *start, struct session *session, struct 
     daemon_finish(&session->reader);
     struct error error;
     struct daemon daemon = {0};
-    int signals = watch_signals(&error);
+    struct idset strangers = {0};
+    int watch = children_watch(&error);
+    int signals = watch < 0 ? -1 : watch_signals(&error);
     int status = EXIT_MUSTER;
+    if (signals >= 0)
+        children_list(watch, &strangers);
     if (signals >= 0 && daemon_start(&daemon, session->base, "instance", NULL, start->detached, &error) == 0)
-        status = follow(session, &daemon, submission, signals);
+        status = follow(session, &daemon, submission, signals, watch, &strangers);
     else
         say("%s", error.text);
+    idset_clear(&strangers);
     return status;
 }
 

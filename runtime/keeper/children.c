@@ -62,3 +62,13 @@ void children_kill(int watch, const struct idset *spared)
     while (kill_generation(watch, spared))
         continue;
 }
+
+void children_await(int watch, const struct idset *spared)
+{
+    struct idset pids = {0};
+    children_list(watch, &pids);
+    idset_subtract(&pids, spared);
+    for (int64_t pid = IDSET_NONE; (pid = idset_next(&pids, pid)) != IDSET_NONE;)
+        waitpid((pid_t)pid, NULL, 0);
+    idset_clear(&pids);
+}

@@ -12,3 +12,6 @@ void children_list(int watch, struct idset *pids);
 
 /* Kills and reaps every descendant, but for the children in `spared` (which may be NULL) and theirs. */
 void children_kill(int watch, const struct idset *spared);
+
+/* Waits for every child that is not in `spared` to end. */
+void children_await(int watch, const struct idset *spared);
