@@ -1,14 +1,15 @@
 # Each folder's Makefile.inc adds to the lists that start here.
 
 AM_CPPFLAGS = -D_GNU_SOURCE -DSYSCONFDIR='"$(sysconfdir)"' -I$(top_srcdir) \
-	$(EVENT_CFLAGS) $(HWLOC_CFLAGS) $(JANSSON_CFLAGS) $(YAML_CFLAGS) $(SQLITE_CFLAGS) $(CMOCKA_CFLAGS)
+	$(EVENT_CFLAGS) $(HWLOC_CFLAGS) $(JANSSON_CFLAGS) $(YAML_CFLAGS) $(SQLITE_CFLAGS) \
+	$(OPENSSL_CFLAGS) $(MUNGE_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wno-missing-field-initializers \
 	-Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wvla $(WERROR) $(SANITIZERS)
 # Every shared library costs start-up time, so a program keeps only those that it calls.
 # Symbols are bound once, before the keeper forks.
 AM_LDFLAGS = -Wl,--as-needed -Wl,-z,now
-LDADD = libmuster.a $(SMALL_LIBS) $(HWLOC_LIBS) $(SQLITE_LIBS) $(CMOCKA_LIBS)
+LDADD = libmuster.a $(SMALL_LIBS) $(HWLOC_LIBS) $(SQLITE_LIBS) $(OPENSSL_LIBS) $(MUNGE_LIBS) $(CMOCKA_LIBS)
 ARFLAGS = cr
 
 noinst_LIBRARIES = libmuster.a
@@ -24,8 +25,10 @@ include workflows/Makefile.inc
 include runtime/daemon/Makefile.inc
 include runtime/controller/Makefile.inc
 include runtime/agent/Makefile.inc
+include runtime/providers/Makefile.inc
 include runtime/wireup/Makefile.inc
 include runtime/store/Makefile.inc
+include runtime/tree/Makefile.inc
 include runtime/link/Makefile.inc
 include runtime/model/Makefile.inc
 include runtime/topology/Makefile.inc

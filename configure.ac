@@ -16,6 +16,8 @@ PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
 PKG_CHECK_MODULES([YAML], [yaml-0.1])
 PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.26])
 PKG_CHECK_MODULES([PMIX], [pmix >= 4.2])
+PKG_CHECK_MODULES([OPENSSL], [openssl >= 1.1.1])
+PKG_CHECK_MODULES([MUNGE], [munge])
 AC_CHECK_HEADER([uthash.h], [], [AC_MSG_ERROR([uthash.h is missing (Debian: uthash-dev)])])
 AC_CHECK_LIB([csv], [csv_init], [AC_SUBST([CSV_LIBS], [-lcsv])],
              [AC_MSG_ERROR([libcsv is missing (Debian: libcsv-dev)])])

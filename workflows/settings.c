@@ -33,7 +33,7 @@ static void read_keys(struct reader *reader, const struct node *root)
         reader->defaults[reader->default_count++] = keyed.entries[SETTINGS_DEFAULTS]->value;
 }
 
-static int read_file(struct settings *settings, struct reader *reader, const char *path)
+static int read_file(struct settings_files *settings, struct reader *reader, const char *path)
 {
     struct settings_file *file = &settings->files[settings->count++];
     struct error error;
@@ -54,7 +54,7 @@ static int read_file(struct settings *settings, struct reader *reader, const cha
     return 0;
 }
 
-static int read_if_present(struct settings *settings, struct reader *reader, const char *path)
+static int read_if_present(struct settings_files *settings, struct reader *reader, const char *path)
 {
     return path && access(path, F_OK) == 0 ? read_file(settings, reader, path) : 0;
 }
@@ -69,7 +69,7 @@ static char *user_file(const struct strings *env)
     return home && *home ? xasprintf("%s/.config/" FILE_NAME, home) : NULL;
 }
 
-int settings_read(struct settings *settings, struct reader *reader, const char *config)
+int settings_read(struct settings_files *settings, struct reader *reader, const char *config)
 {
     char *user = user_file(&reader->job->env);
     bool failed = read_if_present(settings, reader, SYSCONFDIR "/" FILE_NAME) < 0 ||
@@ -79,12 +79,12 @@ int settings_read(struct settings *settings, struct reader *reader, const char *
     return failed ? -1 : 0;
 }
 
-void settings_clear(struct settings *settings)
+void settings_files_clear(struct settings_files *settings)
 {
     for (size_t i = 0; i < settings->count; i++) {
         free(settings->files[i].path);
         buffer_clear(&settings->files[i].text);
         document_clear(&settings->files[i].document);
     }
-    *settings = (struct settings){0};
+    *settings = (struct settings_files){0};
 }

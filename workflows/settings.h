@@ -4,7 +4,7 @@
 #include "workflows/reader.h"
 
 /* Holds their text and nodes while a workflow is read. A zeroed one is empty. */
-struct settings {
+struct settings_files {
     struct settings_file {
         char *path;
         struct buffer text;
@@ -15,5 +15,5 @@ struct settings {
 
 /* Gives the reader their `defaults`, and the job its pools. `config` may be NULL.
  * Fails if one cannot be read at all, since the workflow may be sound only with it. */
-int settings_read(struct settings *settings, struct reader *reader, const char *config);
-void settings_clear(struct settings *settings);
+int settings_read(struct settings_files *settings, struct reader *reader, const char *config);
+void settings_files_clear(struct settings_files *settings);

@@ -121,7 +121,7 @@ int workflow_parse(const char *path, const struct buffer *text, const struct wor
                    char *const *env, struct job_spec *job, struct buffer *report)
 {
     struct diagnostics list = {0};
-    struct settings settings = {0};
+    struct settings_files settings = {0};
     struct reader reader = {
         .job = job, .list = &list, .resuming = overrides->resuming, .comparisons_left = MOST_COMPARISONS};
     strings_extend(&job->env, env);
@@ -133,7 +133,7 @@ int workflow_parse(const char *path, const struct buffer *text, const struct wor
     bool failed = list.count > 0;
     diagnostics_print(&list, report);
     diagnostics_clear(&list);
-    settings_clear(&settings);
+    settings_files_clear(&settings);
     if (failed)
         job_spec_clear(job);
     return failed ? -1 : 0;

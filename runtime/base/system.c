@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -144,4 +145,10 @@ char *working_folder(void)
 {
     char *folder = get_current_dir_name();
     return folder ? folder : xstrdup(".");
+}
+
+const char *host_name(void)
+{
+    static _Thread_local struct utsname system;
+    return uname(&system) == 0 && *system.nodename ? system.nodename : "localhost";
 }

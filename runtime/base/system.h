@@ -18,6 +18,9 @@ struct timeval timeval_from_ms(int64_t ms);
 /* Letters and digits that nobody can guess. */
 struct token token_create(void);
 
+/* This machine's name, or "localhost" if it has none. */
+const char *host_name(void);
+
 /* Writes everything, waiting if the descriptor is non-blocking. Returns -1 with errno. */
 int write_all(int fd, const void *data, size_t length);
 

@@ -1,4 +1,8 @@
 libmuster_a_SOURCES += \
+	runtime/link/beginning.c \
+	runtime/link/beginning.h \
+	runtime/link/contact.c \
+	runtime/link/contact.h \
 	runtime/link/frame.c \
 	runtime/link/frame.h \
 	runtime/link/link.c \
@@ -9,5 +13,6 @@ libmuster_a_SOURCES += \
 	runtime/link/logs.h \
 	runtime/link/protocol.c \
 	runtime/link/protocol.h \
+	runtime/link/records.h \
 	runtime/link/submission.c \
 	runtime/link/submission.h

@@ -13,6 +13,10 @@ static void transfer_numbers(struct wire *wire, struct message *message)
     wire_int64(wire, &message->index);
     wire_int64(wire, &message->serial);
     wire_int64(wire, &message->value);
+    if (message->type <= LAST_LASTING_TYPE)
+        return;
+    wire_int64(wire, &message->node);
+    wire_int64(wire, &message->number);
 }
 
 void frame_encode(const struct message *message, struct buffer *out)

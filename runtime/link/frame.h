@@ -7,6 +7,9 @@
 
 #define FRAME_LIMIT (1 << 30)
 
+/* Types up to this one have the same form in every version, with no `node` or `number`. */
+#define LAST_LASTING_TYPE 2
+
 /* Each protocol says which fields its types use; the others stay zero. */
 struct message {
     int type;
@@ -17,6 +20,8 @@ struct message {
     int64_t index;
     int64_t serial; /* names an attempt, among all of an instance's */
     int64_t value;
+    int64_t node;       /* its id or its incarnation */
+    int64_t number;     /* a place in some sequence */
     struct buffer tail; /* bytes, or a structure written with a wire */
 };
 

@@ -27,6 +27,8 @@ struct link {
     /* Within a process: */
     struct link *peer;
     struct parcel *inbox;
+    const struct carrier *carrier;
+    void *end;
 
     /* Over a socket: */
     int fd;
@@ -183,19 +185,69 @@ void link_hold(struct link *link)
     link->held = true;
 }
 
+struct link *link_carried(struct event_base *base, const struct carrier *carrier, void *end)
+{
+    struct link *link = create(base, -1);
+    link->carrier = carrier;
+    link->end = end;
+    return link;
+}
+
+void link_inject(struct link *link, struct message *message)
+{
+    struct parcel *parcel = xcalloc(1, sizeof *parcel);
+    parcel->message = *message;
+    message->tail = (struct buffer){0};
+    DL_APPEND(link->inbox, parcel);
+    event_active(link->incoming, 0, 0);
+}
+
+void link_sever(struct link *link)
+{
+    link->ended = true;
+    event_active(link->incoming, 0, 0);
+}
+
+void *link_end(const struct link *link, const struct carrier *carrier)
+{
+    return link->carrier == carrier ? link->end : NULL;
+}
+
 void link_send(struct link *link, struct message *message)
 {
     if (link->peer) {
-        struct parcel *parcel = xcalloc(1, sizeof *parcel);
-        parcel->message = *message;
-        message->tail = (struct buffer){0};
-        DL_APPEND(link->peer->inbox, parcel);
-        event_active(link->peer->incoming, 0, 0);
+        link_inject(link->peer, message);
+    } else if (link->carrier && !link->ended) {
+        link->carrier->send(link->carrier->context, &link->end, 1, message);
     } else if (link->fd >= 0) {
         if (link->unsent.length == 0)
             event_active(link->outgoing, EV_WRITE, 0);
         frame_encode(message, &link->unsent);
     }
+    buffer_clear(&message->tail);
+}
+
+void link_send_all(struct link *const *links, size_t count, struct message *message)
+{
+    if (count == 1) {
+        link_send(*links, message);
+        return;
+    }
+    const struct carrier *carrier = NULL;
+    void **ends = NULL;
+    size_t carried = 0;
+    for (size_t i = 0; i < count; i++) {
+        carrier = carrier ? carrier : links[i]->carrier;
+        if (carrier && links[i]->carrier == carrier && !links[i]->ended) {
+            *ARRAY_PUSH(ends, carried) = links[i]->end;
+        } else {
+            struct message copy = message_copy(message);
+            link_send(links[i], &copy);
+        }
+    }
+    if (carried > 0)
+        carrier->send(carrier->context, ends, carried, message);
+    free(ends);
     buffer_clear(&message->tail);
 }
 
@@ -217,9 +269,10 @@ void link_destroy(struct link *link)
         return;
     if (link->peer) {
         link->peer->peer = NULL;
-        link->peer->ended = true;
-        event_active(link->peer->incoming, 0, 0);
+        link_sever(link->peer);
     }
+    if (link->carrier)
+        link->carrier->destroyed(link->carrier->context, link->end);
     event_free(link->incoming);
     if (link->fd >= 0) {
         on_outgoing(link->fd, EV_WRITE, link);

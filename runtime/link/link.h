@@ -22,11 +22,30 @@ void link_pair(struct event_base *base, struct link **one, struct link **other);
 /* Owns the connected stream socket `fd`. */
 struct link *link_open(struct event_base *base, int fd);
 
+/* Whatever takes a link's messages to the far end, as the tree does. */
+struct carrier {
+    /* Sends the message over each of the links that have these `ends`. Takes the tail. */
+    void (*send)(void *context, void *const *ends, size_t count, struct message *message);
+    /* Its owner has destroyed it, whether or not it was severed. */
+    void (*destroyed)(void *context, void *end);
+    void *context;
+};
+
+/* `carrier` must outlive the link. */
+struct link *link_carried(struct event_base *base, const struct carrier *carrier, void *end);
+/* For the carrier: a message has arrived, and its tail is taken; or no more will. */
+void link_inject(struct link *link, struct message *message);
+void link_sever(struct link *link);
+/* The link's `end` if this is its carrier, else NULL. */
+void *link_end(const struct link *link, const struct carrier *carrier);
+
 /* Call before the loop next runs. `handler` must outlive the link. */
 void link_listen(struct link *link, const struct link_handler *handler, void *context);
 
 /* Takes the message's tail. Messages sent in one turn of the loop travel together. */
 void link_send(struct link *link, struct message *message);
+/* The same over several links. A carrier gets one message for all of its own. */
+void link_send_all(struct link *const *links, size_t count, struct message *message);
 
 /* Hands over, now, whatever the peer has already sent. Not for use inside this link's own handler. */
 void link_poll(struct link *link);

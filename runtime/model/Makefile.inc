@@ -42,6 +42,8 @@ libmuster_a_SOURCES += \
 	runtime/model/resume.h \
 	runtime/model/schedule.c \
 	runtime/model/schedule.h \
+	runtime/model/settings.c \
+	runtime/model/settings.h \
 	runtime/model/sheet.c \
 	runtime/model/sheet.h \
 	runtime/model/spec.c \

@@ -132,7 +132,7 @@ static void transfer_stdio(struct wire *wire, struct stdio_spec *stdio)
     wire_text(wire, &stdio->files[1]);
 }
 
-static void transfer_licenses(struct wire *wire, struct licenses **licenses, size_t *count)
+void licenses_transfer(struct wire *wire, struct licenses **licenses, size_t *count)
 {
     WIRE_ARRAY(wire, *licenses, *count);
     for (size_t i = 0; i < *count; i++) {
@@ -142,7 +142,7 @@ static void transfer_licenses(struct wire *wire, struct licenses **licenses, siz
     }
 }
 
-static void clear_licenses(struct licenses *licenses, size_t count)
+void licenses_clear(struct licenses *licenses, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         free(licenses[i].name);
@@ -196,8 +196,15 @@ void step_spec_transfer(struct wire *wire, struct step_spec *step)
     WIRE_BOUNDED(wire, step->slots.count, MOST_TASKS + 1);
     wire_bool(wire, &step->slots.exact);
     wire_bool(wire, &step->shares_gpus);
+    wire_bool(wire, &step->is_batch);
+    WIRE_BOUNDED(wire, step->nodes, MOST_TASKS + 1);
+    WIRE_BOUNDED(wire, step->tasks_per_node, MOST_TASKS + 1);
+    wire_text(wire, &step->group);
+    wire_bool(wire, &step->spans_groups);
+    layout_transfer(wire, &step->layout);
+    wire_bool(wire, &step->retries_node_loss);
     wire_int64(wire, &step->memory_bytes);
-    transfer_licenses(wire, &step->licenses, &step->license_count);
+    licenses_transfer(wire, &step->licenses, &step->license_count);
     wire_strings(wire, &step->shell);
     wire_bool(wire, &step->service);
     transfer_program(wire, &step->ready);
@@ -226,10 +233,12 @@ void step_spec_clear(struct step_spec *step)
     free(step->stdio.files[0]);
     free(step->stdio.files[1]);
     free(step->fingerprint);
+    free(step->group);
+    layout_clear(&step->layout);
     items_clear(&step->list.items);
     free(step->list.file);
     free(step->list_steps);
-    clear_licenses(step->licenses, step->license_count);
+    licenses_clear(step->licenses, step->license_count);
     strings_clear(&step->shell);
     program_spec_clear(&step->ready);
     idset_clear(&step->success_codes);
@@ -255,7 +264,7 @@ void job_spec_transfer_head(struct wire *wire, struct job_spec *job)
 void job_spec_transfer(struct wire *wire, struct job_spec *job)
 {
     job_spec_transfer_head(wire, job);
-    transfer_licenses(wire, &job->pools, &job->pool_count);
+    licenses_transfer(wire, &job->pools, &job->pool_count);
     WIRE_ARRAY(wire, job->steps, job->step_count);
     for (size_t i = 0; i < job->step_count; i++) {
         step_spec_transfer(wire, &job->steps[i]);
@@ -269,7 +278,7 @@ void job_spec_clear(struct job_spec *job)
     for (size_t i = 0; i < job->step_count; i++)
         step_spec_clear(&job->steps[i]);
     free(job->steps);
-    clear_licenses(job->pools, job->pool_count);
+    licenses_clear(job->pools, job->pool_count);
     free(job->name);
     free(job->folder);
     strings_clear(&job->env);

@@ -2,11 +2,14 @@
 #pragma once
 
 #include "runtime/model/listing.h"
+#include "runtime/topology/layout.h"
 #include "runtime/topology/place.h"
 
 #define DEFAULT_GRACE_MS 10000
 #define DEFAULT_READY_TIMEOUT_MS 300000
 #define NO_STEP (-1)
+#define MOST_NODE_LOSSES 3
+#define HOME_GROUP "home"
 #define NO_LIMIT (-1)
 #define DEFAULT_ORIGIN "the default"
 
@@ -108,6 +111,17 @@ struct step_spec {
     struct slots slots;             /* of a direct launch's node */
     bool shares_gpus;               /* each task sees all of its index's GPUs on its node */
 
+    /* Its program runs once, on the first node, and owns all that its tasks reserve. Its layout has one task
+     * on each node, with all of that node's share; only the first is started. */
+    bool is_batch;
+    int nodes;          /* exactly so many, with the tasks spread evenly; 0 for as few as will do */
+    int tasks_per_node; /* exactly so many, but for the last node; or 0 */
+    char *group;        /* NULL for any */
+    bool spans_groups;
+    /* Unless it is empty: where a direct launch has placed its own tasks. It holds the whole of each node
+     * there, and each has a task. */
+    struct layout layout;
+
     int64_t memory_bytes;      /* for each task; 0 for none */
     struct licenses *licenses; /* each names one of the job's pools, once */
     size_t license_count;
@@ -123,6 +137,7 @@ struct step_spec {
     int64_t grace_ms;
     int retries;
     int64_t retry_delay_ms;
+    bool retries_node_loss;     /* up to MOST_NODE_LOSSES times, which spend no retry */
     struct idset success_codes; /* besides 0 */
     struct idset no_retry_codes;
     int64_t max_failures;     /* or NO_LIMIT */
@@ -151,6 +166,8 @@ int *job_spec_order(const struct job_spec *job);
 /* How much must be known of a machine to place every step on it. */
 enum detail job_spec_detail(const struct job_spec *job);
 
+void licenses_transfer(struct wire *wire, struct licenses **licenses, size_t *count);
+void licenses_clear(struct licenses *licenses, size_t count);
 void program_spec_clear(struct program_spec *program);
 void step_spec_transfer(struct wire *wire, struct step_spec *step);
 void step_spec_clear(struct step_spec *step);

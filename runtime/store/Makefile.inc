@@ -3,6 +3,7 @@ libmuster_a_SOURCES += \
 	runtime/store/database.h \
 	runtime/store/folder.c \
 	runtime/store/folder.h \
+	runtime/store/journal.h \
 	runtime/store/logs.c \
 	runtime/store/origin.c \
 	runtime/store/owner.c \

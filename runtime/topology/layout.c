@@ -39,6 +39,18 @@ static void transfer_bitmap(struct wire *wire, hwloc_bitmap_t *bitmap)
 void layout_transfer(struct wire *wire, struct layout *layout)
 {
     wire_int(wire, &layout->node_count);
+    size_t named = layout->nodes ? (size_t)layout->node_count : 0;
+    if (named > 0 || wire_is_reading(wire))
+        WIRE_ARRAY(wire, layout->nodes, named);
+    else
+        wire_bounded(wire, 0, 1);
+    wire_check(wire, named == (size_t)layout->node_count || (named == 0 && layout->node_count == 1));
+    layout->node_count = named > 0 ? (int)named : layout->node_count;
+    for (size_t i = 0; i < named; i++) {
+        wire_int64(wire, &layout->nodes[i].id);
+        wire_text(wire, &layout->nodes[i].host);
+        wire_check(wire, layout->nodes[i].host);
+    }
     wire_bool(wire, &layout->oversubscribed);
     WIRE_BOUNDED(wire, layout->gpu_naming.vendor, VENDOR_COUNT);
     wire_bool(wire, &layout->gpu_naming.by_bus);
@@ -61,6 +73,9 @@ void layout_clear(struct layout *layout)
         hwloc_bitmap_free(layout->tasks[rank].cpus);
         free(layout->tasks[rank].gpus);
     }
+    for (int i = 0; layout->nodes && i < layout->node_count; i++)
+        free(layout->nodes[i].host);
+    free(layout->nodes);
     free(layout->tasks);
     *layout = (struct layout){0};
 }

@@ -16,11 +16,17 @@ struct placed_task {
     char *gpus;          /* its own, as a visibility list; NULL for none */
 };
 
+struct placed_node {
+    int64_t id;
+    char *host; /* two nodes may have the same */
+};
+
 struct layout {
     struct placed_task *tasks; /* by rank */
     size_t size;
     int node_count;
-    bool oversubscribed; /* some node has more tasks than cores, so they should yield when idle */
+    struct placed_node *nodes; /* `node_count` of them; may be NULL where there is one */
+    bool oversubscribed;       /* some node has more tasks than cores, so they should yield when idle */
     struct gpu_naming gpu_naming;
 };
 

@@ -1,0 +1,38 @@
+/* The messages between a controller and its store, with the fields that each uses. The store takes them in
+ * order. A restarted controller sends some again, from RECORD_BEGIN on, and that must change nothing. */
+#pragma once
+
+#include "runtime/link/protocol.h"
+
+enum record_type {
+    /* Each of these three is answered with its own type or with MESSAGE_REFUSED, and its `serial` and `job`.
+     * So is MESSAGE_LOGS, which shows only what is committed, after committing that job's records. */
+
+    /* job: 0 for a new id, or one to resume; value: the generation of its last owner. Makes the instance its
+     * owner. The answer has job, number: that of the run to begin, and for an old job tail: its history. */
+    RECORD_CLAIM = 100,
+    /* job, number: the run's, tail: a beginning. Once answered, commands find the job. A refusal gives it up.
+     */
+    RECORD_BEGIN,
+    /* job: commits it, and gives it up if it is the instance's. One that never began is left as it was. */
+    RECORD_END,
+
+    RECORD_ADOPT, /* job: it began under an earlier controller, and may get records */
+
+    RECORD_BATCH,   /* tail: frames of the five records below, each with its job */
+    RECORD_ATTEMPT, /* step, index, value: its number, rank: the state that it gives its index, code: its
+                       status */
+    RECORD_OUTPUT, /* as MESSAGE_OUTPUT. Dropped unless `number` is above the last from its `node` in this run
+                    */
+    RECORD_ITEMS,  /* step, tail: its list's file */
+    RECORD_STEP,   /* step, tail: a step_status */
+    RECORD_STATUS, /* tail: a job_status */
+
+    /* tail: more of the journal, or with code 1 all of it afresh, for a store that keeps a copy. Answered
+     * once that and all before it are on disk. A controller has one of these under way at most. */
+    RECORD_COMMIT,
+
+    /* From the store. */
+    RECORD_STALLED, /* tail: why it cannot write. It keeps what it has, and tries again; empty once it can */
+    RECORD_FAILED,  /* job, tail: why its store is lost for good. Its later records are dropped */
+};

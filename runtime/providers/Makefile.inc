@@ -1,0 +1,3 @@
+libmuster_a_SOURCES += \
+	runtime/providers/allocation.h \
+	runtime/providers/starter.h

@@ -1,0 +1,44 @@
+/* The machines that an instance starts with, and how agents get there. */
+#pragma once
+
+#include "runtime/base/wire.h"
+
+enum provider {
+    PROVIDER_HERE,  /* this machine, as one node */
+    PROVIDER_LOCAL, /* several nodes on this machine */
+    PROVIDER_SHELL, /* a remote shell for each host: --hosts, PBS and LSF */
+    PROVIDER_SLURM,
+    PROVIDER_FLUX,
+    PROVIDER_STEP, /* the nodes of the Muster batch step that this runs in */
+    PROVIDER_COUNT
+};
+
+struct allotted_host {
+    char *name;
+    char *user;    /* for the remote shell, or NULL */
+    bool is_local; /* with PROVIDER_SHELL: its agent is started directly */
+    int slots;     /* how many tasks a direct launch puts there, or 0 for one on each core */
+    int cores;     /* the most that it may offer, where nothing confines its agent; or 0 */
+};
+
+/* Each host becomes the node whose id is its position. */
+struct allocation {
+    enum provider provider;
+    struct allotted_host *hosts;
+    size_t host_count;
+    struct strings shell; /* with PROVIDER_SHELL, the words before the host's name */
+};
+
+/* In a batch step of several nodes, their host names, separated by commas, and the socket of this one's
+ * agent. */
+#define HOSTS_VARIABLE "MUSTER_HOSTS"
+#define AGENT_VARIABLE "MUSTER_AGENT"
+
+/* Fills a zeroed allocation with the enclosing one, else with this machine. */
+int allocation_find(struct allocation *allocation, struct error *error);
+
+/* This process's index among the nodes of whatever started it, or 0. */
+int64_t allocation_own_index(void);
+
+void allocation_transfer(struct wire *wire, struct allocation *allocation);
+void allocation_clear(struct allocation *allocation);
