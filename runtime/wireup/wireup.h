@@ -11,6 +11,8 @@
 struct wireup; /* one for each agent */
 struct world;  /* this node's part of an attempt's first world, or a world that was spawned */
 
+#define WORLD_MESSAGE_LIMIT ((size_t)1 << 20)
+
 /* Each gets the first world's context, and tasks by their number in the attempt. None may destroy a world. */
 struct world_handler {
     /* Starts muster-pmix with `fd` as its stdin. The agent owns the process, the caller the descriptor.
@@ -24,6 +26,9 @@ struct world_handler {
     void (*aborted)(void *context, int rank, int code);
     /* Every local rank has entered a fence over the whole world. Answer with world_fence_done(). */
     void (*fence)(void *context, const char *data, size_t length);
+    /* Has `data`, of at most WORLD_MESSAGE_LIMIT bytes, given to world_receive() on another node, which is a
+     * position in the first world's layout. Delivery is later, reliable, and in order for each pair. */
+    void (*send)(void *context, int node, const char *data, size_t length);
     /* The world cannot be served any more, as when muster-pmix has died. */
     void (*broken)(void *context, const char *why);
 };
@@ -45,6 +50,9 @@ struct world *world_create(struct wireup *wireup, const char *name, const struct
  * Its rank 0 is the attempt's task number `first_task`. */
 struct world *world_create_spawned(struct world *first, const struct layout *layout, int first_task,
                                    struct error *error);
+/* This node's tasks have ended, and its muster-pmix may be killed: that is no fault, and none is started
+ * again. Other nodes may still ask things of `first`, so it must live until the whole attempt has ended. */
+void world_close(struct world *first);
 /* Also removes the world's temporary files: call it once its tasks and its server have gone. Takes NULL. */
 void world_destroy(struct world *world);
 
@@ -59,6 +67,9 @@ void world_environment(const struct world *world, int rank, const struct strings
 
 /* Completes the oldest open fence with the data of every node, concatenated. */
 void world_fence_done(struct world *world, const char *data, size_t length);
+
+/* What another node gave to the handler's `send`. It may come before any local task has connected. */
+void world_receive(struct world *first, int from_node, const char *data, size_t length);
 
 /* Reports, now, all that tasks have already said, in this first world and in those spawned.
  * Called when one exits, so that its last word comes first. */
