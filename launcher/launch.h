@@ -22,7 +22,9 @@ struct launch {
     struct resource_options resources;
     struct attach_options attach;
     struct where where;
-    bool as_mpirun; /* so -N and -c have Open MPI's meanings */
+    const char *config; /* a settings file, or NULL */
+    const char *state;  /* the state folder, or NULL */
+    bool as_mpirun;     /* so -N and -c have Open MPI's meanings */
     bool pty;
     bool version;
 

@@ -3,15 +3,31 @@
 
 #include "launcher/options.h"
 #include "runtime/model/offer.h"
+#include "runtime/providers/allocation.h"
 
+/* Each is 0 or NULL unless it was given. */
 struct resource_options {
     struct offer offer;
-    const char *topology; /* NULL for this machine's */
+    const char *topology;
+    const char *hosts;
+    const char *host_file;
+    const char *remote_shell;
+    const char *listen;
+    int local_nodes;
 };
 
-/* Both set a struct resource_options; the second is for commands that run nothing. */
-extern const struct option_spec resource_option_table[];
-extern const struct option_spec topology_option_table[];
+/* Each sets a struct resource_options. */
+extern const struct option_spec resource_option_table[]; /* the node options, --remote-shell and --listen */
+extern const struct option_spec host_option_table[];     /* a direct launch has its own spellings of these */
+extern const struct option_spec node_option_table[];     /* --node-cores, --node-memory and --local-nodes */
+extern const struct option_spec topology_option_table[]; /* for commands that run nothing */
+
+bool resources_are_given(const struct resource_options *options);
+
+/* Fills a zeroed allocation, which the caller clears even on failure: with the hosts that the options name,
+ * else local nodes, else the enclosing allocation, else this machine. */
+int resources_allocation(const struct resource_options *options, struct allocation *allocation,
+                         struct error *error);
 
 /* The machine, in as much detail as the job needs. Says why if it returns NULL. */
 struct machine *resources_machine(const struct resource_options *options, const struct job_spec *job);
