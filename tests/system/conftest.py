@@ -6,6 +6,7 @@ from typing import Iterator
 import pytest
 
 from .. import mpis
+from .cluster_fixtures import cluster, shared_cluster, shared_slurm, slurm  # noqa: F401
 from .harness import BUILD, Muster, require
 
 
