@@ -2,6 +2,8 @@ libmuster_a_SOURCES += \
 	workflows/bounds.h \
 	workflows/commands.c \
 	workflows/commands.h \
+	workflows/config.c \
+	workflows/config.h \
 	workflows/diagnostics.c \
 	workflows/diagnostics.h \
 	workflows/document.c \
@@ -30,6 +32,7 @@ libmuster_a_SOURCES += \
 	workflows/outputs.h \
 	workflows/overrides.c \
 	workflows/overrides.h \
+	workflows/reader.c \
 	workflows/reader.h \
 	workflows/resources.c \
 	workflows/resources.h \
@@ -37,6 +40,10 @@ libmuster_a_SOURCES += \
 	workflows/services.h \
 	workflows/settings.c \
 	workflows/settings.h \
+	workflows/settings_tree.c \
+	workflows/settings_tree.h \
+	workflows/shape.c \
+	workflows/shape.h \
 	workflows/source.c \
 	workflows/source.h \
 	workflows/step_keys.c \
@@ -54,6 +61,7 @@ libmuster_a_SOURCES += \
 dist_pkgdata_DATA = workflows/workflow.schema.json
 
 check_PROGRAMS += \
+	tests/unit/test_config \
 	tests/unit/test_document \
 	tests/unit/test_listing \
 	tests/unit/test_schema \

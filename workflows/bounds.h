@@ -26,3 +26,6 @@
 
 /* How many known names are compared with mistyped ones, in all. */
 #define MOST_COMPARISONS 500000
+
+/* All that `config set` has changed in an instance, as YAML. */
+#define MOST_CHANGED_BYTES ((size_t)256 << 10)

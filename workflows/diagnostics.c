@@ -137,6 +137,11 @@ static void print_one(struct diagnostics *list, const struct diagnostic *item, s
     if (item->at.line == 0) {
         print_part(out, "muster: ", item->problem);
         print_part(out, ": ", item->fix);
+    } else if (list->files[item->at.file].is_command) {
+        print_part(out, "", list->files[item->at.file].path);
+        print_part(out, ": ", item->problem);
+        print_part(out, "", item->step);
+        print_part(out, ": ", item->fix);
     } else {
         print_part(out, "", list->files[item->at.file].path);
         buffer_printf(out, ":%d:%d", item->at.line, item->at.column);
@@ -164,4 +169,12 @@ void diagnostics_clear(struct diagnostics *list)
     for (int i = 0; i < list->file_count; i++)
         source_clear(&list->files[i]);
     *list = (struct diagnostics){0};
+}
+
+int diagnostics_finish(struct diagnostics *list, struct buffer *out)
+{
+    int result = list->count ? -1 : 0;
+    diagnostics_print(list, out);
+    diagnostics_clear(list);
+    return result;
 }

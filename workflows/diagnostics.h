@@ -4,8 +4,8 @@
 #include "workflows/source.h"
 
 #define MOST_DIAGNOSTICS 50
-/* A workflow, which comes first, and three settings files. */
-#define MOST_FILES 4
+/* A workflow, which comes first, three settings files, and what `config set` has changed. */
+#define MOST_FILES 5
 
 /* The position of an error in the command line. Such errors come first. */
 #define NOWHERE ((struct position){0, 0})
@@ -48,3 +48,5 @@ void blame_step(struct diagnostics *list, const char *step);
 
 void diagnostics_print(struct diagnostics *list, struct buffer *out);
 void diagnostics_clear(struct diagnostics *list);
+/* Prints and clears the list. Returns -1 if it held an error. */
+int diagnostics_finish(struct diagnostics *list, struct buffer *out);

@@ -25,13 +25,20 @@ void failures_read_on_failure(struct draft *draft, const struct entry *entry)
     if (failure_action_parse(entry->value->text, &draft->step->on_failure, &error) < 0)
         value_refuse(draft->list, entry->value, &error);
     free(draft->step->on_failure_origin);
+    const struct source *source = &draft->list->files[entry->key->at.file];
     draft->step->on_failure_origin =
-        xasprintf("%s:%d", draft->list->files[entry->key->at.file].path, entry->key->at.line);
+        source->is_command ? xstrdup(source->path) : xasprintf("%s:%d", source->path, entry->key->at.line);
 }
 
 void failures_read_retries(struct draft *draft, const struct entry *entry)
 {
     draft->step->retries = (int)value_number(draft->list, entry, 0, MOST_RETRIES);
+    draft->step->retries_node_loss = draft->step->retries > 0;
+}
+
+void failures_read_on_node_loss(struct draft *draft, const struct entry *entry)
+{
+    draft->step->retries_node_loss = value_either(draft->list, entry, "retry", "fail");
 }
 
 void failures_read_retry_delay(struct draft *draft, const struct entry *entry)

@@ -19,19 +19,25 @@ static const struct key top_rows[] = {
 
 const struct key_table top_keys = {top_rows, COUNT_OF(top_rows)};
 
-#define FOR_CLUSTERS "it is for instances of several machines, so remove it"
-
 static const struct key settings_rows[] = {
     [SETTINGS_DEFAULTS] = {"defaults", NODE_MAP | NODE_EMPTY, 0,
                            "Any step key, for every step of every workflow.", "{on-failure: kill-step}",
                            "common global", NULL},
     [SETTINGS_LICENSES] = {"licenses", NODE_MAP | NODE_EMPTY, 0, "How many licences each pool has.",
                            "{matlab: 4}", "pools resources", NULL},
+    [SETTINGS_AUTH] = {"auth", NODE_TEXT, KEY_FIXED, "How nodes and commands prove who they are.", "munge",
+                       "authentication auth-type", NULL},
+    [SETTINGS_MUNGE_SOCKET] = {"munge-socket", NODE_TEXT, KEY_FIXED, "Where munged listens.",
+                               "/run/munge/munge.socket.2", "auth-info", NULL},
+    [SETTINGS_NODE_TIMEOUT] = {"node-timeout", NODE_TEXT, 0, "The silence after which a node is lost.", "30s",
+                               "slurmd-timeout heartbeat-timeout", NULL},
+    [SETTINGS_CONTROLLER_TIMEOUT] = {"controller-timeout", NODE_TEXT, 0,
+                                     "How long tasks outlive an absent controller.", "10m",
+                                     "slurmctld-timeout", NULL},
+    [SETTINGS_FAN_OUT] = {"fan-out", NODE_TEXT, 0, "The most children of a node in the tree.", "32",
+                          "tree-width radix", NULL},
     {"accounting", 0, KEY_UNSUPPORTED, "no usage is gathered, so remove it"},
-    {"auth", 0, KEY_UNSUPPORTED, FOR_CLUSTERS},
-    {"node-timeout", 0, KEY_UNSUPPORTED, FOR_CLUSTERS},
-    {"controller-timeout", 0, KEY_UNSUPPORTED, FOR_CLUSTERS},
-    {"bursts", 0, KEY_UNSUPPORTED, FOR_CLUSTERS},
+    {"bursts", 0, KEY_UNSUPPORTED, "no provider can be asked for nodes, so remove it"},
 };
 
 const struct key_table settings_keys = {settings_rows, COUNT_OF(settings_rows)};
@@ -80,15 +86,18 @@ static void advise_all_keys(const struct key_table *table, struct diagnostics *l
     buffer_clear(&names);
 }
 
-/* Gives the fix for an unknown key, and returns the key that was probably meant, or NULL. */
-static const struct key *advise_unknown(const struct key_table *table, const struct entry *entry,
-                                        struct diagnostics *list)
+/* Gives the fix for an unknown key, and returns the key that was probably meant, or NULL.
+ * `value` is NULL for a key in the command line. */
+static const struct key *advise_unknown(const struct key_table *table, const char *name,
+                                        const struct node *value, struct diagnostics *list)
 {
-    const char *name = entry->key->text;
+    bool is_map = value && value->kind == NODE_MAP;
     const struct key *guess = guess_key(table, name);
-    if (table != &settings_keys && entry->value->kind == NODE_MAP && node_find(entry->value, "run") && !guess)
+    if (table != &settings_keys && is_map && node_find(value, "run") && !guess)
         advise(list, "if this is a step, indent it one level beneath \"steps\"");
-    else if (table != &step_keys && keys_find(&step_keys, name) && !(guess && entry->value->kind == NODE_MAP))
+    else if (table != &step_keys && keys_find(&step_keys, name) && !value)
+        advise(list, "did you mean \"defaults.%s\"?", name);
+    else if (table != &step_keys && keys_find(&step_keys, name) && !(guess && is_map))
         advise(list, "this is a step's key: put it in %s\"defaults\"",
                table == &top_keys ? "a step, or in " : "");
     else if (guess)
@@ -98,6 +107,25 @@ static const struct key *advise_unknown(const struct key_table *table, const str
     else
         advise_all_keys(table, list);
     return guess;
+}
+
+static void refuse_unsupported(const struct key *key, struct position at, struct diagnostics *list)
+{
+    diagnose(list, at, "\"%s\" is not supported", key->name);
+    advise(list, "%s", key->help);
+}
+
+const struct key *keys_require(const struct key_table *table, const char *name, struct diagnostics *list)
+{
+    const struct key *key = keys_find(table, name);
+    if (!key) {
+        diagnose(list, NOWHERE, "unknown key \"%s\"", name);
+        advise_unknown(table, name, NULL, list);
+    } else if (key->flags & KEY_UNSUPPORTED) {
+        refuse_unsupported(key, NOWHERE, list);
+        return NULL;
+    }
+    return key;
 }
 
 /* Such keys are a place for anchors. */
@@ -114,8 +142,7 @@ void keys_match(const struct key_table *table, const struct node *map, const cha
         const struct entry *entry = &map->entries[i];
         const struct key *key = keys_find(table, entry->key->text);
         if (key && (key->flags & KEY_UNSUPPORTED)) {
-            diagnose(list, entry->key->at, "\"%s\" is not supported", key->name);
-            advise(list, "%s", key->help);
+            refuse_unsupported(key, entry->key->at, list);
         } else if (key && entry_expect(entry, key->kinds, key->example, list)) {
             keyed->entries[key - table->keys] = entry;
         } else if (!key && !is_ignored(table, entry->key->text)) {
@@ -123,7 +150,7 @@ void keys_match(const struct key_table *table, const struct node *map, const cha
             blame_step(list, step);
             /* Guessing is slow, so for an error that is not shown, any key may have been meant. */
             if (list->newest)
-                key = advise_unknown(table, entry, list);
+                key = advise_unknown(table, entry->key->text, entry->value, list);
             else
                 keyed->flags = UINT_MAX;
         }

@@ -8,9 +8,11 @@ enum key_flag {
     /* A step has at most one key with each of these two, and its own replaces any in `defaults`. */
     KEY_GIVES_COMMAND = 1,
     KEY_GIVES_INDICES = 2,
+    KEY_ALTERNATIVES = KEY_GIVES_COMMAND | KEY_GIVES_INDICES,
     KEY_PLACES = 4,       /* has no meaning beside `batch` */
     KEY_OF_SERVICE = 8,   /* has meaning only in a service */
     KEY_UNSUPPORTED = 16, /* refused by name, with its help as the fix */
+    KEY_FIXED = 32,       /* a setting that cannot change in a live instance */
 };
 
 struct key {
@@ -40,7 +42,12 @@ enum top_key {
 
 enum settings_key {
     SETTINGS_DEFAULTS,
-    SETTINGS_LICENSES
+    SETTINGS_LICENSES,
+    SETTINGS_AUTH,
+    SETTINGS_MUNGE_SOCKET,
+    SETTINGS_NODE_TIMEOUT,
+    SETTINGS_CONTROLLER_TIMEOUT,
+    SETTINGS_FAN_OUT
 };
 
 /* The step's keys that others depend on. */
@@ -70,3 +77,6 @@ void keys_match(const struct key_table *table, const struct node *map, const cha
 
 /* The key with this name, or NULL. */
 const struct key *keys_find(const struct key_table *table, const char *name);
+
+/* The same, but reports a name that is unknown or not supported, as an error in the command line. */
+const struct key *keys_require(const struct key_table *table, const char *name, struct diagnostics *list);

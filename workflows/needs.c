@@ -24,6 +24,9 @@ static void add_need(struct draft *draft, const struct node *name, enum need_kin
 {
     struct reader *reader = draft->reader;
     size_t needed;
+    /* Settings are also checked with no workflow, whose steps they may name. */
+    if (!reader->job->step_count)
+        return;
     if (!names_find(&reader->steps, name->text, &needed)) {
         report_unknown(draft, name);
         return;

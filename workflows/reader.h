@@ -47,6 +47,8 @@ struct reader {
     size_t comparisons_left;
 };
 
+void reader_clear(struct reader *reader);
+
 /* A step that is being read. First every step's keys are read; then each is finished, after those it needs.
  */
 struct draft {
@@ -68,6 +70,15 @@ struct draft {
     const struct node *ready;
     const struct node *workdir;
     const struct node *outputs[2];
+
+    /* What `tasks`, `nodes` and `tasks-per-node` have said. */
+    struct {
+        const struct node
+            *blamed; /* for a contradiction: one of the step's own if it can be; NULL for none */
+        bool has_tasks;
+        bool inherits; /* one comes from `defaults` */
+        bool broken;   /* one was refused */
+    } shape;
 
     const struct columns *columns; /* of its own list; NULL if they cannot be known yet */
 };

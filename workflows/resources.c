@@ -1,11 +1,11 @@
 #include "workflows/resources.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "runtime/base/suggest.h"
 #include "runtime/base/units.h"
 #include "workflows/bounds.h"
+#include "workflows/shape.h"
 #include "workflows/values.h"
 
 #define MOST_INDEX_MEMORY (INT64_C(1) << 60)
@@ -13,11 +13,6 @@
 void resources_read_max_running(struct draft *draft, const struct entry *entry)
 {
     draft->step->max_running = value_number(draft->list, entry, 1, INT64_MAX);
-}
-
-void resources_read_tasks(struct draft *draft, const struct entry *entry)
-{
-    draft->program->tasks = (int)value_number(draft->list, entry, 1, MOST_TASKS);
 }
 
 void resources_read_cores(struct draft *draft, const struct entry *entry)
@@ -35,12 +30,7 @@ void resources_read_gpus(struct draft *draft, const struct entry *entry)
 
 void resources_read_gpu_visibility(struct draft *draft, const struct entry *entry)
 {
-    const struct node *value = entry->value;
-    draft->step->shares_gpus = strcmp(value->text, "index") == 0;
-    if (draft->step->shares_gpus || strcmp(value->text, "task") == 0)
-        return;
-    diagnose(draft->list, value->at, "\"gpu-visibility\" cannot be \"%s\"", value->text);
-    advise(draft->list, "use task or index");
+    draft->step->shares_gpus = value_either(draft->list, entry, "index", "task");
 }
 
 /* "PE=N" and "core:N" are other ways to give `cores`. */
@@ -69,14 +59,6 @@ void resources_read_bind_to(struct draft *draft, const struct entry *entry)
     read_policy(draft, entry->value, request_bind_to);
 }
 
-void resources_read_nodes(struct draft *draft, const struct entry *entry)
-{
-    if (strcmp(entry->value->text, "1") == 0)
-        return;
-    diagnose(draft->list, entry->value->at, "\"nodes\" other than 1 is not supported");
-    advise(draft->list, ONE_MACHINE);
-}
-
 void resources_read_memory(struct draft *draft, const struct entry *entry)
 {
     struct error error;
@@ -94,8 +76,9 @@ static void report_no_pool(struct reader *reader, const struct node *name)
     names_offer(&reader->pools, &suggestion, &reader->comparisons_left);
     diagnose(reader->list, name->at, "there is no pool of \"%s\" licences", name->text);
     advise(reader->list,
-           "add licenses: {%s: COUNT} to ~/.config/muster/config.yaml, or to a file for --config",
-           name->text);
+           "add licenses: {%s: COUNT} to ~/.config/muster/config.yaml, or to a file for --config; "
+           "a standing instance takes muster config set licenses.%s COUNT",
+           name->text, name->text);
     advise_word(reader->list, suggestion.best);
 }
 
@@ -121,30 +104,29 @@ void resources_read_licenses(struct draft *draft, const struct entry *entry)
             read_license(draft, &entry->value->entries[i]);
 }
 
-static bool fits_one_index(struct draft *draft, const char *what, int64_t each, int64_t most,
-                           const char *limit)
+static void check_memory(struct draft *draft)
 {
-    if (each <= most / draft->program->tasks)
-        return true;
-    diagnose(draft->list, draft->name->at, "all the tasks of step \"%s\" need more %s than the limit of %s",
-             draft->step->name, what, limit);
-    advise(draft->list, "lower \"tasks\" or \"%s\"", what);
-    return false;
+    if (draft->step->memory_bytes <= MOST_INDEX_MEMORY / draft->program->tasks)
+        return;
+    diagnose(draft->list, draft->name->at,
+             "all the tasks of step \"%s\" need more memory than the limit of 1024P", draft->step->name);
+    advise(draft->list, "lower \"tasks\" or \"memory\"");
 }
 
-void resources_settle(struct draft *draft, bool batch)
+static void check_batch_share(struct draft *draft, const char *what, int each)
 {
-    struct step_spec *step = draft->step;
-    if (!fits_one_index(draft, "memory", step->memory_bytes, MOST_INDEX_MEMORY, "1024P") || !batch)
+    if (each <= MOST_CORES / shape_most_on_a_node(draft))
         return;
-    struct quantity limit = number_format(MOST_CORES);
-    if (!fits_one_index(draft, "cores", step->cores, MOST_CORES, limit.text) ||
-        !fits_one_index(draft, "gpus", step->placement.gpus_per_task, MOST_CORES, limit.text))
+    diagnose(draft->list, draft->name->at, "step \"%s\" may need more %s on one node than the limit of %d",
+             draft->step->name, what, MOST_CORES);
+    advise(draft->list, "lower \"tasks\" or \"%s\", or give more \"nodes\"", what);
+}
+
+void resources_check(struct draft *draft)
+{
+    check_memory(draft);
+    if (!draft->step->is_batch)
         return;
-    int tasks = draft->program->tasks;
-    draft->program->tasks = 1;
-    step->cores *= tasks;
-    step->placement.cpus_per_task *= tasks;
-    step->placement.gpus_per_task *= tasks;
-    step->memory_bytes *= tasks;
+    check_batch_share(draft, "cores", draft->step->cores);
+    check_batch_share(draft, "gpus", draft->step->placement.gpus_per_task);
 }

@@ -22,15 +22,8 @@ static void declare_variable(struct draft *draft, const char *suffix)
 
 void services_read(struct draft *draft, const struct entry *entry)
 {
-    const struct node *value = entry->value;
-    if (strcasecmp(value->text, "false") == 0)
-        return;
-    if (strcasecmp(value->text, "true") != 0) {
-        diagnose(draft->list, value->at, "\"service\" cannot be \"%s\"", value->text);
-        advise(draft->list, "use true or false");
-    }
-    draft->step->service = true;
-    if (draft->trial)
+    draft->step->service = value_truth(draft->list, entry);
+    if (!draft->step->service || draft->trial)
         return;
     declare_variable(draft, "ADDRESS");
     declare_variable(draft, "PORT");

@@ -1,13 +1,27 @@
 #include "workflows/settings.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <sys/un.h>
 #include <unistd.h>
 
+#include "runtime/base/encoding.h"
+#include "runtime/base/hostlist.h"
+#include "runtime/base/units.h"
 #include "workflows/bounds.h"
 #include "workflows/keys.h"
 #include "workflows/values.h"
 
 #define FILE_NAME "muster/config.yaml"
+#define LEAST_NODE_TIMEOUT_MS 500
+#define MOST_SOCKET_BYTES (sizeof((struct sockaddr_un){0}).sun_path - 1)
+
+const char *auth_setting_name(enum auth auth)
+{
+    static const char *const names[AUTH_COUNT] = {
+        [AUTH_ANY] = "any", [AUTH_MUNGE] = "munge", [AUTH_KEY] = "key"};
+    return names[auth];
+}
 
 static void read_pool(struct reader *reader, const struct entry *pool)
 {
@@ -22,10 +36,57 @@ static void read_pool(struct reader *reader, const struct entry *pool)
                                  : 0;
 }
 
-static void read_keys(struct reader *reader, const struct node *root)
+static enum auth read_auth(struct diagnostics *list, const struct node *value)
+{
+    for (enum auth auth = 0; auth < AUTH_COUNT; auth++)
+        if (strcmp(value->text, auth_setting_name(auth)) == 0)
+            return auth;
+    diagnose(list, value->at, "\"auth\" cannot be \"%s\"", value->text);
+    advise(list, "use any, munge or key");
+    return AUTH_ANY;
+}
+
+static void read_socket(struct diagnostics *list, const struct node *value, char **path)
+{
+    if (*value->text != '/' || strlen(value->text) > MOST_SOCKET_BYTES) {
+        diagnose(list, value->at, "\"munge-socket\" cannot be \"%s\"", value->text);
+        advise(list, "write an absolute path of at most %zu bytes", MOST_SOCKET_BYTES);
+    }
+    free(*path);
+    *path = xstrdup(value->text);
+}
+
+static int64_t read_timeout(struct diagnostics *list, const struct entry *entry, int64_t least_ms)
+{
+    int64_t ms = least_ms;
+    value_duration(list, entry->value, &ms);
+    if (ms < least_ms) {
+        diagnose(list, entry->value->at, "\"%s\" cannot be \"%s\"", entry->key->text, entry->value->text);
+        advise(list, "use %s or more", duration_format(least_ms).text);
+    }
+    return ms;
+}
+
+static void read_values(struct settings *values, const struct entry *const *entries, struct diagnostics *list)
+{
+    struct timing *timing = &values->timing;
+    if (entries[SETTINGS_AUTH])
+        values->auth = read_auth(list, entries[SETTINGS_AUTH]->value);
+    if (entries[SETTINGS_MUNGE_SOCKET])
+        read_socket(list, entries[SETTINGS_MUNGE_SOCKET]->value, &values->munge_socket);
+    if (entries[SETTINGS_NODE_TIMEOUT])
+        timing->node_timeout_ms = read_timeout(list, entries[SETTINGS_NODE_TIMEOUT], LEAST_NODE_TIMEOUT_MS);
+    if (entries[SETTINGS_CONTROLLER_TIMEOUT])
+        timing->controller_timeout_ms = read_timeout(list, entries[SETTINGS_CONTROLLER_TIMEOUT], 1);
+    if (entries[SETTINGS_FAN_OUT])
+        timing->fan_out = (int)value_number(list, entries[SETTINGS_FAN_OUT], 1, MOST_HOSTS);
+}
+
+static void read_keys(struct settings *values, struct reader *reader, const struct node *root)
 {
     struct keyed keyed = {0};
     keys_match(&settings_keys, root, NULL, &keyed, reader->list);
+    read_values(values, keyed.entries, reader->list);
     const struct entry *pools = keyed.entries[SETTINGS_LICENSES];
     for (size_t i = 0; pools && i < pools->value->count; i++)
         read_pool(reader, &pools->value->entries[i]);
@@ -33,25 +94,44 @@ static void read_keys(struct reader *reader, const struct node *root)
         reader->defaults[reader->default_count++] = keyed.entries[SETTINGS_DEFAULTS]->value;
 }
 
-static int read_file(struct settings_files *settings, struct reader *reader, const char *path)
+int settings_parse(struct document *document, const char *name, const struct buffer *text,
+                   struct diagnostics *list)
+{
+    bool is_command = strcmp(name, CHANGES_LAYER) == 0;
+    int result = document_parse(document, is_command ? "muster config set" : name, text, list);
+    list->files[list->file_count - 1].is_command = is_command;
+    return result;
+}
+
+static struct settings_file *add_layer(struct settings_files *settings, const char *name)
 {
     struct settings_file *file = &settings->files[settings->count++];
-    struct error error;
-    file->path = xstrdup(path);
-    if (buffer_read_file(&file->text, path, MOST_FILE_BYTES, &error) < 0) {
-        diagnose(reader->list, NOWHERE, "%s", error.text);
-        return -1;
-    }
-    if (document_parse(&file->document, file->path, &file->text, reader->list) < 0)
+    file->path = xstrdup(name);
+    return file;
+}
+
+static int read_layer(struct settings_files *settings, struct reader *reader, struct settings_file *file)
+{
+    if (settings_parse(&file->document, file->path, &file->text, reader->list) < 0)
         return -1;
     const struct node *root = file->document.root;
     if (root && root->kind == NODE_MAP) {
-        read_keys(reader, root);
+        read_keys(&settings->values, reader, root);
     } else if (root && root->kind != NODE_BROKEN) {
         diagnose(reader->list, root->at, "these are not settings, which are a map");
         advise(reader->list, "write them like defaults: %s", settings_keys.keys[SETTINGS_DEFAULTS].example);
     }
     return 0;
+}
+
+static int read_file(struct settings_files *settings, struct reader *reader, const char *path)
+{
+    struct settings_file *file = add_layer(settings, path);
+    struct error error;
+    if (buffer_read_file(&file->text, path, MOST_FILE_BYTES, &error) == 0)
+        return read_layer(settings, reader, file);
+    diagnose(reader->list, NOWHERE, "%s", error.text);
+    return -1;
 }
 
 static int read_if_present(struct settings_files *settings, struct reader *reader, const char *path)
@@ -71,12 +151,41 @@ static char *user_file(const struct strings *env)
 
 int settings_read(struct settings_files *settings, struct reader *reader, const char *config)
 {
+    settings->values.timing = DEFAULT_TIMING;
     char *user = user_file(&reader->job->env);
     bool failed = read_if_present(settings, reader, SYSCONFDIR "/" FILE_NAME) < 0 ||
                   read_if_present(settings, reader, user) < 0 ||
                   (config && read_file(settings, reader, config) < 0);
     free(user);
     return failed ? -1 : 0;
+}
+
+int settings_reread(struct settings_files *settings, struct reader *reader, const struct strings *layers)
+{
+    settings->values.timing = DEFAULT_TIMING;
+    if (layers->count % 2 || layers->count / 2 > COUNT_OF(settings->files)) {
+        diagnose(reader->list, NOWHERE, "the instance's settings are damaged");
+        advise(reader->list, "stop it, and start it again");
+        return -1;
+    }
+    for (size_t i = 0; i < layers->count; i += 2) {
+        struct settings_file *file = add_layer(settings, layers->items[i]);
+        buffer_append_text(&file->text, layers->items[i + 1]);
+        if (read_layer(settings, reader, file) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+void settings_list_layers(const struct settings_files *settings, struct strings *layers)
+{
+    for (size_t i = 0; i < settings->count; i++) {
+        const struct settings_file *file = &settings->files[i];
+        struct decoded decoded = text_decode(&file->text, file->text.length);
+        strings_add(layers, file->path);
+        strings_adopt(layers, xstrndup(decoded.text, decoded.length));
+        buffer_clear(&decoded.converted);
+    }
 }
 
 void settings_files_clear(struct settings_files *settings)
@@ -86,5 +195,6 @@ void settings_files_clear(struct settings_files *settings)
         buffer_clear(&settings->files[i].text);
         document_clear(&settings->files[i].document);
     }
+    settings_clear(&settings->values);
     *settings = (struct settings_files){0};
 }

@@ -15,6 +15,7 @@ struct position {
 struct source {
     const char *path;
     const struct buffer *bytes;
+    bool is_command;    /* `path` names the command that gave the text, whose lines nobody has seen */
     struct buffer text; /* UTF-8; made when first needed, since a good file is never quoted */
     int line;           /* the last one found, so that quoting in order takes one pass */
     size_t line_offset;

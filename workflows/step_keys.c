@@ -9,6 +9,7 @@
 #include "workflows/outputs.h"
 #include "workflows/resources.h"
 #include "workflows/services.h"
+#include "workflows/shape.h"
 #include "workflows/variables.h"
 
 static const struct key rows[] = {
@@ -54,9 +55,15 @@ static const struct key rows[] = {
     {"max-running", NODE_TEXT, 0, "The most indices that run at once.", "8",
      "max-parallel parallel parallelism concurrency throttle", resources_read_max_running},
     {"tasks", NODE_TEXT, 0, "The tasks of each index, which form one MPI world.", "4",
-     "ntasks n np ranks procs nprocs processes", resources_read_tasks},
-    {"nodes", NODE_TEXT, 0, "The machines of each index. Only 1 is supported.", "1", "nnodes",
-     resources_read_nodes},
+     "ntasks n np ranks procs nprocs processes", shape_read_tasks},
+    {"nodes", NODE_TEXT, 0, "The nodes that each index's tasks are spread over.", "2",
+     "nnodes num-nodes machines hosts", shape_read_nodes},
+    {"tasks-per-node", NODE_TEXT, 0, "The tasks of an index on each of its nodes.", "8",
+     "ntasks-per-node ppn npernode nproc-per-node mpiprocs", shape_read_tasks_per_node},
+    {"group", NODE_TEXT, 0, "The only group whose nodes the step may use.", "home", "partition queue",
+     shape_read_group},
+    {"span-groups", NODE_TEXT, 0, "Whether one world may cover several groups.", "true", "span",
+     shape_read_span_groups},
     {"cores", NODE_TEXT, 0, "The cores reserved for each task.", "2",
      "cpus cpu ncpus threads cpus-per-task cores-per-task", resources_read_cores},
     {"gpus", NODE_TEXT, 0, "The GPUs reserved for each task.", "1", "gpu ngpus gres gpus-per-task",
@@ -67,7 +74,7 @@ static const struct key rows[] = {
      "{matlab: 1}", "tokens", resources_read_licenses},
     {"gpu-visibility", NODE_TEXT, KEY_PLACES, "Whether a task sees its own GPUs, or all of its index's.",
      "index", "gpu-bind gpu-affinity", resources_read_gpu_visibility},
-    {"map-by", NODE_TEXT, KEY_PLACES, "How an index's tasks are spread over the node.", "ppr:2:package",
+    {"map-by", NODE_TEXT, KEY_PLACES, "How an index's tasks are placed within a node.", "ppr:2:package",
      "map mapping distribution", resources_read_map_by},
     {"bind-to", NODE_TEXT, KEY_PLACES, "What each task is bound to.", "none",
      "bind binding cpu-bind affinity", resources_read_bind_to},
@@ -86,10 +93,8 @@ static const struct key rows[] = {
     {"on-failure", NODE_TEXT, 0, "What a failed task kills.", "kill-step",
      "on-error continue-on-error allow-failure fail-fast keep-going kill-on-bad-exit",
      failures_read_on_failure},
-    {"tasks-per-node", 0, KEY_UNSUPPORTED, "a job runs on one machine, so use \"tasks\""},
-    {"group", 0, KEY_UNSUPPORTED, ONE_MACHINE},
-    {"span-groups", 0, KEY_UNSUPPORTED, ONE_MACHINE},
-    {"on-node-loss", 0, KEY_UNSUPPORTED, ONE_MACHINE},
+    {"on-node-loss", NODE_TEXT, 0, "Whether an attempt that loses a node is made again, spending no retry.",
+     "retry", "on-node-failure on-node-fail", failures_read_on_node_loss},
     {"memory-limit", 0, KEY_UNSUPPORTED, "use \"memory\", which is reserved but not enforced"},
 };
 

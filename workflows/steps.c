@@ -13,6 +13,7 @@
 #include "workflows/outputs.h"
 #include "workflows/resources.h"
 #include "workflows/services.h"
+#include "workflows/shape.h"
 #include "workflows/variables.h"
 
 /* A name must stand unquoted in JOB/STEP/INDICES and STEP=VALUE, and not look like an option. */
@@ -79,7 +80,7 @@ static void match(const struct node *map, const char *step, struct keyed *keyed,
 static struct keyed overlay(const struct keyed *weak, const struct keyed *strong)
 {
     struct keyed both = *strong;
-    unsigned replaced = strong->flags & (KEY_GIVES_COMMAND | KEY_GIVES_INDICES);
+    unsigned replaced = strong->flags & KEY_ALTERNATIVES;
     for (size_t i = 0; i < step_keys.count; i++) {
         if (weak->meant[i] && !strong->entries[i] && !(step_keys.keys[i].flags & replaced)) {
             both.entries[i] = weak->entries[i];
@@ -129,6 +130,7 @@ static void read_keys(struct draft *draft, const struct keyed *own, const struct
         if (all->entries[i] && applies(draft, all, i))
             step_keys.keys[i].read(draft, all->entries[i]);
     }
+    shape_settle(draft);
 }
 
 static struct draft draft_start(struct reader *reader, struct step_spec *step, const struct node *name)
@@ -154,6 +156,13 @@ static void read_defaults(struct reader *reader, const struct node *map, struct 
         defaults->written = own;
 }
 
+void steps_check_defaults(struct reader *reader)
+{
+    struct defaults defaults = {0};
+    for (size_t i = 0; i < reader->default_count; i++)
+        read_defaults(reader, reader->defaults[i], &defaults);
+}
+
 static void read_step(struct draft *draft, const struct entry *entry, const struct defaults *defaults)
 {
     if (!entry_expect(entry, NODE_MAP | NODE_EMPTY, "{run: ./solver input.dat}", draft->list)) {
@@ -166,7 +175,8 @@ static void read_step(struct draft *draft, const struct entry *entry, const stru
     struct keyed all = overlay(&defaults->all, &own);
     check_keys(draft, &own, &all);
     read_keys(draft, &own, &all);
-    resources_settle(draft, all.entries[STEP_BATCH] != NULL);
+    draft->step->is_batch = all.entries[STEP_BATCH] != NULL;
+    resources_check(draft);
 
     struct keyed written = overlay(&defaults->written, &own);
     draft->step->fingerprint = fingerprint_step(&written, defaults->written.entries[STEP_ENV]);

@@ -7,3 +7,6 @@
 int steps_read(struct reader *reader, const struct node *steps);
 /* Settles what depends on other steps, or on the command line's overrides. */
 void steps_finish(struct reader *reader);
+
+/* In place of those two, where there is no workflow: reports the errors in the settings' `defaults`. */
+void steps_check_defaults(struct reader *reader);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/base/units.h"
+#include "workflows/bounds.h"
 
 static void advise_if_variable(struct diagnostics *list, const struct node *value)
 {
@@ -50,4 +51,34 @@ bool value_is_path(struct diagnostics *list, const struct entry *entry)
         advise(list, "write ${HOME} in its place");
     }
     return *value->text && *value->text != '~';
+}
+
+bool value_is_name(struct diagnostics *list, const struct node *value, const char *owner)
+{
+    if (*value->text && strlen(value->text) <= MOST_NAME_BYTES && is_printable(value->text))
+        return true;
+    diagnose(list, value->at, "\"%s\" cannot be %s's name", value->text, owner);
+    advise(list, "use 1 to %d visible characters, on one line", MOST_NAME_BYTES);
+    return false;
+}
+
+bool value_either(struct diagnostics *list, const struct entry *entry, const char *yes, const char *no)
+{
+    const struct node *value = entry->value;
+    if (strcmp(value->text, yes) == 0)
+        return true;
+    if (strcmp(value->text, no) != 0) {
+        diagnose(list, value->at, "\"%s\" cannot be \"%s\"", entry->key->text, value->text);
+        advise(list, "use %s or %s", yes, no);
+    }
+    return false;
+}
+
+bool value_truth(struct diagnostics *list, const struct entry *entry)
+{
+    if (strcasecmp(entry->value->text, "false") == 0)
+        return false;
+    if (strcasecmp(entry->value->text, "true") != 0)
+        value_either(list, entry, "true", "false");
+    return true;
 }

@@ -9,3 +9,9 @@ void value_refuse(struct diagnostics *list, const struct node *value, const stru
 int64_t value_number(struct diagnostics *list, const struct entry *entry, int64_t least, int64_t most);
 void value_duration(struct diagnostics *list, const struct node *value, int64_t *ms);
 bool value_is_path(struct diagnostics *list, const struct entry *entry);
+/* `owner` is what it names, such as "a job". */
+bool value_is_name(struct diagnostics *list, const struct node *value, const char *owner);
+/* Whether the value is the word `yes`. If not, it must be `no`. */
+bool value_either(struct diagnostics *list, const struct entry *entry, const char *yes, const char *no);
+/* In any case of letters, as YAML writers vary. Gives true for a bad value. */
+bool value_truth(struct diagnostics *list, const struct entry *entry);

@@ -51,7 +51,7 @@ static bool has_item(const struct draft *draft)
 
 static bool has_port(const struct draft *draft)
 {
-    return draft->program->tasks > 1 || draft->step->service;
+    return (draft->program->tasks > 1 && !draft->step->is_batch) || draft->step->service;
 }
 
 static bool has_memory(const struct draft *draft)

@@ -8,10 +8,10 @@
 
 #include "workflows/bounds.h"
 #include "workflows/keys.h"
-#include "workflows/lists.h"
 #include "workflows/overrides.h"
 #include "workflows/settings.h"
 #include "workflows/steps.h"
+#include "workflows/values.h"
 #include "workflows/variables.h"
 
 #define FILE_START ((struct position){1, 1})
@@ -32,12 +32,8 @@ static void read_name(struct reader *reader, const struct entry *entry)
         reader->job->name = name_from_path(reader->list->files[0].path);
         return;
     }
-    const char *name = entry->value->text;
-    reader->job->name = xstrdup(name);
-    if (!*name || strlen(name) > MOST_NAME_BYTES || !is_printable(name)) {
-        diagnose(reader->list, entry->value->at, "\"%s\" cannot be a job's name", name);
-        advise(reader->list, "use 1 to %d visible characters, on one line", MOST_NAME_BYTES);
-    }
+    if (value_is_name(reader->list, entry->value, "a job"))
+        reader->job->name = xstrdup(entry->value->text);
 }
 
 /* A workflow that comes through a pipe has no folder of its own, and takes the working one. */
@@ -99,24 +95,6 @@ static void read_job(struct reader *reader, const struct workflow_overrides *ove
         report_no_steps(reader, root->at, "this is not a workflow, which is a map with the key \"steps\"");
 }
 
-static void reader_clear(struct reader *reader)
-{
-    names_clear(&reader->params);
-    names_clear(&reader->steps);
-    graph_clear(&reader->needs);
-    free(reader->drafts);
-    names_clear(&reader->pools);
-    names_clear(&reader->services);
-    strings_clear(&reader->service_names);
-    lists_clear(reader);
-    names_clear(&reader->outputs);
-    strings_clear(&reader->output_paths);
-    strings_clear(&reader->output_writers);
-    names_clear(&reader->outer);
-    strings_clear(&reader->outer_names);
-    document_clear(&reader->document);
-}
-
 int workflow_parse(const char *path, const struct buffer *text, const struct workflow_overrides *overrides,
                    char *const *env, struct job_spec *job, struct buffer *report)
 {
@@ -126,17 +104,16 @@ int workflow_parse(const char *path, const struct buffer *text, const struct wor
         .job = job, .list = &list, .resuming = overrides->resuming, .comparisons_left = MOST_COMPARISONS};
     strings_extend(&job->env, env);
     if (document_parse(&reader.document, path, text, &list) == 0 &&
-        settings_read(&settings, &reader, overrides->config) == 0)
+        (overrides->settings ? settings_reread(&settings, &reader, &overrides->settings->layers)
+                             : settings_read(&settings, &reader, overrides->config)) == 0)
         read_job(&reader, overrides);
     reader_clear(&reader);
 
-    bool failed = list.count > 0;
-    diagnostics_print(&list, report);
-    diagnostics_clear(&list);
+    int result = diagnostics_finish(&list, report);
     settings_files_clear(&settings);
-    if (failed)
+    if (result < 0)
         job_spec_clear(job);
-    return failed ? -1 : 0;
+    return result;
 }
 
 int workflow_load(const char *path, const struct workflow_overrides *overrides, char *const *env,

@@ -1,7 +1,7 @@
 /* Turns a workflow file into a checked job description. Starts nothing. */
 #pragma once
 
-#include "runtime/model/spec.h"
+#include "runtime/model/settings.h"
 
 /* What the command line changes, each entry as typed. A later entry overrides an earlier one. */
 struct workflow_overrides {
@@ -9,6 +9,9 @@ struct workflow_overrides {
     struct strings indices;    /* --indices STEP=SET */
     struct strings on_failure; /* --on-failure [STEP=]ACTION; the form with a step wins */
     const char *config;        /* --config FILE, or NULL */
+
+    /* An instance's settings, or NULL. They replace all the files, `config` among them. */
+    const struct settings *settings;
 
     /* The job exists already. So `params` and `indices` that the file no longer declares are passed over, and
      * files of items are not looked at, since the job may have stored them. */

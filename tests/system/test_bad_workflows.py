@@ -23,6 +23,8 @@ def refusal(muster: Muster, workflow: str, *arguments: object, command: str = "r
     ("run: again", "run", "5"),
     ("tasks: many", "many", "number"),
     ("tasks: 0", "0", "1"),
+    ("ntasks-per-node: 2", "ntasks", '"tasks-per-node"'),
+    ("on-node-loss: requeue", "requeue", "retry or fail"),
     ("cores: -1", "-1", "1"),
     ("count: 1.5", "1.5", "number"),
     ("indices: 19-10", "19", "10-19"),
@@ -53,9 +55,10 @@ def test_an_error_has_its_position_its_line_and_advice(muster: Muster, line: str
     ("    run: solver\n  first:\n    run: again\n", ["flow.yaml:6:3:", "first"]),
     ("    run: solver\nparam: {a: 1}\n", ["flow.yaml:6:1:", '"params"']),
     ("    run: [solver\n", ["flow.yaml:"]),
+    ("    run: solver\n    tasks: 2\n    nodes: 3\n", ["flow.yaml:7:12:", "fewer"]),
     ("\trun: solver\n", ["flow.yaml:5:1:", "tab"]),
 ], ids=["no-run", "empty-run", "unknown-variable", "two-index-sets", "needs-itself", "cycle", "repeated-step",
-        "unknown-top-key", "unclosed-list", "tab"])
+        "unknown-top-key", "unclosed-list", "fewer-tasks-than-nodes", "tab"])
 def test_other_errors_are_explained(muster: Muster, rest: str, words: list[str]) -> None:
     text = refusal(muster, GOOD_START + rest)
     assert [word for word in words if word not in text] == []

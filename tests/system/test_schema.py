@@ -15,7 +15,7 @@ from .harness import ROOMY, Muster
 SCHEMA = json.loads((PROJECT / "workflows/workflow.schema.json").read_text())
 
 MOST_KEYS = """
-x-base: &base {grace: 0, nodes: 1}
+x-base: &base {grace: 0, nodes: 1, tasks-per-node: 1, group: home, span-groups: false, on-node-loss: retry}
 params: {mesh: 128}
 defaults: {timeout: 1h30m, shell: [sh, -e], env: {A: 1}}
 steps:
@@ -47,10 +47,11 @@ def test_both_accept_a_workflow_with_most_keys(muster: Muster) -> None:
 
 
 @pytest.mark.parametrize("keys", [
-    "retrys: 2", "tasks: 0", "tasks: many", "timeout: 90", "memory: 512", "memory: [1G, 2G]", "nodes: 2",
-    "group: gpu", "on-failure: stop", "needs: {a: done}", "matrix: {m: []}", "matrix: {a-b: [1]}",
+    "retrys: 2", "tasks: 0", "tasks: many", "timeout: 90", "memory: 512", "memory: [1G, 2G]", "nodes: 0",
+    "on-failure: stop", "needs: {a: done}", "matrix: {m: []}", "matrix: {a-b: [1]}",
     "each-row: [a.csv]", "exit-codes: {3: fine}", "max-failures: 0.1", "env: [A]", "workdir: ~/out",
-    "indices: all", "service: maybe",
+    "indices: all", "service: maybe", "group: [a, b]", "group: ''", "tasks-per-node: 0", "span-groups: maybe",
+    "on-node-loss: requeue",
 ])
 def test_both_refuse_a_bad_step(muster: Muster, keys: str) -> None:
     workflow = f"steps: {{a: {{run: x}}, b: {{run: x, {keys}}}}}"

@@ -66,19 +66,85 @@ TEST(failure_rules_are_read)
                  "4:30: the exit code 3 is both success and no-retry", "keep it in one of them");
 }
 
-TEST(a_batch_is_one_task_that_holds_everything)
+TEST(a_batch_keeps_its_counts_as_written)
 {
     assert_accepted(
         "defaults: {run: x, bind-to: none}\nsteps: {a: {batch: y, tasks: 4, cores: 2, gpus: 1, memory: 1K}}");
     assert_string_equal(job.steps->programs->script, "y");
-    assert_true(job.steps->programs->tasks == 1 && job.steps->cores == 8);
-    assert_true(job.steps->placement.gpus_per_task == 4 && job.steps->memory_bytes == 4096);
+    assert_true(job.steps->is_batch && job.steps->programs->tasks == 4 && job.steps->cores == 2);
+    assert_true(job.steps->placement.gpus_per_task == 1 && job.steps->memory_bytes == 1024);
     assert_int_equal(job.steps->placement.binding, BIND_DEFAULT);
     assert_error(STEP_A "batch: y", "4:5: \"batch\" and \"run\" (line 3) both give the command",
                  "keep one of them");
     assert_error("steps: {a: {batch: y, map-by: numa}}",
                  "1:23: \"map-by\" has no effect with \"batch\", whose script places its own tasks",
                  "remove it, and give muster exec the placement");
+    assert_error("steps: {a: {batch: y, tasks: 40000, cores: 2}}",
+                 "1:9: step \"a\" may need more cores on one node than the limit of 65536",
+                 "lower \"tasks\" or \"cores\", or give more \"nodes\"");
+    assert_accepted("steps: {a: {batch: y, tasks: 40000, cores: 2, nodes: 2}}");
+}
+
+static void assert_shape(const char *keys, int tasks, int nodes, int tasks_per_node)
+{
+    char *text = xasprintf("steps: {a: {run: x, %s}}", keys);
+    assert_accepted(text);
+    free(text);
+    assert_int_equal(job.steps->programs->tasks, tasks);
+    assert_int_equal(job.steps->nodes, nodes);
+    assert_int_equal(job.steps->tasks_per_node, tasks_per_node);
+}
+
+TEST(the_counts_of_a_shape_give_each_other)
+{
+    assert_shape("tasks: 5", 5, 0, 0);
+    assert_shape("nodes: 3", 3, 3, 0);
+    assert_shape("tasks-per-node: 4", 4, 1, 4);
+    assert_shape("nodes: 3, tasks-per-node: 4", 12, 3, 4);
+    assert_shape("nodes: 3, tasks: 7", 7, 3, 0);
+    assert_shape("tasks: 10, tasks-per-node: 4", 10, 3, 4);
+    assert_shape("tasks: 2, tasks-per-node: 4", 2, 1, 2);
+    assert_shape("tasks: 6, nodes: 3, tasks-per-node: 2", 6, 3, 2);
+    assert_accepted("defaults: {tasks-per-node: 4}\nsteps: {a: {nodes: 2, run: [x, '${MUSTER_PORT}']}}");
+    assert_int_equal(job.steps->programs->tasks, 8);
+}
+
+TEST(contradictory_counts_are_refused)
+{
+    assert_error(STEP_A "tasks: 2\n    nodes: 3",
+                 "5:12: there are fewer \"tasks\" (2) than \"nodes\" (3) in step \"a\"",
+                 "lower \"nodes\", or use \"tasks-per-node\" for a count on each");
+    assert_error("defaults: {nodes: 2, tasks-per-node: 4}\n" STEP_A "tasks: 7",
+                 "5:12: \"nodes\" (2) times \"tasks-per-node\" (4) is 8, but \"tasks\" is 7 in step \"a\"",
+                 "make them agree, or give only two of the three (\"defaults\" gives some of these)");
+    assert_error(STEP_A "nodes: 65536\n    tasks-per-node: 65536",
+                 "5:21: 65536 nodes of 65536 tasks pass the limit of 1000000 tasks in step \"a\"",
+                 "lower \"nodes\" or \"tasks-per-node\"");
+    assert_error(STEP_A "tasks: many\n    nodes: 3", "4:12: \"tasks\" cannot be \"many\"",
+                 "use a whole number from 1 to 1000000");
+}
+
+TEST(groups_are_read)
+{
+    assert_accepted("defaults: {run: x}\nsteps: {a: {group: 007}, b: {span-groups: True}}");
+    assert_string_equal(job.steps[0].group, "007");
+    assert_true(!job.steps[0].spans_groups && job.steps[1].spans_groups && !job.steps[1].group);
+    assert_error(STEP_A "group: ''", "4:12: \"\" cannot be a group's name",
+                 "use 1 to 200 visible characters, on one line");
+    assert_error(STEP_A "span-groups: maybe", "4:18: \"span-groups\" cannot be \"maybe\"",
+                 "use true or false");
+}
+
+TEST(node_loss_follows_retries_unless_it_is_set)
+{
+    assert_accepted(
+        "defaults: {run: x}\nsteps: {a: {}, b: {retries: 1}, c: {retries: 0}, d: {on-node-loss: retry}}");
+    for (size_t i = 0; i < job.step_count; i++)
+        assert_int_equal(job.steps[i].retries_node_loss, i % 2);
+    assert_accepted("defaults: {on-node-loss: fail}\n" STEP_A "retries: 2");
+    assert_false(job.steps->retries_node_loss);
+    assert_error(STEP_A "on-node-loss: requeue", "4:19: \"on-node-loss\" cannot be \"requeue\"",
+                 "use retry or fail");
 }
 
 TEST(a_shell_is_words_or_a_list)
@@ -91,9 +157,6 @@ TEST(a_shell_is_words_or_a_list)
 
 TEST(unsupported_keys_are_named)
 {
-    assert_accepted(STEP_A "nodes: 1");
-    assert_error(STEP_A "nodes: 2", "4:12: \"nodes\" other than 1 is not supported",
-                 "a job runs on one machine, so remove this key");
     assert_error(STEP_A "memory-limit: 1G", "4:5: \"memory-limit\" is not supported",
                  "use \"memory\", which is reserved but not enforced");
     assert_error(STEP_A "memory: [1G, 2G]", "4:13: a list of sizes for \"memory\" is not supported",
@@ -151,7 +214,11 @@ int main(void)
         WORKFLOW_TEST(needs_have_kinds),
         WORKFLOW_TEST(services_are_read_and_checked),
         WORKFLOW_TEST(failure_rules_are_read),
-        WORKFLOW_TEST(a_batch_is_one_task_that_holds_everything),
+        WORKFLOW_TEST(a_batch_keeps_its_counts_as_written),
+        WORKFLOW_TEST(the_counts_of_a_shape_give_each_other),
+        WORKFLOW_TEST(contradictory_counts_are_refused),
+        WORKFLOW_TEST(groups_are_read),
+        WORKFLOW_TEST(node_loss_follows_retries_unless_it_is_set),
         WORKFLOW_TEST(a_shell_is_words_or_a_list),
         WORKFLOW_TEST(unsupported_keys_are_named),
         WORKFLOW_TEST(output_files_must_differ),
