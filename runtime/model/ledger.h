@@ -2,9 +2,11 @@
  * Invariant: no core or GPU is in two grants, and grants and free resources add up to the offer. */
 #pragma once
 
+#include <uthash.h>
+
 #include "runtime/base/idset.h"
 #include "runtime/base/units.h"
-#include "runtime/topology/machine.h"
+#include "runtime/model/node_facts.h"
 
 enum resource {
     RESOURCE_CORES,
@@ -20,15 +22,47 @@ struct amounts {
     int64_t of[RESOURCE_COUNT];
 };
 
+/* The ways of counting what a node has. */
+enum view {
+    VIEW_FREE,     /* now, if it is reachable */
+    VIEW_CLEARING, /* once the work that has overtaken other work has ended */
+    VIEW_LASTING,  /* once all but services have ended */
+    VIEW_OFFERED,
+    VIEW_COUNT
+};
+
 struct node {
     int64_t id;
-    char *host;
-    const struct machine *machine;
+    struct node_facts facts;
+    enum node_state state;
+    bool is_reachable;
+    bool is_cleared; /* it is lost, and what it ran is known to have ended */
+    bool is_retired; /* it has left the model, and only parts still refer to it */
+    int64_t serial;  /* tells it from the other nodes that have had its id */
+    uint64_t build;  /* see machine_build() */
+
     struct amounts offered;
     struct amounts free;
     struct amounts overtaken;                  /* held by work that passed an older, blocked request */
+    struct amounts serving;                    /* held by services */
     struct idset free_members[RESOURCE_COUNT]; /* by their numbers in the machine */
-    struct node *prev, *next;
+
+    struct part *parts; /* those that have not ended, oldest first, through `next` */
+    size_t references;  /* from parts, ended or not */
+
+    struct catalog *catalog;
+    struct filing {
+        struct bin *bin;
+        struct node *prev, *next;
+    } filings[VIEW_COUNT];
+
+    /* The scheduler's scratch space. Each mark is the number of the round or search for which it holds. */
+    struct amounts held;
+    uint64_t held_mark;
+    uint64_t chosen_mark;
+
+    UT_hash_handle hh;
+    struct node *prev, *next; /* among those to dismiss, or the retired */
 };
 
 struct grant {
@@ -36,10 +70,11 @@ struct grant {
     struct amounts amounts;
     struct idset members[RESOURCE_COUNT];
     bool overtook;
+    bool serves; /* it is a service's */
 };
 
-/* `machine` must outlive the node. */
-struct node *node_create(int64_t id, const char *host, const struct machine *machine);
+/* Takes the contents of `facts`. */
+struct node *node_create(struct node_facts *facts, struct catalog *catalog);
 void node_destroy(struct node *node);
 
 /* "4 cores", "2G of memory". */
@@ -49,8 +84,9 @@ bool amounts_cover(const struct amounts *have, const struct amounts *wanted);
 /* Adds `other`, `times` times. */
 void amounts_add(struct amounts *amounts, const struct amounts *other, int times);
 
-/* `wanted` must be free. */
-void grant_take(struct grant *grant, struct node *node, const struct amounts *wanted, bool overtook);
+/* Books the amounts and members of a grant, all of which must be free. It picks members if it has none. */
+void grant_take(struct grant *grant);
+/* The grant still says what it had, until its members are cleared. */
 void grant_release(struct grant *grant);
 
 /* To change which members a grant has: return them, put as many free ones in `members`, and claim those. */

@@ -11,18 +11,22 @@ enum event_kind {
     EVENT_FAULT,         /* serial, fault: one that is not a task's end */
     EVENT_JOINED,        /* serial, fault.rank */
     EVENT_FINALIZED,     /* serial, fault.rank */
-    EVENT_SPAWNED,       /* serial, tasks: a new world, numbered after the attempt's other tasks */
-    EVENT_ATTEMPT_ENDED, /* serial: its processes have gone and its output is in */
+    EVENT_SPAWNED,       /* serial, tasks: a new world; each node numbers these from the layout's size */
+    EVENT_ATTEMPT_ENDED, /* serial: on that node its processes have gone and its output is in */
     EVENT_READY,         /* serial, port: a service's */
     EVENT_TICK,          /* now_ms: a monotonic time, which matters only to retry-delay */
     EVENT_CANCEL,        /* job, step (NO_STEP for all), indices (empty for all) */
     EVENT_STOP_JOB, /* job, signal: SIGINT cancels, others interrupt, and SIGKILL also cuts the grace short */
+    EVENT_NODE_LOST,    /* node: each of its parts is then the subject of an ORDER_ABANDON */
+    EVENT_NODE_CLEARED, /* node: what the lost node ran has surely ended, so its licences are free */
+    EVENT_NODE_DRAIN,   /* node: it takes nothing new, and is dismissed once it has no parts */
 };
 
 struct model_event {
     enum event_kind kind;
     int64_t job;
     int64_t serial;
+    struct node *node; /* that tells of an attempt, or that the event is about */
     struct fault fault;
     int signal;
     int tasks;
@@ -37,9 +41,13 @@ enum order_kind {
     ORDER_FINISH,  /* job: report it, for committing forgets it */
     ORDER_LOAD,    /* step: read its file into `text`, or say in `failure` why not, and then commit */
     ORDER_GIVE_UP, /* step: committing fails it */
-    ORDER_START,   /* step, node: committing makes the attempt */
+    ORDER_START,   /* step, node (the first): committing makes the attempt, and sets `attempt` */
+    ORDER_ABANDON, /* attempt, node: committing acts as the EVENT_ATTEMPT_ENDED of that lost part */
+    ORDER_DISMISS, /* node: committing removes it */
+    ORDER_COUNT
 };
 
+/* It needs no clearing, and holds until the model changes or another order is asked for or read. */
 struct order {
     enum order_kind kind;
     struct job *job;
@@ -54,28 +62,50 @@ struct order {
 struct model *model_create(void);
 void model_destroy(struct model *model);
 
-/* `machine` must outlive the model. */
-struct node *model_add_node(struct model *model, int64_t id, const char *host, const struct machine *machine);
+/* Takes the contents of `facts`, whose id is free or is a lost node's, which this one replaces. The node
+ * starts reachable. A pointer to it holds until it is replaced or dismissed. */
+struct node *model_add_node(struct model *model, struct node_facts *facts);
+struct node *model_node(const struct model *model, int64_t id);
+/* Nothing starts on an unreachable node, but work is admitted for it and waits for it. */
+void model_reach(struct model *model, struct node *node, bool is_reachable);
+/* Where other nodes' tasks reach this one's. */
+const char *node_address(const struct model *model, const struct node *node);
 
-/* Takes the contents of `spec`. Refuses a job with a step that could never start, naming each in `refusal`.
- * `history` is NULL, or has an entry for each step. */
-struct job *model_submit(struct model *model, int64_t id, struct job_spec *spec,
-                         const struct history *history, struct strings *refusal);
-/* For a job that was submitted before its id was known. */
-void model_name_job(struct job *job, int64_t id);
+/* Adds a pool or changes its size. One that is lowered below what is held gives no more until it fits. */
+void model_set_pool(struct model *model, const char *name, int64_t total);
+
+/* Takes the contents of `spec`, and returns a held job, which has no id and starts nothing. Refuses one with
+ * a step that could never start, naming each in `refusal`; if that is NULL, such steps are given up in their
+ * turn. `history` is NULL, or has an entry for each step. */
+struct job *model_submit(struct model *model, struct job_spec *spec, const struct history *history,
+                         struct strings *refusal);
+/* Each takes a held job. */
+void model_launch(struct model *model, struct job *job, int64_t id);
+void model_withdraw(struct model *model, struct job *job);
 
 struct job *model_job(const struct model *model, int64_t id);
 struct attempt *model_attempt(const struct model *model, int64_t serial);
 
-/* An event about an unknown job, attempt or rank changes nothing. */
+/* An event about an unknown job, node, attempt or rank, or a part that has ended, changes nothing. */
 void model_apply(struct model *model, const struct model_event *event);
 
 /* Changes nothing, so it is safe to repeat. Returns false when there is nothing to do. */
 bool model_next(const struct model *model, struct order *order);
 void model_commit(struct model *model, struct order *order);
 
-/* Where the tasks of one of the step's indices run, given its grant. */
-void step_place(const struct step *step, const struct grant *grant, struct layout *layout);
+/* Writes an order, before it is committed, or reads one that can be. Of ORDER_LOAD it leaves out `text` and
+ * `failure`. The same inputs and orders give the same state, whichever nodes are reachable. */
+void order_transfer(struct wire *wire, struct model *model, struct order *order);
+/* Writes a snapshot, without held jobs, or reads one into a fresh model, where every node is unreachable.
+ * After bad input the model can only be destroyed. */
+void model_transfer(struct wire *wire, struct model *model);
+
+/* The position of its part on that node, ended or not, or -1. */
+int attempt_part(const struct attempt *attempt, const struct node *node);
+/* Whether the attempt ends when its part on that node does. */
+bool attempt_awaits_only(const struct attempt *attempt, const struct node *node);
+/* Fills a zeroed layout with where its tasks run, which stays the same for as long as the attempt lasts. */
+void attempt_place(const struct attempt *attempt, struct layout *layout);
 
 /* When an EVENT_TICK will next change something, or 0. */
 int64_t model_deadline(const struct model *model);

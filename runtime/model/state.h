@@ -4,6 +4,7 @@
 #include <uthash.h>
 #include <utlist.h>
 
+#include "runtime/model/catalog.h"
 #include "runtime/model/fault.h"
 #include "runtime/model/history.h"
 #include "runtime/model/ledger.h"
@@ -26,11 +27,29 @@
 
 /* How far a rank has come in its world. A task may run several MPI programs in turn. */
 struct member {
-    int world; /* the number of its world's first task: 0 unless it was spawned */
+    int world; /* the position of its world's first member, in the same array */
+    int part;  /* known once it has exited */
     int joins;
     int joins_awaited; /* by the rest of its world, or by its spawner */
     bool inside;       /* joined, and not yet finalized */
     bool exited;
+};
+
+/* An attempt's share of one node. Its grant and its node can be read for as long as the attempt lasts, even
+ * when the part has ended and the node has left the model. */
+struct part {
+    struct attempt *attempt;
+    struct grant grant;
+    int tasks;      /* for which it reserves */
+    int live_tasks; /* spawned ones among them */
+    bool ended;
+    bool was_cut_off; /* its node was lost while it had work there */
+
+    struct member *spawned; /* in the order of their coming */
+    size_t spawned_count;
+
+    struct part *prev, *next;           /* on its node, until it ends */
+    struct part *lost_prev, *lost_next; /* while it has yet to be abandoned */
 };
 
 struct attempt {
@@ -39,11 +58,17 @@ struct attempt {
     int64_t position;
     int64_t index;
     int number;
-    struct grant grant;
-    int earlier_tries; /* in this run of the job */
+    int earlier_tries;  /* in this run of the job, without the free ones */
+    int earlier_losses; /* the free ones, each after the loss of a node */
+    bool retry_is_free;
 
-    struct member *members; /* by rank, and then spawned tasks in the order of their coming */
-    int member_count;
+    struct part *parts; /* in the order of the layout's nodes */
+    size_t part_count;
+    size_t open_parts;
+
+    struct member *members; /* by rank: as many as its step has tasks */
+    int live_tasks;
+    bool has_spawned;
 
     enum state outcome; /* what its index becomes if nothing more happens; waiting, for a retry */
     char *failure;      /* its first fault, in words */
@@ -53,6 +78,7 @@ struct attempt {
     UT_hash_handle hh;
     struct attempt *prev, *next;           /* in its step */
     struct attempt *kill_prev, *kill_next; /* while that signal has yet to be sent */
+    struct attempt *service_prev, *service_next;
 };
 
 /* An index's next attempt. */
@@ -60,6 +86,7 @@ struct retry {
     int64_t position;
     int last_number;
     int tries; /* so far in this run of the job */
+    int losses;
     int64_t due_ms;
     struct retry *prev, *next;
 };
@@ -73,10 +100,20 @@ struct step {
     struct job *job;
     const struct step_spec *spec;
     int number; /* its position in the job */
-    int tasks;
-    struct amounts wanted; /* by each index */
+    int tasks;  /* that each index starts: 1 for a batch step */
+    int width;  /* the tasks for which each index reserves */
+    struct amounts per_task;
+    struct amounts wanted; /* by each index, on all of its nodes together */
     struct claim *claims;  /* likewise */
     size_t claim_count;
+
+    /* What the nodes and pools allow, as of the model's `epoch`: */
+    uint64_t epoch;
+    bool is_possible;
+    bool fits_one_node;
+    /* The latest share that was found to suit an idle node: */
+    uint64_t suited_build;
+    int suited_tasks;
 
     bool is_numbered;            /* its indices are known */
     enum state unnumbered_state; /* its state until then */
@@ -113,10 +150,15 @@ struct step {
     int64_t open_users;
     bool is_wanted;
     bool is_ready;
-    int port; /* 0 until it has been ready */
+    bool was_ready;
+    int port;        /* that its next attempt keeps, or 0 */
+    int64_t home_id; /* of the node on which it was last ready */
+    char *address;   /* that node's, or NULL on the controller's machine */
 
     /* In the model's lists: */
-    struct step *prev, *next;
+    struct step *prev, *next; /* its job's queue */
+    struct step *stranded_prev, *stranded_next;
+    int64_t due_ms; /* by which it is sorted among the delayed */
     struct step *load_prev, *load_next;
     struct step *delayed_prev, *delayed_next;
     struct step *touched_prev, *touched_next;
@@ -124,6 +166,8 @@ struct step {
 
 struct job {
     int64_t id;
+    struct model *model;
+    int64_t turn; /* its place in the order of launching; 0 while it is held */
     struct job_spec spec;
     struct step *steps;
     size_t open_steps;
@@ -136,19 +180,77 @@ struct job {
     bool was_cancelled;     /* wholly or in part, by a command */
     bool is_abandoned;      /* its tasks have had SIGKILL, so it ends in a moment */
 
-    struct job *prev, *next;
+    struct step *queue; /* steps with an index that may start; the one that has waited longest is first */
+    int running_services;
+    int overtaking_services;
+    struct amounts all_services; /* what they want together */
+    struct amounts widest;       /* the most that any other step wants of each resource */
+
+    UT_hash_handle hh;
+    struct job *prev, *next; /* among the held, or those to finish */
+    struct job *queue_prev, *queue_next;
+    struct job *serving_prev, *serving_next;
+};
+
+/* The licences of an attempt that has been given up, and may still run on nodes that are cut off. */
+struct lien {
+    struct claim *claims;
+    size_t claim_count;
+    struct idset nodes; /* the ids of those that have yet to be cleared */
+    struct lien *prev, *next;
+};
+
+/* Where an attempt is to run. */
+struct choice {
+    struct share {
+        struct node *node;
+        int tasks;
+    } * shares;
+    size_t count;
+    size_t capacity;
+};
+
+/* What deciding scribbles on. No event and no snapshot depends on it. */
+struct scratch_space {
+    struct choice start; /* of the latest ORDER_START */
+    struct choice trial;
+    uint64_t last_mark;
 };
 
 struct model {
-    struct node *nodes;
-    struct job *jobs;
+    struct node *nodes;       /* by id */
+    struct job *jobs;         /* by id, in the order of launching */
     struct attempt *attempts; /* by serial */
-    int64_t last_serial;
-    struct step *queue; /* steps with an index that may start; the one that has waited longest is first */
-    struct attempt *to_kill;
     struct pool *pools;
-    struct step *to_load; /* whose file is to be read */
-    struct step *delayed; /* whose first retry is not yet due */
-    struct step *touched;
+    int64_t last_serial;
     int64_t now_ms; /* as last told */
+    bool may_grow;  /* the controller sets it: nodes may yet join, so work that does not fit waits */
+
+    struct catalog catalog;
+    struct node *retired;
+    int64_t last_node_serial;
+    int64_t unreachable; /* of the nodes that are up */
+    bool has_shrunk;
+    char *head_address;
+    uint64_t epoch;     /* moves on when the nodes or pools change in a way that might matter to some step */
+    int64_t most_nodes; /* that any step so far could depend on */
+    struct lien *liens;
+
+    int64_t last_turn;
+    struct job *held;
+    struct job *queue;        /* those with a queue of their own, oldest first */
+    struct job *serving;      /* those with running services */
+    struct attempt *services; /* the running ones */
+    size_t service_count;
+    struct step *stranded; /* would be queued, but the nodes or pools are too small even when idle */
+    struct step *delayed;  /* whose first retry is not yet due; the soonest is first */
+    struct step *touched;
+
+    struct attempt *to_kill;
+    struct part *to_abandon;
+    struct job *to_finish;
+    struct node *to_dismiss;
+    struct step *to_load; /* whose file is to be read */
+
+    struct scratch_space *scratch;
 };
