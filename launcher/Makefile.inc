@@ -22,6 +22,7 @@ muster_SOURCES = \
 	launcher/launch_map.h \
 	launcher/launch_options.c \
 	launcher/launch_placement.c \
+	launcher/launch_shape.c \
 	launcher/local.c \
 	launcher/local.h \
 	launcher/logs.c \

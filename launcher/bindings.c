@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "launcher/table.h"
+#include "runtime/base/units.h"
 
 static bool are_together(const struct core *a, const struct core *b)
 {
@@ -56,7 +57,7 @@ void bindings_print_table(const struct layout *layout, const struct place_host *
         const struct placed_task *task = &layout->tasks[rank];
         strings_printf(&cells, "%zu", rank);
         strings_printf(&cells, "%d", task->program);
-        strings_printf(&cells, "%d", task->node);
+        strings_add(&cells, number_format(layout->nodes[task->node].id).text);
         strings_add(&cells, hosts[task->node].name);
         strings_adopt(&cells, task->cpus ? placed_task_cpus(task) : xstrdup("unbound"));
         strings_add(&cells, task->gpus ? task->gpus : "-");
@@ -93,10 +94,11 @@ void bindings_print_json(const struct layout *layout, const struct place_host *h
     for (size_t rank = 0; rank < layout->size; rank++) {
         const struct placed_task *task = &layout->tasks[rank];
         const struct place_host *host = &hosts[task->node];
-        json_array_append_new(tasks, json_pack("{si si si so so sb so}", "rank", (int)rank, "program",
-                                               task->program, "node", task->node, "host",
-                                               json_text(host->name), "cpus", cpus_json(task, host->machine),
-                                               "bound", task->cpus != NULL, "gpus", gpus_json(task)));
+        json_array_append_new(tasks,
+                              json_pack("{si si sI so so sb so}", "rank", (int)rank, "program", task->program,
+                                        "node", (json_int_t)layout->nodes[task->node].id, "host",
+                                        json_text(host->name), "cpus", cpus_json(task, host->machine),
+                                        "bound", task->cpus != NULL, "gpus", gpus_json(task)));
     }
     json_print(json_pack("{so}", "tasks", tasks));
 }

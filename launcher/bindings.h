@@ -1,4 +1,4 @@
-/* Shows a layout. `hosts` has one for each of its nodes. */
+/* Shows a layout whose nodes are listed. `hosts` has one for each of its nodes. */
 #pragma once
 
 #include "runtime/topology/place.h"

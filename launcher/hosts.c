@@ -1,73 +1,63 @@
 #include "launcher/hosts.h"
 
-#include <ctype.h>
-#include <netdb.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/utsname.h>
 
 #include "launcher/word_file.h"
 #include "runtime/base/hostlist.h"
 #include "runtime/base/units.h"
+#include "runtime/providers/host_names.h"
 #include "runtime/topology/request.h"
 
 #define LOCAL_KEY "localhost"
 
-static bool is_full_name(const char *own, const char *name)
-{
-    struct addrinfo *found;
-    if (getaddrinfo(own, NULL, &(struct addrinfo){.ai_flags = AI_CANONNAME}, &found) != 0)
-        return false;
-    bool same = found->ai_canonname && strcasecmp(found->ai_canonname, name) == 0;
-    freeaddrinfo(found);
-    return same;
-}
-
-/* The resolver is asked only about this machine's own name, and only if `name` adds a domain to that. */
-static bool is_this_machine(const struct hosts *hosts, const char *name)
-{
-    struct utsname system;
-    uname(&system);
-    const char *own = system.nodename;
-    if (strcasecmp(name, own) == 0 || strcasecmp(name, LOCAL_KEY) == 0 || strcmp(name, "127.0.0.1") == 0)
-        return true;
-    size_t length = strcspn(own, ".");
-    if (strncasecmp(name, own, length) != 0)
-        return false;
-    return !name[length] ||
-           (name[length] == '.' && !own[length] && !hosts->offline && is_full_name(own, name));
-}
-
 int hosts_find(const struct hosts *hosts, const char *name)
 {
     size_t position;
-    return names_find(&hosts->positions, is_this_machine(hosts, name) ? LOCAL_KEY : name, &position)
-               ? (int)position
-               : -1;
+    const char *key = host_is_this_machine(name, hosts->offline) ? LOCAL_KEY : name;
+    return names_find(&hosts->positions, key, &position) ? (int)position : -1;
 }
 
-static bool is_host_name(const char *name)
+struct named_host *hosts_append(struct hosts *hosts, const char *name)
 {
-    for (const char *next = name; *next; next++)
-        if (!isalnum((unsigned char)*next) && (next == name || !strchr("-._", *next)))
-            return false;
-    return *name;
+    size_t position = hosts->count;
+    struct named_host *host = ARRAY_PUSH(hosts->items, hosts->count);
+    *host = (struct named_host){.name = xstrdup(name),
+                                .is_local = host_is_this_machine(name, hosts->offline),
+                                .node = (int64_t)position};
+    const char *key = host->is_local ? LOCAL_KEY : host->name;
+    if (!names_find(&hosts->positions, key, NULL))
+        names_add(&hosts->positions, key, position);
+    return host;
 }
 
 int hosts_add(struct hosts *hosts, const char *name, struct error *error)
 {
-    if (!is_host_name(name))
-        return error_set(error, "\"%s\" is not a host's name", name);
+    if (host_name_check(name, error) < 0)
+        return -1;
     int position = hosts_find(hosts, name);
     if (position >= 0)
         return position;
     if (hosts->count == MOST_HOSTS)
         return error_set(error, "there are more than the limit of %d hosts", MOST_HOSTS);
-    struct named_host *host = ARRAY_PUSH(hosts->items, hosts->count);
-    *host = (struct named_host){.name = xstrdup(name), .is_local = is_this_machine(hosts, name)};
-    names_add(&hosts->positions, host->is_local ? LOCAL_KEY : host->name, hosts->count - 1);
-    return (int)hosts->count - 1;
+    return (int)hosts_append(hosts, name)->node;
+}
+
+int host_slots(const struct named_host *host)
+{
+    return MIN(host->slots + host->bare, MOST_TASKS);
+}
+
+static int set_user(struct named_host *host, const char *user, struct error *error)
+{
+    if (!*user || *user == '-' || user[strcspn(user, " \t\n'\"`$;&|<>()")])
+        return error_set(error, "\"%s\" is not a user's name", user);
+    if (host->user && strcmp(host->user, user) != 0)
+        return error_set(error, "%s is named with two users, %s and %s", host->name, host->user, user);
+    if (!host->user)
+        host->user = xstrdup(user);
+    return 0;
 }
 
 static int read_count(const char *text, int *count, struct error *error)
@@ -82,7 +72,7 @@ static int read_count(const char *text, int *count, struct error *error)
 /* Adds "[USER@]NAME[:SLOTS]", which it cuts up, and returns its position. */
 static int add_entry(struct hosts *hosts, char *entry, int slots, struct error *error)
 {
-    char *name = strchr(entry, '@') ? strchr(entry, '@') + 1 : entry;
+    char *name = strrchr(entry, '@') ? strrchr(entry, '@') + 1 : entry;
     char *colon = strchr(name, ':');
     if (colon && slots)
         return error_set(error, "the slots of \"%s\" are given twice", entry);
@@ -91,12 +81,15 @@ static int add_entry(struct hosts *hosts, char *entry, int slots, struct error *
     if (colon)
         *colon = '\0';
     int position = hosts_add(hosts, name, error);
-    if (position >= 0) {
-        struct named_host *host = &hosts->items[position];
-        host->slots = MIN(host->slots + slots, MOST_TASKS);
-        host->bare = MIN(host->bare + (slots == 0), MOST_TASKS);
-    }
-    return position;
+    if (position < 0)
+        return -1;
+    struct named_host *host = &hosts->items[position];
+    host->slots = MIN(host->slots + slots, MOST_TASKS);
+    host->bare = MIN(host->bare + (slots == 0), MOST_TASKS);
+    if (name == entry)
+        return position;
+    name[-1] = '\0';
+    return set_user(host, entry, error) < 0 ? -1 : position;
 }
 
 static int add_entries(struct hosts *hosts, const char *text, int slots, struct host_choice *choice,
@@ -150,16 +143,52 @@ static int read_line(void *context, const struct strings *words, struct error *e
     return result;
 }
 
+/* As in Open MPI, a host that a file names once, with no count, has a slot for each core. */
+static int read_file(struct hosts *hosts, const char *path, struct error *error)
+{
+    if (word_file_read(path, read_line, hosts, error) < 0)
+        return -1;
+    for (struct named_host *host = hosts->items; host < hosts->items + hosts->count; host++)
+        if (host->slots == 0 && host->bare == 1)
+            host->bare = 0;
+    return 0;
+}
+
+static void inherit(struct named_host *host, const struct named_host *listed)
+{
+    host->most_tasks = listed->most_tasks;
+    if (!host->user && listed->user)
+        host->user = xstrdup(listed->user);
+    if (host->slots == 0) {
+        host->slots = host_slots(listed);
+        host->bare = 0;
+    }
+}
+
 int hosts_add_file(struct hosts *hosts, const char *path, struct error *error)
 {
-    return word_file_read(path, read_line, hosts, error);
+    if (hosts->count == 0)
+        return read_file(hosts, path, error);
+    struct hosts listed = {.offline = hosts->offline};
+    int result = read_file(&listed, path, error);
+    for (size_t i = 0; i < hosts->count && result == 0; i++) {
+        int position = hosts_find(&listed, hosts->items[i].name);
+        if (position < 0)
+            result = error_set(error, "the host \"%s\" is not in %s", hosts->items[i].name, path);
+        else
+            inherit(&hosts->items[i], &listed.items[position]);
+    }
+    hosts_clear(&listed);
+    return result;
 }
 
 void hosts_clear(struct hosts *hosts)
 {
     names_clear(&hosts->positions);
-    for (size_t i = 0; i < hosts->count; i++)
+    for (size_t i = 0; i < hosts->count; i++) {
         free(hosts->items[i].name);
+        free(hosts->items[i].user);
+    }
     free(hosts->items);
     *hosts = (struct hosts){0};
 }

@@ -4,7 +4,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "launcher/session.h"
 #include "runtime/base/system.h"
+
+static const struct option_spec config_option_table[] = {
+    {"--config", "FILE", "Read these settings, after the system's and the user's", option_text, 0},
+    {0},
+};
 
 static bool is_separator(const char *word)
 {
@@ -104,6 +110,8 @@ enum parse_result launch_parse(struct launch *launch, bool as_mpirun, char **arg
                                 {"Failures", launch_failure_options, launch},
                                 {"Resources", resource_option_table, &launch->resources},
                                 {NULL, topology_option_table, &launch->resources},
+                                {NULL, config_option_table, &launch->config},
+                                {NULL, state_option_table, &launch->state},
                                 {NULL, launch_foreign_options, launch},
                                 {0}}};
     enum parse_result result = read_timeout_variable(&line);

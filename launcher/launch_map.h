@@ -10,10 +10,11 @@ struct launch_map {
     struct allocation allocation; /* where the launch needs nodes */
 
     struct layout layout;      /* over every host of the launch, even those that got no task */
-    struct place_host *places; /* for each node of that; they borrow the machines */
+    struct place_host *places; /* for each node of that; they borrow from the roster or machine */
     struct strings notices;
 
     struct hosts hosts;
+    size_t used;                 /* the first so many of them */
     struct host_choice *choices; /* for each program */
     size_t program_count;
 };

@@ -59,6 +59,11 @@ static int set_oversubscribe(void *field, char *const *values, struct error *err
     return option_flag(&request_of(field)->oversubscribes, values, error);
 }
 
+static int set_span_groups(void *field, char *const *values, struct error *error)
+{
+    return option_flag(&((struct launch *)field)->job.steps->spans_groups, values, error);
+}
+
 static int set_rank_file(void *field, char *const *values, struct error *error)
 {
     (void)error;
@@ -130,6 +135,7 @@ const struct option_spec launch_host_options[] = {
     {"-npernode, --ntasks-per-node", "N", "Start N tasks on each host, or as many as in 4(x2),2",
      set_npernode, 0},
     {"-ppn", "N", "The same, but go round the hosts again if -n asks for more", set_ppn, 0},
+    {"--span-groups", NULL, "Let the world cover several groups of a standing instance", set_span_groups, 0},
     {"-N", "N", NULL, set_capital_n, 0},
     {0},
 };

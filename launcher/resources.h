@@ -1,6 +1,7 @@
 /* Which resources a command uses. */
 #pragma once
 
+#include "launcher/hosts.h"
 #include "launcher/options.h"
 #include "runtime/model/offer.h"
 #include "runtime/providers/allocation.h"
@@ -28,6 +29,12 @@ bool resources_are_given(const struct resource_options *options);
  * else local nodes, else the enclosing allocation, else this machine. */
 int resources_allocation(const struct resource_options *options, struct allocation *allocation,
                          struct error *error);
+
+/* Likewise, with the first `count` of `hosts`, in their order, and no slots. */
+int resources_reach(const struct resource_options *options, const struct hosts *hosts, size_t count,
+                    struct allocation *allocation, struct error *error);
+/* Refuses options that cannot go together. `names_hosts` says that hosts are named, in whatever way. */
+int resources_check(const struct resource_options *options, bool names_hosts, struct error *error);
 
 /* The machine, in as much detail as the job needs. Says why if it returns NULL. */
 struct machine *resources_machine(const struct resource_options *options, const struct job_spec *job);

@@ -1,3 +1,17 @@
 libmuster_a_SOURCES += \
+	runtime/providers/allocation.c \
 	runtime/providers/allocation.h \
+	runtime/providers/carriers.c \
+	runtime/providers/carriers.h \
+	runtime/providers/complaint.c \
+	runtime/providers/complaint.h \
+	runtime/providers/flux.c \
+	runtime/providers/host_names.c \
+	runtime/providers/host_names.h \
+	runtime/providers/processes.c \
+	runtime/providers/processes.h \
+	runtime/providers/schedulers.h \
+	runtime/providers/slot_files.c \
+	runtime/providers/slurm.c \
+	runtime/providers/starter.c \
 	runtime/providers/starter.h

@@ -19,7 +19,10 @@ struct allotted_host {
     bool is_local; /* with PROVIDER_SHELL: its agent is started directly */
     int slots;     /* how many tasks a direct launch puts there, or 0 for one on each core */
     int cores;     /* the most that it may offer, where nothing confines its agent; or 0 */
+    int part;      /* its broker's rank in Flux, or its component of a heterogeneous Slurm job */
 };
+
+#define DEFAULT_REMOTE_SHELL "ssh"
 
 /* Each host becomes the node whose id is its position. */
 struct allocation {
@@ -37,8 +40,16 @@ struct allocation {
 /* Fills a zeroed allocation with the enclosing one, else with this machine. */
 int allocation_find(struct allocation *allocation, struct error *error);
 
+/* Whether that would find PROVIDER_STEP. */
+bool allocation_is_step(void);
+
 /* This process's index among the nodes of whatever started it, or 0. */
 int64_t allocation_own_index(void);
+
+/* Adds a host with only a name. Earlier ones may move. */
+struct allotted_host *allocation_add(struct allocation *allocation, const char *name);
+/* Drops all but the first `count` hosts. If that leaves only this machine, the provider is PROVIDER_HERE. */
+void allocation_keep(struct allocation *allocation, size_t count);
 
 void allocation_transfer(struct wire *wire, struct allocation *allocation);
 void allocation_clear(struct allocation *allocation);

@@ -16,3 +16,6 @@ typedef void starter_complaint(void *context, const struct strings *lines);
  * commands. */
 void starter_run(const struct allocation *allocation, const struct buffer *orders,
                  starter_complaint *complain, void *context);
+/* The same, but gives up when no host has joined for `patience_ms`, in place of a minute. */
+void starter_run_within(int64_t patience_ms, const struct allocation *allocation, const struct buffer *orders,
+                        starter_complaint *complain, void *context);

@@ -1,0 +1,18 @@
+/* What each scheduler says of the allocation that this process is in. Each function fills a zeroed one. */
+#pragma once
+
+#include "runtime/providers/allocation.h"
+
+int slurm_find(struct allocation *allocation, struct error *error);
+int flux_find(struct allocation *allocation, struct error *error);
+int pbs_find(struct allocation *allocation, struct error *error);
+int lsf_find(struct allocation *allocation, struct error *error);
+
+/* Whether a node of a Slurm job is the one that this process runs on. */
+bool slurm_is_here(const char *name);
+
+/* A variable's value, or NULL if it is unset or empty. */
+const char *scheduler_variable(const char *name);
+/* Adds the hosts of a list such as "n[1-4]", which `source` gave. */
+int scheduler_add_hosts(struct allocation *allocation, const char *source, const char *list,
+                        struct error *error);
