@@ -1,6 +1,8 @@
 /* The hosts that a launch names, each once, in the order first named. A zeroed list is empty. */
 #pragma once
 
+#include <stdint.h>
+
 #include "runtime/base/error.h"
 #include "workflows/names.h"
 

@@ -71,12 +71,40 @@ static char *indices_cell(const struct step *step)
     return xasprintf("from %s", basename(spec->list.file));
 }
 
-static void print_table(const struct job *job, const struct step_forecast *forecast)
+static char *nodes_cell(const struct layout *layout)
 {
-    char *heading[] = {"STAGE",   "STEP", "NEEDS", "INDICES",    "TASKS", "CORES",
-                       "AT ONCE", "CPUS", "GPUS",  "ON FAILURE", NULL};
+    struct buffer cell = {0};
+    for (int i = 0; i < layout->node_count; i++) {
+        if (cell.length > CELL_WIDTH) {
+            buffer_printf(&cell, " ... (%d)", layout->node_count);
+            break;
+        }
+        buffer_printf(&cell, "%s%s", i ? " " : "", layout->nodes[i].host);
+    }
+    return buffer_take(&cell);
+}
+
+/* The node of each task, like its CPUs. */
+static json_t *nodes_json(const struct layout *layout)
+{
+    json_t *list = json_array();
+    for (size_t rank = 0; rank < layout->size; rank++) {
+        const struct placed_node *node = &layout->nodes[layout->tasks[rank].node];
+        json_array_append_new(
+            list, json_pack("{sI so}", "id", (json_int_t)node->id, "host", json_text(node->host)));
+    }
+    return list;
+}
+
+static void print_table(const struct job *job, const struct step_forecast *forecast, bool shows_nodes)
+{
     struct strings cells = {0};
-    strings_extend(&cells, heading);
+    strings_extend(&cells,
+                   (char *[]){"STAGE", "STEP", "NEEDS", "INDICES", "TASKS", "CORES", "AT ONCE", NULL});
+    if (shows_nodes)
+        strings_add(&cells, "NODES");
+    strings_extend(&cells, (char *[]){"CPUS", "GPUS", "ON FAILURE", NULL});
+    size_t columns = cells.count;
     for (size_t i = 0; i < job->spec.step_count; i++) {
         const struct step *step = forecast[i].step;
         const struct step_spec *spec = step->spec;
@@ -87,11 +115,13 @@ static void print_table(const struct job *job, const struct step_forecast *forec
         strings_add(&cells, number_format(step->tasks).text);
         strings_add(&cells, number_format(spec->cores).text);
         strings_add(&cells, number_format(forecast[i].at_once).text);
+        if (shows_nodes)
+            strings_adopt(&cells, nodes_cell(&forecast[i].layout));
         strings_adopt(&cells, placement_cell(&forecast[i].layout, placed_task_cpus, "unbound"));
         strings_adopt(&cells, placement_cell(&forecast[i].layout, task_gpus, "-"));
         strings_printf(&cells, "%s (%s)", failure_action_name(spec->on_failure), spec->on_failure_origin);
     }
-    table_print(&cells, COUNT_OF(heading) - 1);
+    table_print(&cells, columns);
     strings_clear(&cells);
 }
 
@@ -115,11 +145,15 @@ static json_t *step_json(const struct step_forecast *forecast)
         "on_failure_origin", json_text(spec->on_failure_origin));
 }
 
-static void print_json(const struct job *job, const struct step_forecast *forecast)
+static void print_json(const struct job *job, const struct step_forecast *forecast, bool shows_nodes)
 {
     json_t *steps = json_array();
-    for (size_t i = 0; i < job->spec.step_count; i++)
-        json_array_append_new(steps, step_json(&forecast[i]));
+    for (size_t i = 0; i < job->spec.step_count; i++) {
+        json_t *step = step_json(&forecast[i]);
+        if (shows_nodes)
+            json_object_set_new(step, "nodes", nodes_json(&forecast[i].layout));
+        json_array_append_new(steps, step);
+    }
     json_print(json_pack("{so so}", "name", json_text(job->spec.name), "steps", steps));
 }
 
@@ -132,8 +166,9 @@ static void put_dot_text(const char *text)
     }
 }
 
-static void print_dot(const struct job *job, const struct step_forecast *forecast)
+static void print_dot(const struct job *job, const struct step_forecast *forecast, bool shows_nodes)
 {
+    (void)shows_nodes;
     puts("digraph workflow {\n  node [shape=box];");
     for (size_t i = 0; i < job->spec.step_count; i++) {
         const struct step *step = forecast[i].step;
@@ -155,27 +190,51 @@ static void print_dot(const struct job *job, const struct step_forecast *forecas
     puts("}");
 }
 
-typedef void plan_printer(const struct job *job, const struct step_forecast *forecast);
+typedef void plan_printer(const struct job *job, const struct step_forecast *forecast, bool shows_nodes);
+
+/* Every host is taken to be like this machine. Says why if it fails. */
+static int add_nodes(struct model *model, const struct resource_options *resources,
+                     const struct job_spec *spec)
+{
+    struct allocation allocation = {0};
+    struct error error;
+    int result = resources_allocation(resources, &allocation, &error);
+    if (result < 0)
+        say("%s", error.text);
+    for (size_t i = 0; i < allocation.host_count && result == 0; i++) {
+        const struct allotted_host *host = &allocation.hosts[i];
+        struct machine *machine = resources_node_machine(resources, spec, (int)i);
+        if (!machine) {
+            result = -1;
+            break;
+        }
+        if (host->cores && host->cores < machine_core_count(machine))
+            machine_offer(machine, host->cores);
+        model_add_node(model, &(struct node_facts){.id = (int64_t)i,
+                                                   .host = xstrdup(host->name),
+                                                   .group = xstrdup(HOME_GROUP),
+                                                   .machine = machine});
+    }
+    allocation_clear(&allocation);
+    return result;
+}
 
 static int show_plan(struct job_spec *spec, const struct resource_options *resources, plan_printer *print)
 {
-    struct machine *machine = resources_machine(resources, spec);
-    if (!machine)
-        return EXIT_MUSTER;
     struct model *model = model_create();
-    model_add_node(model, 0, "localhost", machine);
     struct strings refusal = {0};
-    const struct job *job = model_submit(model, 1, spec, NULL, &refusal);
+    struct job *job =
+        add_nodes(model, resources, spec) < 0 ? NULL : model_submit(model, spec, NULL, &refusal);
     for (size_t i = 0; i < refusal.count; i++)
         say("%s", refusal.items[i]);
     if (job) {
+        model_launch(model, job, 1);
         struct step_forecast *forecast = forecast_create(model, job);
-        print(job, forecast);
+        print(job, forecast, model_node(model, 1) != NULL);
         forecast_destroy(forecast, job->spec.step_count);
     }
     strings_clear(&refusal);
     model_destroy(model);
-    machine_destroy(machine);
     return job ? 0 : EXIT_MUSTER;
 }
 
@@ -194,7 +253,8 @@ int command_plan(char **arguments)
         (struct option_group[]){{"Options", override_option_table, &overrides},
                                 {NULL, json_option_table, &as_json},
                                 {NULL, dot_option_table, &as_dot},
-                                {"Resources", resource_option_table, &resources},
+                                {"Resources", host_option_table, &resources},
+                                {NULL, resource_option_table, &resources},
                                 {NULL, topology_option_table, &resources},
                                 {0}}};
     const char *path;

@@ -202,11 +202,23 @@ int resources_allocation(const struct resource_options *options, struct allocati
     return 0;
 }
 
-struct machine *resources_machine(const struct resource_options *options, const struct job_spec *job)
+struct machine *resources_node_machine(const struct resource_options *options, const struct job_spec *job,
+                                       int position)
 {
+    struct offer offer = {.cores = options->offer.cores,
+                          .memory_bytes = options->offer.memory_bytes,
+                          .local_index = options->local_nodes ? position : 0,
+                          .local_count = options->local_nodes};
+    offer_suit(&offer, job);
     struct error error;
-    struct machine *machine = offer_machine(&options->offer, options->topology, job, &error);
+    struct machine *machine = offer_machine(&offer, options->topology, &error);
+    offer_clear(&offer);
     if (!machine)
         say("%s", error.text);
     return machine;
+}
+
+struct machine *resources_machine(const struct resource_options *options, const struct job_spec *job)
+{
+    return resources_node_machine(options, job, 0);
 }

@@ -38,3 +38,6 @@ int resources_check(const struct resource_options *options, bool names_hosts, st
 
 /* The machine, in as much detail as the job needs. Says why if it returns NULL. */
 struct machine *resources_machine(const struct resource_options *options, const struct job_spec *job);
+/* The same for the node at `position`, which differs from the first only with --local-nodes. */
+struct machine *resources_node_machine(const struct resource_options *options, const struct job_spec *job,
+                                       int position);

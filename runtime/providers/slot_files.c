@@ -65,7 +65,8 @@ static int read_file(struct allocation *allocation, const char *variable, int64_
 
 int pbs_find(struct allocation *allocation, struct error *error)
 {
-    /* PBS Professional and OpenPBS list MPI processes, and give the CPUs for each. Torque lists CPUs. */
+    /* Torque lists CPUs. OpenPBS lists MPI processes, and gives the threads of each, which by default are all
+     * of its chunk's CPUs; so the product may be more than the job has, but is not less. */
     const char *cpus = scheduler_variable("NCPUS");
     int64_t cores_each = 1;
     if (cpus && number_parse(cpus, 0, MOST_CORES, &cores_each, error) < 0)
