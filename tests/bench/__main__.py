@@ -5,12 +5,14 @@ from __future__ import annotations
 import argparse
 import sys
 import tempfile
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 from . import report
 from .measure import measure
-from .rows import ROWS, Bench, NotInstalled
+from .rows import ROWS
+from .setting import Bench, Unavailable
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -28,13 +30,14 @@ def parse_arguments() -> argparse.Namespace:
     return options
 
 
-def run_row(name: str, folder: Path, options: argparse.Namespace) -> bool:
+def run_row(name: str, cleanup: ExitStack, options: argparse.Namespace) -> bool:
     """Prints the row's table, and returns whether Muster worked."""
     programs = options.build / "tests/bench"
+    folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
     try:
-        row = ROWS[name](Bench(options.build / "muster", programs / "floor", folder, options.smoke))
-    except NotInstalled as missing:
-        print(f"{name}: skipped: {missing} is not installed\n")
+        row = ROWS[name](Bench(options.build / "muster", programs / "floor", folder, options.smoke, cleanup))
+    except Unavailable as reason:
+        print(f"{name}: skipped: {reason}\n")
         return True
     row, rounds = (replace(row, repeats=1), 1) if options.smoke else (row, options.rounds)
     timings = measure(programs / "stopwatch", folder, row, rounds)
@@ -50,8 +53,8 @@ def main() -> int:
         # A million indices take minutes, so those rows run only when named.
         chosen = name.startswith(tuple(options.rows)) if options.rows else not name.startswith("million")
         if chosen and not (options.smoke and name.endswith("-large")):
-            with tempfile.TemporaryDirectory() as folder:
-                worked &= run_row(name, Path(folder), options)
+            with ExitStack() as cleanup:
+                worked &= run_row(name, cleanup, options)
     return 0 if worked else 1
 
 

@@ -9,19 +9,33 @@ import statistics
 import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Callable
 
 # A contender that has been timed for this long sits out the remaining rounds.
 ENOUGH_SECONDS = 20
 
 
 @dataclass
+class Size:
+    what: str
+    mb: float
+    most_mb: float = 0
+
+
+@dataclass
 class Row:
     work: str
-    # Names to commands. One is called "muster".
-    contenders: dict[str, list[object]]
+    # Names to commands, or to functions that time themselves, in seconds. One is called "muster".
+    # An empty command stands for a peer that cannot run here.
+    contenders: dict[str, list[object] | Callable[[], float]]
     # Muster's time may be `most` times that of the fastest of the contenders named in `against`.
     against: tuple[str, ...] = ()
     most: float = 0
+    # A contender whose time is part of all the others', and the most that Muster's own share beyond it
+    # may be: as a multiple of the fastest peer's, or in ms.
+    beyond: str = ""
+    most_share: float = 0
+    most_share_ms: float = 0
     # Targets that no peer sets.
     most_ms: float = 0
     most_mb: float = 0
@@ -34,6 +48,8 @@ class Row:
     items: int = 0
     # For every contender alike.
     env: dict[str, str] = field(default_factory=dict)
+    # Measured while the row was set up.
+    sizes: list[Size] = field(default_factory=list)
 
 
 @dataclass
@@ -51,8 +67,12 @@ class Timing:
         return not self.skipped and not self.failure and sum(self.seconds) < ENOUGH_SECONDS
 
 
-def _time(stopwatch: Path, folder: Path, row: Row, command: list[object], timing: Timing) -> None:
-    program = shutil.which(str(command[0]))
+def _time(stopwatch: Path, folder: Path, row: Row, name: str, timing: Timing) -> None:
+    command = row.contenders[name]
+    if callable(command):
+        timing.seconds.extend(command() for _ in range(row.repeats))
+        return
+    program = command and shutil.which(str(command[0]))
     if not program:
         timing.skipped = True
         return
@@ -81,6 +101,6 @@ def measure(stopwatch: Path, folder: Path, row: Row, rounds: int) -> dict[str, T
     for _ in range(rounds):
         for name in order:
             if timings[name].wants_more():
-                _time(stopwatch, folder, row, row.contenders[name], timings[name])
+                _time(stopwatch, folder, row, name, timings[name])
         order.append(order.pop(0))
     return timings

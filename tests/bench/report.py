@@ -24,9 +24,10 @@ def heading() -> str:
 
 def _line(name: str, timing: Timing, items: int, ours: float | None) -> str:
     if timing.median is None:
-        return f"  {name:<18}" + ("skipped: not installed" if timing.skipped else f"failed: {timing.failure}")
+        return f"  {name:<18}" + ("skipped: not available" if timing.skipped else f"failed: {timing.failure}")
     return _COLUMNS.format(name, f"{timing.median * 1000:,.2f}", len(timing.seconds),
-                           f"{items / timing.median:,.0f}" if items else "", f"{timing.peak_mb:,.1f}",
+                           f"{items / timing.median:,.0f}" if items else "",
+                           f"{timing.peak_mb:,.1f}" if timing.peak_mb else "",
                            f"{ours / timing.median:.2f}" if ours else "")
 
 
@@ -35,6 +36,20 @@ def _verdict(most: float, unit: str, figure: float | None) -> str:
     if figure is None:
         return f"{target}: not measured"
     return f"{target}: {'met' if figure <= most else 'MISSED'} ({figure:.2f})"
+
+
+def _shares(row: Row, timings: dict[str, Timing]) -> Iterator[str]:
+    floor = timings[row.beyond].median
+    shares = {name: (timing.median - floor) * 1000 for name, timing in timings.items()
+              if floor and timing.median and name in ("muster", *row.against)}
+    yield f"  ms beyond {row.beyond}: " + ", ".join(f"{name} {ms:,.2f}" for name, ms in shares.items())
+    ours = shares.pop("muster", None)
+    if row.most_share:
+        theirs = min(shares.values(), default=0)
+        yield _verdict(row.most_share, "x the least of the others' shares",
+                       ours / theirs if ours is not None and theirs > 0 else None)
+    if row.most_share_ms:
+        yield _verdict(row.most_share_ms, f"ms beyond {row.beyond}", ours)
 
 
 def _verdicts(row: Row, timings: dict[str, Timing]) -> Iterator[str]:
@@ -47,6 +62,12 @@ def _verdicts(row: Row, timings: dict[str, Timing]) -> Iterator[str]:
         yield _verdict(row.most_ms, "ms", ours and ours * 1000)
     if row.most_mb:
         yield _verdict(row.most_mb, "MB", ours and timings["muster"].peak_mb)
+    if row.beyond:
+        yield from _shares(row, timings)
+    for size in row.sizes:
+        yield f"  {size.what}: {size.mb:,.2f} MB"
+        if size.most_mb:
+            yield _verdict(size.most_mb, "MB", size.mb)
 
 
 def table(name: str, row: Row, timings: dict[str, Timing]) -> str:

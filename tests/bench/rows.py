@@ -4,40 +4,13 @@ from __future__ import annotations
 
 import os
 import subprocess
-from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Callable
 
 from ..mpis import CONDA_OPENMPI, DEBIAN_MPICH, DEBIAN_OPENMPI, Mpi
+from . import instance_rows
 from .measure import Row
-
-TRUE = "/bin/true"
-PEERS = ("Hydra", "mpirun (Debian)", "mpirun 5")
-MPIRUN_AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
-
-
-class NotInstalled(Exception):
-    """Something that the whole row needs is missing."""
-
-
-@dataclass
-class Bench:
-    muster: Path
-    floor: Path
-    folder: Path
-    # Only checks that the rows work, so sizes may be small.
-    smoke: bool
-
-    def write(self, name: str, text: str) -> Path:
-        path = self.folder / name
-        path.write_text(text)
-        return path
-
-    def compile(self, mpi: Mpi, source: str) -> Path:
-        if not mpi.is_installed():
-            raise NotInstalled(mpi.name)
-        return mpi.compile(Path(__file__).with_name(source), self.folder)
+from .setting import MPIRUN_AS_ROOT, PEERS, TRUE, Bench
 
 
 def launchers(bench: Bench, ranks: int, *command: object, label: bool = False) -> dict[str, list[object]]:
@@ -172,6 +145,14 @@ ROWS: dict[str, Callable[[Bench], Row]] = {
     "ragged-small": partial(campaign, 1000, True),
     "ragged-large": partial(campaign, 100_000, True),
     "status": partial(status, 1000, True),
+    "ssh": instance_rows.over_ssh,
+    "nodes-10": partial(instance_rows.local_nodes, 10),
+    "nodes-100-large": partial(instance_rows.local_nodes, 100),
+    "nodes-1000-large": partial(instance_rows.local_nodes, 1000),
+    "instance-exec": instance_rows.exec_through_instance,
+    "instance-submit": instance_rows.submit,
+    "instance-recovery": partial(instance_rows.recovery, 1),
+    "million-recovery": partial(instance_rows.recovery, 1_000_000),
     "million-run": partial(campaign, 1_000_000, False),
     "million-status": partial(status, 1_000_000, False),
     "million-ragged-run": partial(campaign, 1_000_000, True),
