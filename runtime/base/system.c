@@ -114,13 +114,14 @@ void remove_tree(const char *path)
     nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
 
-void replace_link(const char *path, const char *text)
+int replace_link(const char *path, const char *text)
 {
     char *fresh = xasprintf("%s.new", path);
     unlink(fresh);
-    if (symlink(text, fresh) == 0)
-        rename(fresh, path);
+    int cause = symlink(text, fresh) < 0 || rename(fresh, path) < 0 ? errno : 0;
     free(fresh);
+    errno = cause;
+    return cause ? -1 : 0;
 }
 
 int64_t link_number(const char *path)

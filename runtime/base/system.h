@@ -35,8 +35,8 @@ void list_numbered(const char *path, const char *prefix, struct idset *numbers);
 /* Removes a folder with all that it holds, following no links. A missing one is no error. */
 void remove_tree(const char *path);
 
-/* Makes a symbolic link hold `text`, atomically, or fails and leaves it as it was. */
-void replace_link(const char *path, const char *text);
+/* Makes a symbolic link hold `text`, atomically, or fails and leaves it as it was. Returns -1 with errno. */
+int replace_link(const char *path, const char *text);
 /* The number that a symbolic link holds, or 0. */
 int64_t link_number(const char *path);
 

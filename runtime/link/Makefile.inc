@@ -5,6 +5,8 @@ libmuster_a_SOURCES += \
 	runtime/link/contact.h \
 	runtime/link/frame.c \
 	runtime/link/frame.h \
+	runtime/link/history_wire.c \
+	runtime/link/history_wire.h \
 	runtime/link/link.c \
 	runtime/link/link.h \
 	runtime/link/local_socket.c \
@@ -14,5 +16,6 @@ libmuster_a_SOURCES += \
 	runtime/link/protocol.c \
 	runtime/link/protocol.h \
 	runtime/link/records.h \
+	runtime/link/roster.h \
 	runtime/link/submission.c \
 	runtime/link/submission.h

@@ -9,7 +9,8 @@ enum record_type {
      * So is MESSAGE_LOGS, which shows only what is committed, after committing that job's records. */
 
     /* job: 0 for a new id, or one to resume; value: the generation of its last owner. Makes the instance its
-     * owner. The answer has job, number: that of the run to begin, and for an old job tail: its history. */
+     * owner. The answer has job, number: that of the run to begin, and for an old job tail: its history
+     * and then its job_status. */
     RECORD_CLAIM = 100,
     /* job, number: the run's, tail: a beginning. Once answered, commands find the job. A refusal gives it up.
      */
@@ -17,13 +18,16 @@ enum record_type {
     /* job: commits it, and gives it up if it is the instance's. One that never began is left as it was. */
     RECORD_END,
 
-    RECORD_ADOPT, /* job: it began under an earlier controller, and may get records */
+    /* job: it began under an earlier controller, and may get records; number: that run's, or 0 for its last
+     */
+    RECORD_ADOPT,
 
     RECORD_BATCH,   /* tail: frames of the five records below, each with its job */
     RECORD_ATTEMPT, /* step, index, value: its number, rank: the state that it gives its index, code: its
                        status */
-    RECORD_OUTPUT, /* as MESSAGE_OUTPUT. Dropped unless `number` is above the last from its `node` in this run
-                    */
+    /* step, index, rank, code: the stream, serial: the attempt's number, node: the sender's incarnation,
+     * tail. Dropped unless `number` is above the last from that sender in this run. */
+    RECORD_OUTPUT,
     RECORD_ITEMS,  /* step, tail: its list's file */
     RECORD_STEP,   /* step, tail: a step_status */
     RECORD_STATUS, /* tail: a job_status */
@@ -34,5 +38,7 @@ enum record_type {
 
     /* From the store. */
     RECORD_STALLED, /* tail: why it cannot write. It keeps what it has, and tries again; empty once it can */
-    RECORD_FAILED,  /* job, tail: why its store is lost for good. Its later records are dropped */
+    /* job, tail: why its store is lost for good. Its later records are dropped. With job 0 the instance
+     * itself is lost: no RECORD_COMMIT is answered any more, and every other request is refused. */
+    RECORD_FAILED,
 };

@@ -7,38 +7,9 @@
 #include <unistd.h>
 
 #include "runtime/base/system.h"
+#include "runtime/store/folder.h"
 
-/* A change to the format takes a new version, a migration here, and an entry in test_formats.py. */
-#define FORMAT_VERSION 1
-#define APPLICATION_ID 0x4d757374
-#define TEXT_OF(number) #number
-#define TEXT(number) TEXT_OF(number)
-
-static const char schema[] =
-    "BEGIN;"
-    "PRAGMA application_id = " TEXT(
-        APPLICATION_ID) ";"
-                        "PRAGMA user_version = " TEXT(
-                            FORMAT_VERSION) ";"
-                                            "CREATE TABLE job (name TEXT, run INTEGER, state TEXT, exit_code "
-                                            "INTEGER, verdict TEXT, failed_target TEXT);"
-                                            "INSERT INTO job (run) VALUES (0);"
-                                            "CREATE TABLE origin (part TEXT, value TEXT);"
-                                            "CREATE TABLE steps (id INTEGER PRIMARY KEY, name TEXT UNIQUE, "
-                                            "position INTEGER, fingerprint TEXT,"
-                                            " list_mark TEXT,"
-                                            " is_indexed INTEGER, tasks INTEGER, state TEXT, waiting TEXT, "
-                                            "running TEXT, done TEXT, failed TEXT,"
-                                            " cancelled TEXT, interrupted TEXT, skipped TEXT);"
-                                            "CREATE TABLE items (step INTEGER PRIMARY KEY, bytes BLOB);"
-                                            "CREATE TABLE attempts (step INTEGER, idx INTEGER, attempt "
-                                            "INTEGER, run INTEGER, state TEXT,"
-                                            " exit_code INTEGER, PRIMARY KEY (step, idx, attempt)) WITHOUT "
-                                            "ROWID;"
-                                            "CREATE TABLE output (id INTEGER PRIMARY KEY, step INTEGER, idx "
-                                            "INTEGER, attempt INTEGER, rank INTEGER,"
-                                            " stream INTEGER, start INTEGER, length INTEGER);"
-                                            "CREATE INDEX output_by_index ON output (step, idx);";
+#define LONG_LOG_PAGES 1000
 
 void store_fail(struct store *store, const char *format, ...)
 {
@@ -59,23 +30,48 @@ void store_fail_damaged(struct store *store, const char *how)
         store->folder, how);
 }
 
+static void fail_for_now(struct store *store, const char *cause)
+{
+    store->may_recover |= !store->failed;
+    store_fail(store, "cannot use the store in %s: %s", store->folder, cause);
+}
+
+void store_fail_system(struct store *store, int cause)
+{
+    if (cause == ENOENT)
+        store_fail_damaged(store, "a file is missing");
+    else
+        fail_for_now(store, strerror(cause));
+}
+
 const char *store_failure(const struct store *store)
 {
     return store->failed ? store->failure.text : NULL;
+}
+
+bool store_is_lost(const struct store *store)
+{
+    return store->failed && !store->may_recover;
 }
 
 static bool check(struct store *store, int result)
 {
     if (result == SQLITE_OK || result == SQLITE_ROW || result == SQLITE_DONE)
         return true;
-    int system_error = sqlite3_system_errno(store->database);
+    /* After a failed commit SQLite has no cause to give, but errno still holds it. */
+    int cause = sqlite3_system_errno(store->database) ? sqlite3_system_errno(store->database) : errno;
+    const char *text = sqlite3_errmsg(store->database);
     if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB || result == SQLITE_ERROR)
-        store_fail_damaged(store, sqlite3_errmsg(store->database));
-    else if (result == SQLITE_FULL || ((result == SQLITE_IOERR || result == SQLITE_CANTOPEN) && system_error))
-        store_fail(store, "cannot use the store in %s: %s", store->folder,
-                   strerror(result == SQLITE_FULL ? ENOSPC : system_error));
+        store_fail_damaged(store, text);
+    else if (result == SQLITE_FULL)
+        store_fail_system(store, ENOSPC);
+    else if ((result == SQLITE_IOERR || result == SQLITE_CANTOPEN) && cause && cause != ENOENT)
+        store_fail_system(store, cause);
+    else if (result == SQLITE_IOERR || result == SQLITE_CANTOPEN || result == SQLITE_READONLY ||
+             result == SQLITE_NOMEM)
+        fail_for_now(store, text);
     else
-        store_fail(store, "cannot use the store in %s: %s", store->folder, sqlite3_errmsg(store->database));
+        store_fail(store, "cannot use the store in %s: %s", store->folder, text);
     return false;
 }
 
@@ -152,49 +148,77 @@ enum state column_state(struct store *store, sqlite3_stmt *row, int column)
     return STATE_WAITING;
 }
 
-static void run_script(struct store *store, const char *sql)
+void run_script(struct store *store, const char *sql)
 {
     if (!store->failed)
         check(store, sqlite3_exec(store->database, sql, NULL, NULL, NULL));
 }
 
-static void check_format(struct store *store)
+/* SQLite's own way empties the log only at the next write, so that of a store which is closed after each
+ * would grow for ever. Opening a store reads all of its log. */
+static int fold_long_log(void *context, sqlite3 *database, const char *name, int pages)
 {
-    sqlite3_stmt *row = query(store, "SELECT * FROM pragma_application_id, pragma_user_version", "");
-    if (!query_row(store, row))
-        return;
-    int version = sqlite3_column_int(row, 1);
-    if (sqlite3_column_int(row, 0) != APPLICATION_ID)
-        store_fail_damaged(store, "it is empty, or is not Muster's");
-    else if (version != FORMAT_VERSION)
-        store_fail(store,
-                   "the store in %s has format %d, and this Muster knows format %d: use a newer Muster",
-                   store->folder, version, FORMAT_VERSION);
-    query_finish_all(store);
+    (void)context;
+    if (pages >= LONG_LOG_PAGES)
+        sqlite3_wal_checkpoint_v2(database, name, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    return SQLITE_OK;
 }
 
 /* With no locks and no shared memory, SQLite needs nothing of a file system but plain reads and writes. */
-static void connect_database(struct store *store, enum store_mode mode)
+static void connect_database(struct store *store, const char *path, enum store_mode mode)
 {
     static const int flags[] = {[STORE_READ] = SQLITE_OPEN_READONLY,
                                 [STORE_WRITE] = SQLITE_OPEN_READWRITE,
                                 [STORE_CREATE] = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE};
-    char *path = path_join(store->folder, "store.db");
-    int result = sqlite3_open_v2(path, &store->database, flags[mode] | SQLITE_OPEN_NOMUTEX, "unix-none");
-    free(path);
-    if (!check(store, result))
+    if (!check(store,
+               sqlite3_open_v2(path, &store->database, flags[mode] | SQLITE_OPEN_NOMUTEX, "unix-none")))
         return;
     /* The log stays beside the database: folding it in would cost every job two more waits for the disk. */
     sqlite3_db_config(store->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    sqlite3_wal_hook(store->database, fold_long_log, NULL);
     run_script(store, "PRAGMA locking_mode = EXCLUSIVE; PRAGMA temp_store = MEMORY");
-    if (mode == STORE_CREATE) {
-        run_script(store,
-                   "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; PRAGMA journal_mode = WAL");
-        run_script(store, schema);
-    } else {
-        check_format(store);
-        run_script(store, mode == STORE_WRITE ? "PRAGMA synchronous = FULL; BEGIN" : "BEGIN");
+    store_read_format(store);
+}
+
+static void disconnect(struct store *store)
+{
+    for (size_t i = 0; i < store->prepared_count; i++)
+        sqlite3_finalize(store->prepared[i].statement);
+    sqlite3_close(store->database);
+    free(store->prepared);
+    store->prepared = NULL;
+    store->prepared_count = 0;
+    store->database = NULL;
+}
+
+/* A direct launch whose instance died before it made the store reads as a run that never ended. */
+static void stand_in_for_direct(struct store *store)
+{
+    char *name = state_direct_name(store->folder);
+    if (name && store_ended_run(store->folder) == 0 &&
+        (!store->failed || (!store->database && store_is_lost(store)))) {
+        disconnect(store);
+        store->failed = false;
+        connect_database(store, ":memory:", STORE_CREATE);
+        store_begin_run(store, 1, &(struct beginning){.status = {.name = name, .state = STATE_RUNNING}});
     }
+    free(name);
+}
+
+static void read_run(struct store *store)
+{
+    if (store->format == 0)
+        store_fail_damaged(store, "it is empty");
+    sqlite3_stmt *row = query(store, "SELECT run, state FROM job", "");
+    if (!query_row(store, row)) {
+        store_fail_damaged(store, "it holds no job");
+        return;
+    }
+    store->run = sqlite3_column_int64(row, 0);
+    store->has_ended = state_is_final(column_state(store, row, 1));
+    query_finish_all(store);
+    if (store_ended_run(store->folder) > store->run - !store->has_ended)
+        store_fail_damaged(store, "its log has lost the end of the last run");
 }
 
 static void open_output(struct store *store, enum store_mode mode)
@@ -202,21 +226,32 @@ static void open_output(struct store *store, enum store_mode mode)
     char *path = path_join(store->folder, "output");
     store->output = open(path, O_CLOEXEC | (mode == STORE_READ ? O_RDONLY : O_RDWR | O_CREAT), 0600);
     if (store->output < 0 && mode != STORE_READ)
-        store_fail(store, "cannot open %s: %s", path, strerror(errno));
+        store_fail_system(store, errno);
     free(path);
-    if (mode == STORE_READ || store->failed)
-        return;
-    /* If the file has been cut short, new output must not be taken for what was lost. */
-    store->output_size = lseek(store->output, 0, SEEK_END);
-    EXECUTE(store, "UPDATE output SET start = -1 WHERE start + length > ?", "i", store->output_size);
+}
+
+struct store *store_connect(const char *folder, enum store_mode mode)
+{
+    struct store *store = xcalloc(1, sizeof *store);
+    *store = (struct store){.folder = xstrdup(folder), .output = -1};
+    char *path = path_join(folder, "store.db");
+    if (mode != STORE_CREATE && access(path, F_OK) < 0)
+        store_fail_system(store, errno);
+    else
+        connect_database(store, path, mode);
+    if (store->format == 0 && mode == STORE_READ)
+        stand_in_for_direct(store);
+    if (store->format != 0 || mode != STORE_CREATE)
+        read_run(store);
+    if (!store->failed)
+        open_output(store, mode);
+    free(path);
+    return store;
 }
 
 struct store *store_open(const char *folder, enum store_mode mode, struct error *error)
 {
-    struct store *store = xcalloc(1, sizeof *store);
-    store->folder = xstrdup(folder);
-    connect_database(store, mode);
-    open_output(store, mode);
+    struct store *store = store_connect(folder, mode);
     if (!store->failed)
         return store;
     *error = store->failure;
@@ -224,16 +259,26 @@ struct store *store_open(const char *folder, enum store_mode mode, struct error 
     return NULL;
 }
 
+int64_t store_run(const struct store *store)
+{
+    return store->run;
+}
+
+int64_t store_ended_run(const char *folder)
+{
+    char *path = path_join(folder, ENDED_LINK);
+    int64_t run = link_number(path);
+    free(path);
+    return run;
+}
+
 void store_close(struct store *store)
 {
     if (!store)
         return;
-    for (size_t i = 0; i < store->prepared_count; i++)
-        sqlite3_finalize(store->prepared[i].statement);
-    sqlite3_close(store->database);
+    disconnect(store);
     if (store->output >= 0)
         close(store->output);
-    free(store->prepared);
     free(store->step_ids);
     free(store->folder);
     free(store);

@@ -22,21 +22,26 @@ struct store {
     sqlite3 *database;
     struct prepared *prepared;
     size_t prepared_count;
+    int format; /* 0 while it has no tables */
     bool failed;
+    bool may_recover;
     struct error failure;
 
+    int64_t run;
+    bool has_ended;
     int output; /* the packed file */
-    int64_t output_size;
-    bool output_unsynced;
 
-    int64_t run;       /* counts the job's runs, from 1 */
+    /* Known from the first write. */
     int64_t *step_ids; /* by position in this run's job */
     size_t step_count;
-    bool folder_synced;
-    bool has_ended;
+    int64_t output_size; /* up to the end of the last row's bytes */
+    bool output_unsynced;
+    bool is_durable; /* its commits wait for the disk */
 };
 
+/* The first failure stands. This one is for good, and the next may pass unless a file is missing. */
 PRINTF_LIKE(2, 3) void store_fail(struct store *store, const char *format, ...);
+void store_fail_system(struct store *store, int cause);
 void store_fail_damaged(struct store *store, const char *how);
 
 /* Binds one argument for each letter of `types`: "i" an int64_t, "t" a text or NULL, "b" a struct buffer
@@ -53,5 +58,11 @@ enum state column_state(struct store *store, sqlite3_stmt *row, int column);
 
 /* Resets every statement, so that a transaction can end. */
 void query_finish_all(struct store *store);
+
+void run_script(struct store *store, const char *sql);
+
+void store_read_format(struct store *store);
+/* Brings it to the newest format, within the open transaction. */
+void store_migrate(struct store *store);
 
 void store_write_origin(struct store *store, const struct origin *origin);

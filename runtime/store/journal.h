@@ -16,6 +16,7 @@ void journal_close(struct journal *journal);
 int journal_append(struct journal *journal, const void *data, size_t length);
 /* Replaces the contents. If `durably`, the old ones are given up only once the new are on disk. */
 int journal_restart(struct journal *journal, const void *data, size_t length, bool durably);
+/* If it fails, what was appended since the last sync or restart is dropped. */
 int journal_sync(struct journal *journal);
 /* Empties both files. */
 void journal_discard(struct journal *journal);

@@ -71,10 +71,12 @@ static bool is_past_the_target(const struct logs_request *request, sqlite3_stmt 
 }
 
 /* Returns its cost. */
-static int64_t send_piece(struct store *store, sqlite3_stmt *row, int64_t serial, struct link *link)
+static int64_t send_piece(struct store *store, sqlite3_stmt *row, const struct message *request,
+                          struct link *link)
 {
     struct message piece = {.type = MESSAGE_OUTPUT,
-                            .serial = serial,
+                            .serial = request->serial,
+                            .job = request->job,
                             .step = sqlite3_column_int(row, POSITION),
                             .index = sqlite3_column_int64(row, INDEX),
                             .rank = sqlite3_column_int(row, RANK),
@@ -103,10 +105,11 @@ struct message store_read_logs(struct store *store, const struct message *messag
     while (cost < PAGE_COST && query_row(store, row) && !is_past_the_target(&request, row)) {
         for (int column = STEP; column <= ID; column++)
             request.cursor[column] = sqlite3_column_int64(row, column);
-        cost += is_wanted(&request, row) ? send_piece(store, row, message->serial, link) : SKIP_COST;
+        cost += is_wanted(&request, row) ? send_piece(store, row, message, link) : SKIP_COST;
     }
     query_finish_all(store);
-    struct message end = {.type = MESSAGE_LOGS, .serial = message->serial, .code = cost >= PAGE_COST};
+    struct message end = {
+        .type = MESSAGE_LOGS, .serial = message->serial, .job = message->job, .code = cost >= PAGE_COST};
     wire = wire_writer(&end.tail);
     logs_request_transfer(&wire, &request);
     idset_clear(&request.indices);

@@ -1,6 +1,8 @@
 /* What a job was started with, in the store. */
 #include "runtime/store/database.h"
 
+#include "runtime/store/folder.h"
+
 static const char *const part_names[ORIGIN_COUNT] = {
     [ORIGIN_FILE] = "file",    [ORIGIN_CONFIG] = "config",   [ORIGIN_ENV] = "env",
     [ORIGIN_PARAMS] = "param", [ORIGIN_INDICES] = "indices", [ORIGIN_ON_FAILURE] = "on-failure",
@@ -17,6 +19,9 @@ void store_write_origin(struct store *store, const struct origin *origin)
 
 void store_read_origin(struct store *store, struct origin *origin)
 {
+    struct error error;
+    if (state_refuse_direct(store->folder, &error) < 0)
+        store_fail(store, "%s", error.text);
     for (int part = 0; part < ORIGIN_COUNT; part++) {
         sqlite3_stmt *row =
             query(store, "SELECT value FROM origin WHERE part = ? ORDER BY rowid", "t", part_names[part]);

@@ -3,21 +3,25 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "runtime/base/strlist.h"
 #include "runtime/base/system.h"
+#include "runtime/store/folder.h"
 
 /* Far longer than any heartbeat, stall or likely difference between clocks. */
 #define LONG_SILENCE_SECONDS 600
 #define PREFIX "owner."
+
+/* A link holds the fields below, or one of these words and an address. */
 #define RELEASED "nobody"
+#define STANDING "instance"
 
 enum field {
     FIELD_SYSTEM,
@@ -101,57 +105,149 @@ static int64_t last_generation(const char *folder)
     return last;
 }
 
-void owner_find(const char *folder, struct owner *owner)
+/* Returns the address among the fields, or "". */
+static const char *read_fields(const char *folder, int64_t generation, struct strings *fields,
+                               struct stat *status)
+{
+    char *path = link_path(folder, generation);
+    char text[512] = "";
+    if (readlink(path, text, sizeof text - 1) > 0 && (!status || lstat(path, status) == 0))
+        strings_split(fields, text, " ");
+    free(path);
+    if (fields->count >= FIELD_COUNT)
+        return fields->items[FIELD_ADDRESS];
+    return fields->count == 2 ? fields->items[1] : "";
+}
+
+static bool is_kind(const struct strings *fields, const char *word)
+{
+    return fields->count == 2 && strcmp(fields->items[0], word) == 0;
+}
+
+static void find_process(const char *folder, struct owner *owner)
 {
     *owner = (struct owner){.generation = last_generation(folder)};
-    char *path = link_path(folder, owner->generation);
-    char text[512] = "";
     struct stat status;
     struct strings fields = {0};
-    if (readlink(path, text, sizeof text - 1) > 0 && lstat(path, &status) == 0)
-        strings_split(&fields, text, " ");
-    if (fields.count >= FIELD_COUNT)
+    const char *address = read_fields(folder, owner->generation, &fields, &status);
+    owner->is_standing = is_kind(&fields, STANDING);
+    if (owner->is_standing)
+        snprintf(owner->address, sizeof owner->address, "%s", address);
+    else if (fields.count >= FIELD_COUNT)
         judge(owner, fields.items, &status);
     strings_clear(&fields);
+}
+
+void owner_find(const char *folder, struct owner *owner)
+{
+    find_process(folder, owner);
+    if (!owner->is_standing)
+        return;
+    /* By name, since "jobs" may be a link to somewhere else. */
+    char *path = xstrdup(folder);
+    char *instance_folder = state_instance_folder(dirname(dirname(path)));
+    struct owner instance;
+    find_process(instance_folder, &instance);
+    if (strcmp(instance.address, owner->address) == 0) {
+        instance.generation = owner->generation;
+        instance.is_standing = true;
+        *owner = instance;
+    }
+    free(instance_folder);
     free(path);
 }
 
-int64_t owner_take(const char *folder, int64_t previous, const char *address, struct error *error)
+enum owner_tie owner_find_tie(const char *folder, const char *address, int64_t *generation)
 {
-    struct utsname machine;
-    uname(&machine);
-    char *system = system_identity();
-    char *started = start_time(getpid());
-    char *text = xasprintf("%s %d %s %s %s", system, getpid(), started, address,
-                           *machine.nodename ? machine.nodename : "-");
-    int64_t generation = previous + 1;
+    struct idset generations = {0};
+    list_numbered(folder, PREFIX, &generations);
+    enum owner_tie tie = TIE_NONE;
+    *generation = 0;
+    for (bool is_last = true; tie == TIE_NONE && !idset_is_empty(&generations); is_last = false) {
+        struct strings fields = {0};
+        int64_t number = idset_last(&generations);
+        idset_remove(&generations, number);
+        if (strcmp(read_fields(folder, number, &fields, NULL), address) == 0) {
+            tie = is_kind(&fields, RELEASED) ? TIE_RELEASED : is_last ? TIE_HELD : TIE_LOST;
+            *generation = number;
+        }
+        strings_clear(&fields);
+    }
+    idset_clear(&generations);
+    return tie;
+}
+
+/* Frees `text`. */
+static int64_t make_link(const char *folder, int64_t generation, char *text, struct error *error)
+{
     char *path = link_path(folder, generation);
     if (symlink(text, path) < 0)
         generation = errno == EEXIST ? error_set(error, "another Muster has just taken over %s", folder)
-                                     : error_set(error, "cannot write to %s: %s", folder, strerror(errno));
+                                     : state_write_error(folder, error);
     free(path);
     free(text);
+    return generation;
+}
+
+int64_t owner_take(const char *folder, int64_t previous, const char *address, pid_t pid, struct error *error)
+{
+    char *system = system_identity();
+    char *started = start_time(pid);
+    char *text = xasprintf("%s %d %s %s %s", system, pid, started, address, host_name());
     free(started);
     free(system);
-    return generation;
+    return make_link(folder, previous + 1, text, error);
+}
+
+int64_t owner_take_for_instance(const char *folder, int64_t previous, const char *address,
+                                struct error *error)
+{
+    return make_link(folder, previous + 1, xasprintf(STANDING " %s", address), error);
+}
+
+/* Returns 0 if the link is there, and else errno. */
+static int look_for(const char *folder, int64_t generation)
+{
+    char *path = link_path(folder, generation);
+    struct stat status;
+    int cause = lstat(path, &status) < 0 ? errno : 0;
+    free(path);
+    return cause;
+}
+
+void owner_explain_loss(const char *folder, struct error *error)
+{
+    if (last_generation(folder) == 0)
+        error_format(error, "%s has been removed", folder);
+    else
+        error_format(error, "another Muster has taken over %s", folder);
+}
+
+int owner_check(const char *folder, int64_t generation, struct error *error)
+{
+    if (look_for(folder, generation) != ENOENT && look_for(folder, generation + 1) != 0)
+        return 0;
+    owner_explain_loss(folder, error);
+    return -1;
 }
 
 int owner_beat(const char *folder, int64_t generation, struct error *error)
 {
     char *path = link_path(folder, generation);
-    int failure = utimensat(AT_FDCWD, path, NULL, AT_SYMLINK_NOFOLLOW) < 0 ? errno : 0;
+    utimensat(AT_FDCWD, path, NULL, AT_SYMLINK_NOFOLLOW);
     free(path);
-    if (failure == ENOENT)
-        return error_set(error, "%s has been removed", folder);
-    return last_generation(folder) > generation ? error_set(error, "another Muster has taken over %s", folder)
-                                                : 0;
+    return owner_check(folder, generation, error);
 }
 
-void owner_release(const char *folder, int64_t generation)
+int owner_release(const char *folder, int64_t generation)
 {
+    struct strings fields = {0};
+    char *text = xasprintf(RELEASED " %s", read_fields(folder, generation, &fields, NULL));
     char *path = link_path(folder, generation);
-
-    /* If this fails, as on a full disk, the owner is found to have died instead. */
-    replace_link(path, RELEASED);
+    int cause = replace_link(path, text) < 0 ? errno : 0;
     free(path);
+    free(text);
+    strings_clear(&fields);
+    errno = cause;
+    return cause ? -1 : 0;
 }

@@ -3,10 +3,14 @@
  *
  * Ownership is a symbolic link, owner.N, whose text names the process: making one is atomic on every file
  * system. The highest N is in force. A successor makes the next, so of two that try, one fails. The owner
- * touches its link as a heartbeat, for hosts that cannot look for the process. */
+ * touches its link as a heartbeat, for hosts that cannot look for the process.
+ *
+ * A standing instance owns its own folder in this way. The links of its jobs name only its address, and stand
+ * for whichever process owns that folder under that address. */
 #pragma once
 
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "runtime/base/error.h"
 
@@ -21,6 +25,7 @@ enum owner_state {
 struct owner {
     enum owner_state state;
     int64_t generation;
+    bool is_standing; /* the job is a standing instance's, and what follows describes that */
     char host[72];
     int pid;
     char address[64];     /* of its socket */
@@ -29,9 +34,29 @@ struct owner {
 
 void owner_find(const char *folder, struct owner *owner);
 
-/* Succeeds the owner of generation `previous`, whom the caller has found and judged. Returns the new
- * generation, or -1. */
-int64_t owner_take(const char *folder, int64_t previous, const char *address, struct error *error);
-/* Fails if another process has taken over. */
+/* What the owner with some address last had to do with a folder. */
+enum owner_tie {
+    TIE_NONE,
+    TIE_HELD,
+    TIE_RELEASED,
+    TIE_LOST, /* it was succeeded before it had released it */
+};
+
+/* Sets `*generation` to that owner's last. */
+enum owner_tie owner_find_tie(const char *folder, const char *address, int64_t *generation);
+
+/* Makes process `pid` succeed the owner of generation `previous`, whom the caller has found and judged.
+ * Returns the new generation, or -1. */
+int64_t owner_take(const char *folder, int64_t previous, const char *address, pid_t pid, struct error *error);
+/* The same for a job of the standing instance. */
+int64_t owner_take_for_instance(const char *folder, int64_t previous, const char *address,
+                                struct error *error);
+
+/* These two fail if the folder has been removed, or another process has taken over. */
+int owner_check(const char *folder, int64_t generation, struct error *error);
 int owner_beat(const char *folder, int64_t generation, struct error *error);
-void owner_release(const char *folder, int64_t generation);
+/* Says which of those it was. */
+void owner_explain_loss(const char *folder, struct error *error);
+
+/* Returns -1 with errno, as on a full disk. The owner then holds until it dies. */
+int owner_release(const char *folder, int64_t generation);

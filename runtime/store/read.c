@@ -5,10 +5,7 @@
  */
 #include "runtime/store/database.h"
 
-#include "runtime/base/system.h"
-
 #include <signal.h>
-#include <stdlib.h>
 
 #define STEPS_IN_ORDER "FROM steps WHERE position IS NOT NULL ORDER BY position"
 
@@ -53,23 +50,15 @@ static void read_steps(struct store *store, struct job_status *status, bool was_
 
 void store_read_status(struct store *store, struct job_status *status)
 {
-    sqlite3_stmt *row =
-        query(store, "SELECT name, state, exit_code, verdict, failed_target, run FROM job", "");
-    if (!query_row(store, row)) {
-        store_fail_damaged(store, "it holds no job");
+    sqlite3_stmt *row = query(store, "SELECT name, state, exit_code, verdict, failed_target FROM job", "");
+    if (!query_row(store, row))
         return;
-    }
     status->name = xstrdup(column_text(row, 0));
     status->state = column_state(store, row, 1);
     status->exit_code = sqlite3_column_int(row, 2);
     strings_split(&status->verdict, column_text(row, 3), "\n");
     status->failed_target = *column_text(row, 4) ? xstrdup(column_text(row, 4)) : NULL;
-    bool was_cut_short = !state_is_final(status->state);
-    char *path = path_join(store->folder, ENDED_LINK);
-    if (link_number(path) > sqlite3_column_int64(row, 5) - was_cut_short)
-        store_fail_damaged(store, "its log has lost the end of the last run");
-    free(path);
-    store->has_ended = !was_cut_short;
+    bool was_cut_short = !store->has_ended;
     if (was_cut_short) {
         status->state = STATE_INTERRUPTED;
         status->exit_code = 128 + SIGKILL;
@@ -99,11 +88,10 @@ static void read_tries(struct store *store, int64_t id, struct step_history *ste
     }
 }
 
-void store_read_history(struct store *store, struct history *history)
+void store_read_history(struct store *store, struct history *history, struct job_status *status)
 {
-    struct job_status status = {0};
-    store_read_status(store, &status);
-    history->succeeded = status.state == STATE_DONE;
+    store_read_status(store, status);
+    history->succeeded = status->state == STATE_DONE;
     history->was_cut_short = !store->has_ended;
     /* A step that has left the workflow and returns must still number its attempts on from the old ones. */
     sqlite3_stmt *row = query(
@@ -117,13 +105,13 @@ void store_read_history(struct store *store, struct history *history)
         step->name = xstrdup(column_text(row, 1));
         step->fingerprint = xstrdup(is_current ? column_text(row, 2) : "");
         step->list_mark = xstrdup(column_text(row, 5));
-        if (is_current && position < status.step_count) {
-            step->complete = status.steps[position].state == STATE_DONE;
-            idset_copy(&step->done, &status.steps[position].indices[STATE_DONE]);
+        if (is_current && position < status->step_count) {
+            step->complete = status->steps[position].state == STATE_DONE;
+            idset_copy(&step->done, &status->steps[position].indices[STATE_DONE]);
             const void *items = sqlite3_column_blob(row, 4);
             buffer_append(&step->items, items, (size_t)sqlite3_column_bytes(row, 4));
         }
         read_tries(store, sqlite3_column_int64(row, 0), step);
     }
-    job_status_clear(&status);
+    query_finish_all(store);
 }

@@ -2,8 +2,8 @@
  * It takes no locks: owner.h says who may write. Every call here may block. */
 #pragma once
 
-#include "runtime/link/link.h"
-#include "runtime/link/protocol.h"
+#include "runtime/link/beginning.h"
+#include "runtime/link/records.h"
 #include "runtime/model/history.h"
 #include "runtime/model/status.h"
 
@@ -12,29 +12,37 @@ struct store;
 enum store_mode {
     STORE_READ,
     STORE_WRITE,
-    STORE_CREATE
+    STORE_CREATE /* unless it has been made */
 };
 
+/* Opening changes no store, whatever its format. The first returns a store even if it has failed. */
+NEVER_NULL struct store *store_connect(const char *folder, enum store_mode mode);
 struct store *store_open(const char *folder, enum store_mode mode, struct error *error);
-/* Drops what was not committed. Takes NULL. */
+/* Takes NULL. */
 void store_close(struct store *store);
 
 /* After a failure, every call on a store does nothing. This gives the cause, or NULL. */
 const char *store_failure(const struct store *store);
+/* Whether it has failed for good, and not for a cause that may pass, like a full disk. */
+bool store_is_lost(const struct store *store);
+
+/* The number of its last run, from 1; 0 before the first. */
+int64_t store_run(const struct store *store);
+/* The number of the last run whose end is on disk, or 0, without opening the store. */
+int64_t store_ended_run(const char *folder);
 
 /* Each fills a zeroed value. A run that never ended is reported as interrupted. */
 void store_read_status(struct store *store, struct job_status *status);
 void store_read_origin(struct store *store, struct origin *origin);
-void store_read_history(struct store *store, struct history *history);
+void store_read_history(struct store *store, struct history *history, struct job_status *status);
 
 /* Sends one page of output for a MESSAGE_LOGS over `link`, and returns the message that ends the page.
- * Each has the request's `serial`. */
+ * Each has the request's `serial` and `job`. */
 struct message store_read_logs(struct store *store, const struct message *message, struct link *link);
 
-/* Starts a run, and writes that without waiting for the disk. `history` is NULL for the first. */
-void store_begin_run(struct store *store, const struct origin *origin, const struct job_spec *job,
-                     const struct job_status *status, const struct history *history);
-/* Adds a record from the controller: see protocol.h. */
-void store_add(struct store *store, const struct message *record);
-/* Returns once all that was added is on disk. */
-void store_commit(struct store *store);
+/* Starts a run, and writes that without waiting for the disk. */
+void store_begin_run(struct store *store, int64_t run, const struct beginning *beginning);
+/* Puts on disk what was written without waiting, by this process or by one that was killed. */
+void store_sync_files(struct store *store);
+/* Adds records (see records.h), all or none, and returns once they are on disk. Repeats do no harm. */
+void store_commit(struct store *store, const struct message *records, size_t count);

@@ -1,14 +1,13 @@
-/* Adds to the store. A transaction is always open, and store_commit() starts the next. */
+/* Adds to the store, in one transaction for each call. */
 #include "runtime/store/database.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "runtime/base/system.h"
 #include "runtime/base/units.h"
+#include "runtime/store/folder.h"
 
 static void write_step(struct store *store, int64_t id, const struct step_status *step)
 {
@@ -30,24 +29,32 @@ static void write_status(struct store *store, const struct job_status *status)
             "tititt", status->name, store->run, state_name(status->state), (int64_t)status->exit_code,
             verdict, status->failed_target);
     free(verdict);
+    store->has_ended = state_is_final(status->state);
     for (size_t i = 0; i < status->step_count && i < store->step_count; i++)
         write_step(store, store->step_ids[i], &status->steps[i]);
 }
 
 /* A step keeps its id, and so its attempts and output, for as long as it keeps its name. */
-static int64_t declare_step(struct store *store, int64_t position, const struct step_spec *spec,
-                            const struct step_status *status)
+static int64_t declare_step(struct store *store, const struct beginning *beginning, size_t position)
 {
-    sqlite3_stmt *row = query(store, "SELECT id FROM steps WHERE name = ?", "t", spec->name);
-    int64_t id = store->run > 1 && query_row(store, row) ? sqlite3_column_int64(row, 0) : 0;
-    char *mark = list_mark(&spec->list);
+    const struct step_status *step = &beginning->status.steps[position];
+    sqlite3_stmt *row =
+        store->run > 1 ? query(store, "SELECT id FROM steps WHERE name = ?", "t", step->name) : NULL;
+    int64_t id = row && query_row(store, row) ? sqlite3_column_int64(row, 0) : 0;
+    if (id && !idset_contains(&beginning->kept_lists, (int64_t)position))
+        EXECUTE(store, "DELETE FROM items WHERE step = ?", "i", id);
     EXECUTE(store,
             "REPLACE INTO steps (id, name, position, fingerprint, list_mark, is_indexed, tasks)"
             " VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?)",
-            "itittii", id, spec->name, position, spec->fingerprint, mark, (int64_t)status->indexed,
-            (int64_t)status->tasks);
-    free(mark);
-    return sqlite3_last_insert_rowid(store->database);
+            "itittii", id, step->name, (int64_t)position, beginning->fingerprints.items[position],
+            beginning->list_marks.items[position], (int64_t)step->indexed, (int64_t)step->tasks);
+    return store->failed ? 0 : sqlite3_last_insert_rowid(store->database);
+}
+
+static void start_transaction(struct store *store)
+{
+    EXECUTE(store, "BEGIN", "");
+    store_migrate(store);
 }
 
 static void end_transaction(struct store *store)
@@ -56,39 +63,83 @@ static void end_transaction(struct store *store)
     EXECUTE(store, "COMMIT", "");
 }
 
-void store_begin_run(struct store *store, const struct origin *origin, const struct job_spec *job,
-                     const struct job_status *status, const struct history *history)
+void store_begin_run(struct store *store, int64_t run, const struct beginning *beginning)
 {
-    sqlite3_stmt *row = query(store, "SELECT run + 1 FROM job", "");
-    store->run = query_row(store, row) ? sqlite3_column_int64(row, 0) : 0;
-    store_write_origin(store, origin);
-    store->has_ended = false;
-    EXECUTE(store, "UPDATE steps SET position = NULL", "");
-    store->step_count = job->step_count;
-    store->step_ids = xcalloc(job->step_count, sizeof *store->step_ids);
-    for (size_t i = 0; i < job->step_count; i++) {
-        store->step_ids[i] = declare_step(store, (int64_t)i, &job->steps[i], &status->steps[i]);
-        if (history && history->steps[i].items.length == 0)
-            EXECUTE(store, "DELETE FROM items WHERE step = ?", "i", store->step_ids[i]);
-    }
-    write_status(store, status);
+    /* A new store has nothing that a power cut could spoil. */
+    run_script(store,
+               store->format == 0
+                   ? "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; PRAGMA journal_mode = WAL"
+                   : "PRAGMA synchronous = NORMAL");
+    store->is_durable = false;
+    start_transaction(store);
+    store->run = run;
+    store_write_origin(store, &beginning->origin);
+    if (run > 1)
+        run_script(store, "UPDATE steps SET position = NULL; DELETE FROM marks");
+    free(store->step_ids);
+    store->step_count = beginning->status.step_count;
+    store->step_ids = xcalloc(store->step_count, sizeof *store->step_ids);
+    for (size_t i = 0; i < store->step_count; i++)
+        store->step_ids[i] = declare_step(store, beginning, i);
+    write_status(store, &beginning->status);
     end_transaction(store);
-    EXECUTE(store, "PRAGMA synchronous = FULL", "");
-    EXECUTE(store, "BEGIN", "");
+}
+
+static void find_steps(struct store *store)
+{
+    sqlite3_stmt *row = query(store, "SELECT id FROM steps WHERE position IS NOT NULL ORDER BY position", "");
+    while (query_row(store, row))
+        *ARRAY_PUSH(store->step_ids, store->step_count) = sqlite3_column_int64(row, 0);
+}
+
+/* Bytes after the last row's were never committed, and are written over. */
+static void find_end_of_output(struct store *store)
+{
+    sqlite3_stmt *row =
+        query(store, "SELECT start + length FROM output WHERE start >= 0 ORDER BY id DESC LIMIT 1", "");
+    store->output_size = query_row(store, row) ? sqlite3_column_int64(row, 0) : 0;
+    int64_t size = store->failed ? 0 : lseek(store->output, 0, SEEK_END);
+    if (size < 0)
+        store_fail_system(store, errno);
+    if (size >= store->output_size)
+        return;
+    /* The file has been cut short, and new output must not be taken for what was lost. */
+    EXECUTE(store, "UPDATE output SET start = -1 WHERE start + length > ?", "i", size);
+    store->output_size = size;
+}
+
+static bool is_new_output(struct store *store, const struct message *record)
+{
+    EXECUTE(
+        store,
+        "INSERT INTO marks VALUES (?1, ?2) ON CONFLICT (sender) DO UPDATE SET number = ?2 WHERE number < ?2",
+        "ii", record->node, record->number);
+    return !store->failed && sqlite3_changes(store->database) > 0;
 }
 
 static void add_output(struct store *store, int64_t step, const struct message *record)
 {
-    if (record->tail.length == 0)
+    if (record->tail.length == 0 || !is_new_output(store, record))
         return;
     if (lseek(store->output, store->output_size, SEEK_SET) < 0 ||
         write_all(store->output, record->tail.data, record->tail.length) < 0)
-        store_fail(store, "cannot write the output to %s: %s", store->folder, strerror(errno));
+        store_fail_system(store, errno);
     EXECUTE(store, "INSERT INTO output VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", "iiiiiii", step, record->index,
-            record->value, (int64_t)record->rank, (int64_t)record->code, store->output_size,
+            record->serial, (int64_t)record->rank, (int64_t)record->code, store->output_size,
             (int64_t)record->tail.length);
     store->output_size += (int64_t)record->tail.length;
     store->output_unsynced = true;
+}
+
+/* The repeat of an attempt's start must not undo its end. */
+static void add_attempt(struct store *store, int64_t step, const struct message *record)
+{
+    if (record->rank >= 0 && record->rank < STATE_COUNT)
+        EXECUTE(store,
+                "INSERT INTO attempts VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (step, idx, attempt)"
+                " DO UPDATE SET run = ?4, state = ?5, exit_code = ?6 WHERE ?5 != 'running' OR run != ?4",
+                "iiiiti", step, record->index, record->value, store->run,
+                state_name((enum state)record->rank), (int64_t)record->code);
 }
 
 static void add_status(struct store *store, const struct message *record)
@@ -96,8 +147,8 @@ static void add_status(struct store *store, const struct message *record)
     struct job_status status = {0};
     struct wire wire = message_reader(record);
     job_status_transfer(&wire, &status);
-    write_status(store, &status);
-    store->has_ended = state_is_final(status.state);
+    if (wire_finish(&wire) && (!store->has_ended || state_is_final(status.state)))
+        write_status(store, &status);
     job_status_clear(&status);
 }
 
@@ -106,49 +157,53 @@ static void add_indices(struct store *store, int64_t step, const struct message 
     struct step_status status = {0};
     struct wire wire = message_reader(record);
     step_status_transfer(&wire, &status);
-    write_step(store, step, &status);
+    if (wire_finish(&wire) && !store->has_ended)
+        write_step(store, step, &status);
     step_status_clear(&status);
 }
 
-void store_add(struct store *store, const struct message *record)
+static void add_record(struct store *store, const struct message *record)
 {
-    if (store->failed || record->step < 0 || (size_t)record->step >= store->step_count)
+    if (record->type == RECORD_STATUS)
+        add_status(store, record);
+    if (record->step < 0 || (size_t)record->step >= store->step_count)
         return;
     int64_t step = store->step_ids[record->step];
     if (record->type == RECORD_ATTEMPT)
-        EXECUTE(store, "REPLACE INTO attempts VALUES (?, ?, ?, ?, ?, ?)", "iiiiti", step, record->index,
-                record->value, store->run, state_name((enum state)record->rank), (int64_t)record->code);
+        add_attempt(store, step, record);
     else if (record->type == RECORD_OUTPUT)
         add_output(store, step, record);
     else if (record->type == RECORD_ITEMS)
         EXECUTE(store, "REPLACE INTO items VALUES (?, ?)", "ib", step, &record->tail);
     else if (record->type == RECORD_STEP)
         add_indices(store, step, record);
-    else if (record->type == RECORD_STATUS)
-        add_status(store, record);
 }
 
-static void sync_path(struct store *store, const char *name)
+void store_sync_files(struct store *store)
 {
-    char *path = path_join(store->folder, name);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    /* Some file systems cannot sync a folder, and say so with EINVAL. */
-    if (fd < 0 || (fsync(fd) < 0 && errno != EINVAL))
-        store_fail(store, "cannot write %s to disk: %s", path, strerror(errno));
-    if (fd >= 0)
-        close(fd);
-    free(path);
+    static const char *const names[] = {"store.db", "store.db-wal", "key", ".", "..", "../.."};
+    for (size_t i = 0; !store->failed && i < COUNT_OF(names); i++)
+        if (state_sync(store->folder, names[i]) < 0)
+            store_fail_system(store, errno);
 }
 
-void store_commit(struct store *store)
+void store_commit(struct store *store, const struct message *records, size_t count)
 {
-    /* What was made in haste, so that the first task need not wait for the disk. */
-    static const char *const made[] = {"store.db", "store.db-wal", "key", ".", "..", "../.."};
-    for (size_t i = 0; !store->folder_synced && i < COUNT_OF(made); i++)
-        sync_path(store, made[i]);
-    store->folder_synced = true;
-    if (store->output_unsynced && fdatasync(store->output) < 0)
-        store_fail(store, "cannot write the output to %s: %s", store->folder, strerror(errno));
+    if (count == 0)
+        return;
+    bool is_first = !store->is_durable;
+    if (is_first)
+        run_script(store, "PRAGMA synchronous = FULL");
+    store->is_durable = true;
+    start_transaction(store);
+    if (is_first)
+        find_end_of_output(store);
+    if (!store->step_ids)
+        find_steps(store);
+    for (size_t i = 0; i < count && !store->failed; i++)
+        add_record(store, &records[i]);
+    if (store->output_unsynced && !store->failed && fdatasync(store->output) < 0)
+        store_fail_system(store, errno);
     store->output_unsynced = false;
     end_transaction(store);
     if (store->has_ended && !store->failed) {
@@ -156,5 +211,4 @@ void store_commit(struct store *store)
         replace_link(path, number_format(store->run).text);
         free(path);
     }
-    EXECUTE(store, "BEGIN", "");
 }
