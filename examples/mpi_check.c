@@ -1,8 +1,9 @@
-/* Checks that it was launched as one MPI world of the expected size, on one node.
+/* Checks that it was launched as one MPI world of the expected size, and with so many ranks on each node.
  * An exit status alone proves little: badly wired ranks can each run happily as a world of one.
  *
  *     mpicc -o mpi_check mpi_check.c
  *     muster exec -n 4 ./mpi_check 4
+ *     muster exec --local-nodes 3 --node-cores 2 -n 6 ./mpi_check 6 2
  */
 #include <mpi.h>
 #include <stdio.h>
@@ -28,11 +29,12 @@ static int ranks_sharing_memory(void)
 
 int main(int argc, char **argv)
 {
-    if (argc != 2) {
-        fputs("usage: mpi_check RANKS\n", stderr);
+    if (argc != 2 && argc != 3) {
+        fputs("usage: mpi_check RANKS [RANKS_PER_NODE]\n", stderr);
         return 2;
     }
     long ranks = strtol(argv[1], NULL, 10);
+    long ranks_per_node = argc == 3 ? strtol(argv[2], NULL, 10) : ranks;
 
     int rank;
     int size;
@@ -45,7 +47,7 @@ int main(int argc, char **argv)
     long sum;
     MPI_Allreduce(&term, &sum, 1, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);
     expect("the allreduce's sum", sum, ranks * (ranks + 1) / 2);
-    expect("the number of ranks that share memory", ranks_sharing_memory(), ranks);
+    expect("the number of ranks that share memory", ranks_sharing_memory(), ranks_per_node);
 
     if (rank == 0)
         printf("a world of %d is right\n", size);

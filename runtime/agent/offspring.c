@@ -48,6 +48,15 @@ static hwloc_cpuset_t attempt_cpus(const struct start_order *order)
     return cpus;
 }
 
+static size_t attempt_cores(const struct start_order *order)
+{
+    size_t cores = 0;
+    for (size_t rank = 0; rank < order->layout.size; rank++)
+        if (order->layout.tasks[rank].node == order->node)
+            cores += (size_t)order->layout.tasks[rank].cores;
+    return cores;
+}
+
 /* Worlds come and go while the first one keeps its binding, so the kernel shares the cores out. */
 static void lay_out(const struct local_attempt *attempt, const struct spawn_request *request,
                     struct layout *layout)
@@ -64,8 +73,7 @@ static void lay_out(const struct local_attempt *attempt, const struct spawn_requ
     hwloc_bitmap_free(cpus);
     size_t running = (size_t)attempt->live_tasks + attempt->task_count - attempt->unstarted + layout->size;
     layout->node_count = 1;
-    layout->oversubscribed =
-        order->layout.oversubscribed || running > (size_t)world_universe_size(attempt->facts.world);
+    layout->oversubscribed = order->layout.oversubscribed || running > attempt_cores(order);
 }
 
 /* Takes the request's programs. */

@@ -1,14 +1,24 @@
 libmuster_a_SOURCES += \
+	runtime/wireup/courier.c \
+	runtime/wireup/courier.h \
+	runtime/wireup/directory.c \
+	runtime/wireup/directory.h \
 	runtime/wireup/environment.c \
 	runtime/wireup/environment.h \
+	runtime/wireup/fetches.c \
+	runtime/wireup/fetches.h \
 	runtime/wireup/host.c \
 	runtime/wireup/host.h \
 	runtime/wireup/listener.c \
 	runtime/wireup/listener.h \
 	runtime/wireup/loopback.c \
 	runtime/wireup/loopback.h \
+	runtime/wireup/meetings.c \
+	runtime/wireup/meetings.h \
 	runtime/wireup/names.c \
 	runtime/wireup/names.h \
+	runtime/wireup/node_names.c \
+	runtime/wireup/node_names.h \
 	runtime/wireup/peer.c \
 	runtime/wireup/peer.h \
 	runtime/wireup/pmi_client.h \
@@ -53,8 +63,14 @@ muster_pmix_SOURCES = \
 	runtime/wireup/server/log.c \
 	runtime/wireup/server/log.h \
 	runtime/wireup/server/main.c \
+	runtime/wireup/server/modex.c \
+	runtime/wireup/server/modex.h \
+	runtime/wireup/server/parcels.c \
+	runtime/wireup/server/parcels.h \
 	runtime/wireup/server/requests.c \
 	runtime/wireup/server/requests.h \
+	runtime/wireup/server/tickets.c \
+	runtime/wireup/server/tickets.h \
 	runtime/wireup/server/translate.c \
 	runtime/wireup/server/translate.h \
 	runtime/wireup/server/upcalls.c \

@@ -130,7 +130,7 @@ static void add_pmix(const struct world *world, int rank, struct strings *env)
         env_add(env, uri_names[i], uri);
     env_add(env, "PMIX_NAMESPACE", world->name);
     env_add_number(env, "PMIX_RANK", rank);
-    env_add(env, "PMIX_HOSTNAME", world->wireup->hostname);
+    env_add(env, "PMIX_HOSTNAME", world->node_name);
     env_add(env, "PMIX_SERVER_TMPDIR", world->files);
     env_add(env, "PMIX_SYSTEM_TMPDIR", world->files);
 }
@@ -153,7 +153,7 @@ static void add_ranks(const struct world *world, int rank, struct strings *env)
     env_add_number(env, "OMPI_COMM_WORLD_SIZE", (int)world->layout->size);
     env_add_number(env, "OMPI_COMM_WORLD_LOCAL_RANK", local_rank);
     env_add_number(env, "OMPI_COMM_WORLD_LOCAL_SIZE", world->local_size);
-    env_add_number(env, "OMPI_COMM_WORLD_NODE_RANK", world->first_task + local_rank);
+    env_add_number(env, "OMPI_COMM_WORLD_NODE_RANK", world->first_node_rank + local_rank);
     env_add_number(env, "MPI_LOCALRANKID", local_rank);
     env_add_number(env, "MPI_LOCALNRANKS", world->local_size);
 }

@@ -6,10 +6,11 @@
 #include <unistd.h>
 
 #include "runtime/link/link.h"
+#include "runtime/wireup/courier.h"
+#include "runtime/wireup/directory.h"
+#include "runtime/wireup/fetches.h"
 #include "runtime/wireup/loopback.h"
-#include "runtime/wireup/names.h"
 #include "runtime/wireup/pmi_server.h"
-#include "runtime/wireup/protocol.h"
 #include "runtime/wireup/relay.h"
 
 struct host {
@@ -57,9 +58,12 @@ static void add_world(struct host *host, struct world *world, const struct world
     struct hosted_world hosted = {.name = world->name,
                                   .folder = world->files,
                                   .node = world->node,
+                                  .home = world->first->node,
+                                  .home_name = world->node_name,
                                   .layout = *world->layout,
                                   .universe_size = world_universe_size(world),
                                   .first_task = world->first_task,
+                                  .first_node_rank = world->first_node_rank,
                                   .parent = parent ? parent->name : NULL,
                                   .parent_rank = parent_rank};
     struct message message = {.type = SERVER_ADD_WORLD, .serial = world->first_task};
@@ -68,6 +72,15 @@ static void add_world(struct host *host, struct world *world, const struct world
     link_send(host->link, &message);
     world->hosted = true;
     host->unready++;
+}
+
+/* The server finds every other node through the first world, so that one comes before any other. */
+static void introduce(struct host *host, struct world *world)
+{
+    if (!host->world->hosted)
+        add_world(host, host->world, NULL, 0);
+    if (!world->hosted)
+        add_world(host, world, NULL, 0);
 }
 
 static void answer(const struct name_asker *asker, enum name_result result, struct strings *texts)
@@ -79,21 +92,16 @@ static void answer(const struct name_asker *asker, enum name_result result, stru
     link_send(host->link, &message);
 }
 
-/* This and the next two return whether the message made sense. */
+/* This and the next three return whether the message made sense. */
 static bool serve_names(struct host *host, const struct message *message)
 {
     struct name_request request = {0};
     struct wire wire = message_reader(message);
     name_request_transfer(&wire, &request);
-    wire_check(&wire, message->type != SERVER_PUBLISH || request.values.count == request.keys.count);
-    struct names *names = world_names(host->world);
-    struct name_asker asker = {answer, host, message->value};
     bool is_whole = wire_finish(&wire);
-    if (is_whole && message->type == SERVER_LOOK_UP)
-        names_look_up(names, &request, asker);
-    else if (is_whole)
-        answer(&asker, (message->type == SERVER_PUBLISH ? names_publish : names_unpublish)(names, &request),
-               &(struct strings){0});
+    if (is_whole)
+        directory_ask(host->world, (enum name_operation)message->code, &request,
+                      (struct name_asker){.answer = answer, .context = host, .ticket = message->value});
     name_request_clear(&request);
     return is_whole;
 }
@@ -115,9 +123,21 @@ static bool serve_spawn(struct host *host, struct world *world, const struct mes
     return wire_finish(&wire);
 }
 
+static bool pass_on(const struct host *host, enum courier_message type, const struct message *message)
+{
+    if (!world_has_node(host->world, message->node))
+        return false;
+    struct message passed = *message;
+    passed.type = (int)type;
+    courier_send(host->world, (int)message->node, &passed);
+    return true;
+}
+
 static bool serve_world(struct host *host, struct world *world, const struct message *message)
 {
     const struct world_handler *handler = world->wireup->handler;
+    if (message->type == SERVER_MEET || message->type == SERVER_FETCH)
+        return pass_on(host, message->type == SERVER_MEET ? COURIER_MEET : COURIER_FETCH, message);
     if (message->type != SERVER_FENCE && !world_has_local_rank(world, message->rank))
         return false;
     if (message->type == SERVER_FENCE)
@@ -130,8 +150,7 @@ static bool serve_world(struct host *host, struct world *world, const struct mes
         handler->aborted(world->context, world->first_task + message->rank, message->code);
     else if (message->type == SERVER_SPAWN)
         return serve_spawn(host, world, message);
-    else if (message->type == SERVER_PUBLISH || message->type == SERVER_LOOK_UP ||
-             message->type == SERVER_UNPUBLISH)
+    else if (message->type == SERVER_NAMES)
         return serve_names(host, message);
     else
         return false;
@@ -155,6 +174,9 @@ static void on_message(void *context, struct message *message)
     case SERVER_READY:
         on_ready(host, (int)message->value);
         break;
+    case SERVER_FETCHED:
+        fetches_finish(world, message);
+        break;
     default:
         /* A spawned world may have gone since its rank spoke. */
         world = world_find(world, message->serial);
@@ -166,14 +188,16 @@ static void on_message(void *context, struct message *message)
 static void on_closed(void *context)
 {
     struct host *host = context;
-    world_break(host->world, "muster-pmix ended unexpectedly");
+    if (!host->world->closed)
+        world_break(host->world, "muster-pmix ended unexpectedly");
 }
 
 static void send_setup(struct host *host)
 {
     const struct wireup *wireup = host->world->wireup;
-    struct server_setup setup = {
-        .hostname = wireup->hostname, .folder = host->world->files, .topology_file = wireup->topology_file};
+    struct server_setup setup = {.hostname = host->world->node_name,
+                                 .folder = host->world->files,
+                                 .topology_file = wireup->topology_file};
     struct message message = {.type = SERVER_SETUP};
     struct wire wire = wire_writer(&message.tail);
     server_setup_transfer(&wire, &setup);
@@ -216,12 +240,19 @@ void host_destroy(struct host *host)
 
 void host_adopt(struct host *host, struct world *world, int fd)
 {
-    if (!world->hosted)
-        add_world(host, world, NULL, 0);
+    introduce(host, world);
     if (host->unready == 0)
         connect_client(host, fd);
     else
         *ARRAY_PUSH(host->waiting, host->waiting_count) = fd;
+}
+
+void host_forward(struct host *host, enum server_message type, const struct message *message)
+{
+    introduce(host, host->world);
+    struct message copy = message_copy(message);
+    copy.type = (int)type;
+    link_send(host->link, &copy);
 }
 
 void host_poll(struct host *host)

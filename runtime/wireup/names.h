@@ -33,6 +33,7 @@ struct name_asker {
     void (*answer)(const struct name_asker *asker, enum name_result result, struct strings *values);
     void *context;
     int64_t ticket;
+    int node;
 };
 
 struct names *names_create(struct event_base *base);

@@ -10,6 +10,7 @@ enum pmi_state {
     PMI_ACTIVE,
     PMI_IN_BARRIER,
     PMI_AWAITING_TOPOLOGY,
+    PMI_AWAITING_NAMES,
     PMI_FINISHED, /* has finalized, aborted or gone wrong; whatever else it says is ignored */
 };
 

@@ -1,14 +1,16 @@
 /* The requests of PMI-1, version 1.1: a function for each. */
 #include "runtime/wireup/pmi_client.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 #include <utlist.h>
 
+#include "runtime/wireup/directory.h"
 #include "runtime/wireup/host.h"
-#include "runtime/wireup/names.h"
 
 #define NAME_LIMIT 256
+#define HOST_KEY "hostname["
 
 struct request {
     struct pmi_client *client;
@@ -119,6 +121,27 @@ void pmi_server_topology_ready(struct pmi_server *server)
     }
 }
 
+/* With no mapping, MPICH groups ranks by the host names that they have put, and two nodes may have the same.
+ * Returns the node to mark such a value with, if it is another than the asker's, and otherwise -1. */
+static int node_to_tell_apart(const struct pmi_server *server, const char *key)
+{
+    if (server->mapping || !starts_with(key, HOST_KEY))
+        return -1;
+    const struct world *world = server->world;
+    size_t rank = strtoul(key + strlen(HOST_KEY), NULL, 10);
+    int node = rank < world->layout->size ? world->layout->tasks[rank].node : world->node;
+    return node == world->node ? -1 : node;
+}
+
+static void get_stored(const struct request *request, const char *key)
+{
+    const char *value = pmi_store_get(&request->server->store, key);
+    int node = node_to_tell_apart(request->server, key);
+    char *marked = value && node >= 0 ? xasprintf("%d_%s", node, value) : NULL;
+    reply_value(request->client, marked ? marked : value);
+    free(marked);
+}
+
 static int get(const struct request *request)
 {
     const char *key;
@@ -129,7 +152,7 @@ static int get(const struct request *request)
     else if (strcmp(key, "PMI_process_mapping") == 0)
         reply_value(request->client, request->server->mapping);
     else
-        reply_value(request->client, pmi_store_get(&request->server->store, key));
+        get_stored(request, key);
     return 0;
 }
 
@@ -184,46 +207,51 @@ static const char *const name_outcomes[NAME_RESULT_COUNT] = {
     [NAME_OVER_LIMIT] = "rc=1 msg=too_many_names",
 };
 
-static int publish_name(const struct request *request)
+static const char *const name_replies[NAME_OPERATION_COUNT] = {
+    [NAME_PUBLISH] = "publish_result",
+    [NAME_LOOK_UP] = "lookup_result",
+    [NAME_UNPUBLISH] = "unpublish_result",
+};
+
+/* The asker's ticket is the operation. */
+static void reply_names(const struct name_asker *asker, enum name_result result, struct strings *ports)
+{
+    struct pmi_client *client = asker->context;
+    if (client->state != PMI_AWAITING_NAMES)
+        return;
+    client->state = PMI_ACTIVE;
+    pmi_reply(client, "cmd=%s %s%s%s", name_replies[asker->ticket], name_outcomes[result],
+              ports->count ? " port=" : "", ports->count ? ports->items[0] : "");
+}
+
+static int ask_names(const struct request *request, enum name_operation operation)
 {
     struct name_request name = {0};
-    bool is_whole =
-        read_field(request, "service", &name.keys) == 0 && read_field(request, "port", &name.values) == 0;
-    if (is_whole)
-        pmi_reply(request->client, "cmd=publish_result %s",
-                  name_outcomes[names_publish(world_names(request->world), &name)]);
+    bool is_whole = read_field(request, "service", &name.keys) == 0 &&
+                    (operation != NAME_PUBLISH || read_field(request, "port", &name.values) == 0);
+    if (is_whole) {
+        request->client->state = PMI_AWAITING_NAMES;
+        directory_ask(
+            request->world->first, operation, &name,
+            (struct name_asker){.answer = reply_names, .context = request->client, .ticket = operation});
+    }
     name_request_clear(&name);
     return is_whole ? 0 : -1;
 }
 
-static int unpublish_name(const struct request *request)
+static int publish_name(const struct request *request)
 {
-    struct name_request name = {0};
-    if (read_field(request, "service", &name.keys) < 0)
-        return -1;
-    pmi_reply(request->client, "cmd=unpublish_result %s",
-              name_outcomes[names_unpublish(world_names(request->world), &name)]);
-    name_request_clear(&name);
-    return 0;
+    return ask_names(request, NAME_PUBLISH);
 }
 
-static void reply_port(const struct name_asker *asker, enum name_result result, struct strings *ports)
+static int unpublish_name(const struct request *request)
 {
-    if (result == NAME_OK)
-        pmi_reply(asker->context, "cmd=lookup_result %s port=%s", name_outcomes[result], ports->items[0]);
-    else
-        pmi_reply(asker->context, "cmd=lookup_result %s", name_outcomes[result]);
+    return ask_names(request, NAME_UNPUBLISH);
 }
 
 static int look_up_name(const struct request *request)
 {
-    struct name_request name = {0};
-    if (read_field(request, "service", &name.keys) < 0)
-        return -1;
-    names_look_up(world_names(request->world), &name,
-                  (struct name_asker){.answer = reply_port, .context = request->client});
-    name_request_clear(&name);
-    return 0;
+    return ask_names(request, NAME_LOOK_UP);
 }
 
 static int finalize(const struct request *request)
@@ -265,7 +293,8 @@ static const struct command {
     {"unpublish_name", IN(PMI_ACTIVE), unpublish_name},
     {"lookup_name", IN(PMI_ACTIVE), look_up_name},
     {"finalize", IN(PMI_ACTIVE), finalize},
-    {"abort", IN(PMI_ACTIVE) | IN(PMI_IN_BARRIER) | IN(PMI_AWAITING_TOPOLOGY), abort_world},
+    {"abort", IN(PMI_ACTIVE) | IN(PMI_IN_BARRIER) | IN(PMI_AWAITING_TOPOLOGY) | IN(PMI_AWAITING_NAMES),
+     abort_world},
 };
 
 int pmi_execute(struct pmi_client *client, const struct pmi_line *line, struct error *error)

@@ -1,14 +1,25 @@
 #include "runtime/wireup/pmi_mapping.h"
 
+#include <stdlib.h>
+
 /* What MPICH 4's 1,024-byte line leaves for a value. */
 #define MAPPING_LIMIT 672
 
-static bool repeats_every(const struct layout *layout, size_t period)
+/* The fewest ranks after which the nodes repeat. `border[i]` is the length of the longest run that both
+ * begins and ends ranks 0 to i, short of all of them. */
+static size_t shortest_period(const struct layout *layout)
 {
-    for (size_t rank = period; rank < layout->size; rank++)
-        if (layout->tasks[rank].node != layout->tasks[rank - period].node)
-            return false;
-    return true;
+    const struct placed_task *tasks = layout->tasks;
+    size_t *border = xcalloc(layout->size, sizeof *border);
+    size_t length = 0;
+    for (size_t rank = 1; rank < layout->size; rank++) {
+        while (length > 0 && tasks[rank].node != tasks[length].node)
+            length = border[length - 1];
+        length += tasks[rank].node == tasks[length].node;
+        border[rank] = length;
+    }
+    free(border);
+    return layout->size - length;
 }
 
 /* How many ranks, from `rank` and below `end`, are on `node` in a row. */
@@ -22,9 +33,7 @@ static size_t run_length(const struct layout *layout, size_t rank, size_t end, i
 
 char *pmi_mapping_format(const struct layout *layout)
 {
-    size_t period = 1;
-    while (!repeats_every(layout, period))
-        period++;
+    size_t period = shortest_period(layout);
     struct buffer text = {0};
     buffer_append_text(&text, "(vector");
     for (size_t rank = 0; rank < period;) {

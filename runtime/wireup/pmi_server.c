@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include <utlist.h>
 
+#include "runtime/wireup/directory.h"
 #include "runtime/wireup/loopback.h"
 #include "runtime/wireup/pmi_mapping.h"
 
@@ -89,6 +90,7 @@ static void destroy_client(struct pmi_server *server, struct pmi_client *client)
     close(fd);
     buffer_clear(&client->input);
     pmi_spawn_destroy(client->spawn);
+    directory_forget(server->world->first, client);
     DL_DELETE(server->clients, client);
     free(client);
 }
@@ -142,7 +144,7 @@ struct pmi_server *pmi_server_create(struct world *world)
 }
 
 /* No setting moves the shared memory of MPICH 5, which killed ranks leave behind. Its names hold a hash of
- * the store's name. */
+ * the store's name, and the node's number. */
 static void remove_mpich_memory(const struct pmi_server *server)
 {
     char *pattern = xasprintf("/dev/shm/mpich_{shm,vci}_%x_*", hash_fnv1a(server->store_name));

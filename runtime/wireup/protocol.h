@@ -25,13 +25,17 @@ enum server_message {
     SERVER_FENCE,     /* from it; tail: this node's data */
 
     /* Requests from it: rank, value: a ticket for the answer. */
-    SERVER_PUBLISH,   /* tail: struct name_request */
-    SERVER_LOOK_UP,   /* likewise */
-    SERVER_UNPUBLISH, /* likewise */
-    SERVER_SPAWN,     /* tail: struct spawn_request */
+    SERVER_NAMES, /* code: enum name_operation; tail: struct name_request */
+    SERVER_SPAWN, /* tail: struct spawn_request */
     /* To it; value: the ticket; code: enum name_result; tail: strings, the values found or the new world's
      * name. */
     SERVER_ANSWER,
+
+    /* Between the servers of different nodes. value: the asker's ticket. See server/parcels.h. */
+    SERVER_MEET,    /* from it; node: who gathers; number: a key; code: how many nodes meet; tail: a parcel */
+    SERVER_FETCH,   /* node: the other; rank; code: whether to describe the world; tail: the world's name */
+    SERVER_FETCHED, /* from it; node: the asker; tail: a parcel, or nothing */
+    SERVER_PARCELS, /* to it; tail: those of every node that met, or what was fetched */
 };
 
 struct server_setup {
@@ -40,16 +44,27 @@ struct server_setup {
     char *topology_file;
 };
 
+#define NOT_HERE (-1)
+
 struct hosted_world {
     char *name;
     char *folder; /* for its tasks' files */
-    int node;
+    int node;     /* the server's position in `layout`, or NOT_HERE for a world spawned on another node */
+    int home;     /* the position, in the first world's layout, of the node that describes it */
+    char *home_name;
     struct layout layout;
     int universe_size;
     int first_task;
+    int first_node_rank;
     char *parent; /* the name of the world that spawned it, or NULL */
     int parent_rank;
 };
 
 void server_setup_transfer(struct wire *wire, struct server_setup *setup);
 void hosted_world_transfer(struct wire *wire, struct hosted_world *world);
+void hosted_world_clear(struct hosted_world *world);
+
+/* A spawned world's name, to free, says on which of the first world's nodes it is. */
+char *spawned_name_format(const char *first_name, int node, int first_task);
+/* That node, or -1 if `name` is no such name. */
+int spawned_name_node(const char *first_name, const char *name);

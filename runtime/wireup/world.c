@@ -6,14 +6,17 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 #include <utlist.h>
 
 #include "runtime/base/system.h"
+#include "runtime/wireup/courier.h"
+#include "runtime/wireup/directory.h"
+#include "runtime/wireup/fetches.h"
 #include "runtime/wireup/host.h"
 #include "runtime/wireup/listener.h"
-#include "runtime/wireup/names.h"
+#include "runtime/wireup/meetings.h"
+#include "runtime/wireup/node_names.h"
 #include "runtime/wireup/pmi_server.h"
 
 struct open_fence {
@@ -37,6 +40,11 @@ void world_break(struct world *world, const char *format, ...)
 bool world_has_local_rank(const struct world *world, int64_t rank)
 {
     return rank >= 0 && rank < (int64_t)world->layout->size && world->layout->tasks[rank].node == world->node;
+}
+
+bool world_has_node(const struct world *first, int64_t node)
+{
+    return node >= 0 && node < first->layout->node_count;
 }
 
 void world_fence(struct world *world, const struct buffer *data, fence_callback *done)
@@ -102,6 +110,8 @@ static void assign_folders(struct world *world)
 struct host *world_host(struct world *world)
 {
     world = world->first;
+    if (world->closed)
+        return NULL;
     if (world->host || world->broken)
         return world->host;
     struct error error;
@@ -119,13 +129,6 @@ struct pmi_server *world_pmi(struct world *world)
     return world->pmi;
 }
 
-struct names *world_names(struct world *world)
-{
-    if (!world->first->names)
-        world->first->names = names_create(world->wireup->base);
-    return world->first->names;
-}
-
 struct world *world_find(struct world *first, int64_t first_task)
 {
     struct world *world;
@@ -135,11 +138,7 @@ struct world *world_find(struct world *first, int64_t first_task)
 
 int world_universe_size(const struct world *world)
 {
-    const struct layout *layout = world->first->layout;
-    int64_t cores = 0;
-    for (size_t rank = 0; rank < layout->size; rank++)
-        cores += layout->tasks[rank].cores;
-    return (int)MIN(cores, MOST_TASKS);
+    return world->first->universe_size;
 }
 
 struct world *world_spawn(struct world *world, int rank, struct spawn_request *request)
@@ -177,13 +176,11 @@ struct wireup *wireup_create(struct event_base *base, const struct scratch *scra
 {
     static const struct listener_handler listening = {.connected = on_connected,
                                                       .failed = on_listener_failed};
-    struct utsname system;
     struct wireup *wireup = xcalloc(1, sizeof *wireup);
     wireup->base = base;
     wireup->scratch = scratch;
     wireup->handler = handler;
     wireup->listeners = listener_pool_create(base, &listening);
-    wireup->hostname = xstrdup(uname(&system) == 0 && *system.nodename ? system.nodename : "localhost");
     wireup->topology_file = path_join(scratch->files, "topology.xml");
     return wireup;
 }
@@ -193,13 +190,12 @@ void wireup_destroy(struct wireup *wireup)
     if (!wireup)
         return;
     listener_pool_destroy(wireup->listeners);
-    free(wireup->hostname);
     free(wireup->topology_file);
     free(wireup);
 }
 
-struct world *world_create(struct wireup *wireup, const char *name, const struct layout *layout, int node,
-                           void *context, struct error *error)
+static struct world *create(struct wireup *wireup, const char *name, const struct layout *layout, int node,
+                            void *context, struct error *error)
 {
     struct world *world = xcalloc(1, sizeof *world);
     world->listener = listener_take(wireup->listeners, world, error);
@@ -218,21 +214,58 @@ struct world *world_create(struct wireup *wireup, const char *name, const struct
     return world;
 }
 
+static int count_cores(const struct layout *layout)
+{
+    int64_t cores = 0;
+    for (size_t rank = 0; rank < layout->size; rank++)
+        cores += layout->tasks[rank].cores;
+    return (int)MIN(cores, MOST_TASKS);
+}
+
+static char *name_node(const struct layout *layout, int node)
+{
+    if (layout->node_count == 1)
+        return xstrdup(host_name());
+    struct strings names = node_names(layout);
+    char *name = xstrdup(names.items[node]);
+    strings_clear(&names);
+    return name;
+}
+
+struct world *world_create(struct wireup *wireup, const char *name, const struct layout *layout, int node,
+                           void *context, struct error *error)
+{
+    struct world *world = create(wireup, name, layout, node, context, error);
+    if (!world)
+        return NULL;
+    world->node_name = name_node(layout, node);
+    world->universe_size = count_cores(layout);
+    return world;
+}
+
 struct world *world_create_spawned(struct world *first, const struct layout *layout, int first_task,
                                    struct error *error)
 {
-    char *name = xasprintf("%s-%d", first->name, first_task);
-    struct world *world = world_create(first->wireup, name, layout, 0, first->context, error);
+    char *name = spawned_name_format(first->name, first->node, first_task);
+    struct world *world = create(first->wireup, name, layout, 0, first->context, error);
     free(name);
     if (!world)
         return NULL;
     world->first = first;
     world->first_task = first_task;
+    world->first_node_rank = first->local_size + first_task - (int)first->layout->size;
+    world->node_name = xstrdup(first->node_name);
     LL_APPEND(first->next, world);
     if (make_folders_of(world, error) == 0)
         return world;
     world_destroy(world);
     return NULL;
+}
+
+void world_close(struct world *first)
+{
+    first->closed = true;
+    fetches_refuse_all(first);
 }
 
 void world_destroy(struct world *world)
@@ -241,8 +274,11 @@ void world_destroy(struct world *world)
         return;
     if (world != world->first)
         LL_DELETE(world->first->next, world);
-    names_destroy(world->names);
     pmi_server_destroy(world->pmi);
+    directory_destroy(world->directory);
+    meetings_clear(world);
+    fetches_clear(world);
+    courier_clear(world);
     host_destroy(world->host);
     while (world->fences)
         take_oldest_fence(world);
@@ -253,6 +289,7 @@ void world_destroy(struct world *world)
     listener_return(world->listener);
     free(world->files);
     free(world->memory);
+    free(world->node_name);
     free(world->name);
     free(world);
 }

@@ -8,7 +8,6 @@ struct wireup {
     const struct scratch *scratch;
     const struct world_handler *handler;
     struct listener_pool *listeners;
-    char *hostname;
     char *topology_file; /* the first muster-pmix writes it, and later worlds find it there */
 };
 
@@ -17,7 +16,9 @@ struct world {
     char *name;
     const struct layout *layout;
     int node;
+    char *node_name; /* see node_names.h */
     int local_size;
+    int universe_size;
     void *context;
     struct listener *listener;
     char *files;  /* its folder under the scratch folder of the same name */
@@ -27,13 +28,19 @@ struct world {
 
     struct world *first; /* of its attempt; perhaps itself */
     int first_task; /* its rank 0's number in the attempt, which tells it from the attempt's other worlds */
-    struct world *next; /* from the first world, through those spawned */
+    int first_node_rank; /* how many of the attempt's tasks came before it on this node */
+    struct world *next;  /* from the first world, through those spawned */
 
-    /* Each is NULL until a task needs it. Only a first world has the last two. */
-    struct pmi_server *pmi;
+    struct pmi_server *pmi; /* NULL until a task needs it */
+    bool hosted;            /* muster-pmix has been told of it */
+
+    /* Only a first world has these. Each pointer is NULL until it is needed. */
+    bool closed;
     struct host *host;
-    struct names *names;
-    bool hosted; /* muster-pmix has been told of it */
+    struct directory *directory;
+    struct meeting *meetings; /* those that this node gathers, oldest first */
+    struct fetch *fetches;
+    struct buffer *arriving; /* by node: the start of a message */
 };
 
 /* Tells the agent, the first time only. */
@@ -44,10 +51,10 @@ typedef void fence_callback(struct world *world, const char *data, size_t length
 /* Offers this node's part of a fence. `done` gets every node's, perhaps before this returns. */
 void world_fence(struct world *world, const struct buffer *data, fence_callback *done);
 
-/* The attempt's muster-pmix, started if need be. Breaks the world, and returns NULL, if it cannot be. */
+/* The attempt's muster-pmix, started if need be. NULL once the world is closed, or if it cannot be started,
+ * which breaks the world. */
 struct host *world_host(struct world *world);
 struct pmi_server *world_pmi(struct world *world);
-struct names *world_names(struct world *world);
 
 /* The attempt's world with that `first_task`, or NULL if it has gone. */
 struct world *world_find(struct world *first, int64_t first_task);
@@ -56,3 +63,4 @@ struct world *world_find(struct world *first, int64_t first_task);
 struct world *world_spawn(struct world *world, int rank, struct spawn_request *request);
 
 bool world_has_local_rank(const struct world *world, int64_t rank);
+bool world_has_node(const struct world *first, int64_t node);

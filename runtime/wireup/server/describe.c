@@ -2,27 +2,42 @@
 
 #include <stdlib.h>
 
+#include "runtime/wireup/node_names.h"
+
 struct program {
     size_t leader; /* its lowest rank */
     size_t size;
 };
 
-/* Clients compare other nodes' names only with their own, so a position is name enough. */
-static void add_node_map(struct infos infos, const struct hosted_world *world, const char *hostname)
+static void add_node_map(struct infos infos, const struct hosted_world *world)
 {
-    struct buffer names = {0};
-    for (int node = 0; node < world->layout.node_count; node++) {
-        buffer_append_text(&names, node ? "," : "");
-        if (node == world->node)
-            buffer_append_text(&names, hostname);
-        else
-            buffer_printf(&names, "muster-node%d", node);
-    }
+    struct strings names = {0};
+    if (world->layout.node_count > 1)
+        names = node_names(&world->layout);
+    else
+        strings_add(&names, world->home_name);
+    char *list = strings_join(&names, ",");
     char *map = NULL;
-    require(PMIx_generate_regex(buffer_text(&names), &map), "make the map of nodes");
+    require(PMIx_generate_regex(list, &map), "make the map of nodes");
     infos_add(infos, PMIX_NODE_MAP, map, PMIX_REGEX);
     free(map);
-    buffer_clear(&names);
+    free(list);
+    strings_clear(&names);
+}
+
+/* A node has the same id in all of an attempt's worlds. */
+static size_t node_id(const struct hosted_world *world, int node)
+{
+    return (size_t)(world->layout.node_count > 1 ? node : world->home);
+}
+
+/* libpmix would otherwise number a spawned world's one node 0. */
+static void add_home(struct infos infos, const struct hosted_world *world)
+{
+    struct infos home = infos_start();
+    infos_add_count(home, PMIX_NODEID, (size_t)world->home);
+    infos_add_text(home, PMIX_HOSTNAME, world->home_name);
+    infos_add_list(infos, PMIX_NODE_INFO_ARRAY, home);
 }
 
 static void add_rank_map(struct infos infos, const struct layout *layout)
@@ -64,13 +79,13 @@ static struct infos describe_rank(const struct hosted_world *world, size_t rank,
 {
     const struct placed_task *task = &world->layout.tasks[rank];
     uint16_t local_rank = (uint16_t)task->local_rank;
-    uint16_t node_rank = (uint16_t)(world->first_task + task->local_rank);
+    uint16_t node_rank = (uint16_t)(world->first_node_rank + task->local_rank);
     struct infos infos = infos_start();
     infos_add_rank(infos, PMIX_RANK, rank); /* must be the first */
     infos_add_rank(infos, PMIX_GLOBAL_RANK, (size_t)world->first_task + rank);
     infos_add_rank(infos, PMIX_APP_RANK, rank_in_program);
     infos_add_count(infos, PMIX_APPNUM, (size_t)task->program);
-    infos_add_count(infos, PMIX_NODEID, (size_t)task->node);
+    infos_add_count(infos, PMIX_NODEID, node_id(world, task->node));
     infos_add(infos, PMIX_LOCAL_RANK, &local_rank, PMIX_UINT16);
     infos_add(infos, PMIX_NODE_RANK, &node_rank, PMIX_UINT16);
     if (task->node == world->node)
@@ -112,8 +127,16 @@ static void add_parent(struct infos infos, const struct hosted_world *world)
     infos_add(infos, PMIX_PARENT_ID, &parent, PMIX_PROC);
 }
 
-struct infos describe_world(const struct hosted_world *world, const char *hostname,
-                            const struct hardware *hardware)
+static void add_surroundings(struct infos infos, const struct hosted_world *world,
+                             const struct hardware *hardware)
+{
+    infos_add_text(infos, PMIX_TMPDIR, world->folder);
+    infos_add_text(infos, PMIX_NSDIR, world->folder);
+    infos_add_flag(infos, PMIX_TDIR_RMCLEAN, true);
+    infos_add_text(infos, PMIX_HWLOC_XML_V2, hardware->xml);
+}
+
+struct infos describe_world(const struct hosted_world *world, const struct hardware *hardware)
 {
     const struct layout *layout = &world->layout;
     struct infos infos = infos_start();
@@ -123,13 +146,13 @@ struct infos describe_world(const struct hosted_world *world, const char *hostna
     infos_add_count(infos, PMIX_MAX_PROCS, (size_t)world->universe_size);
     infos_add_count(infos, PMIX_NUM_NODES, (size_t)layout->node_count);
     infos_add_flag(infos, PMIX_NODE_OVERSUBSCRIBED, layout->oversubscribed);
-    infos_add_text(infos, PMIX_TMPDIR, world->folder);
-    infos_add_text(infos, PMIX_NSDIR, world->folder);
-    infos_add_flag(infos, PMIX_TDIR_RMCLEAN, true);
-    infos_add_text(infos, PMIX_HWLOC_XML_V2, hardware->xml);
+    if (world->node != NOT_HERE)
+        add_surroundings(infos, world, hardware);
     if (world->parent)
         add_parent(infos, world);
-    add_node_map(infos, world, hostname);
+    if (layout->node_count == 1 && world->home != 0)
+        add_home(infos, world);
+    add_node_map(infos, world);
     add_rank_map(infos, layout);
     add_ranks_and_programs(infos, world, hardware);
     return infos;

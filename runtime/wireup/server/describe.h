@@ -5,5 +5,4 @@
 #include "runtime/wireup/server/hardware.h"
 #include "runtime/wireup/server/infos.h"
 
-struct infos describe_world(const struct hosted_world *world, const char *hostname,
-                            const struct hardware *hardware);
+struct infos describe_world(const struct hosted_world *world, const struct hardware *hardware);

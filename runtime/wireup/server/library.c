@@ -32,6 +32,8 @@ static void choose_settings(void)
     setenv("PMIX_MCA_gds", SERVER_STORAGE, 1);
     setenv("PMIX_MCA_psec", SERVER_SECURITY, 1);
     setenv("PMIX_BFROP_BUFFER_TYPE", SERVER_BUFFER_TYPE, 1);
+    /* The "native" form of a list of nodes can change their order, as for "a1,b-1,a2". */
+    setenv("PMIX_MCA_preg", "raw", 1);
     /* A fence takes the same path on one node as on many. */
     setenv("PMIX_MCA_pmix_server_fence_localonly_opt", "0", 1);
 }
@@ -64,10 +66,9 @@ static pmix_proc_t name_rank(const struct hosted_world *world, size_t rank)
 }
 
 /* Given no callback, the library's registrations wait until they are done. */
-void library_add_world(const struct hosted_world *world, const char *hostname,
-                       const struct hardware *hardware)
+void library_add_world(const struct hosted_world *world, const struct hardware *hardware)
 {
-    pmix_data_array_t description = infos_finish(describe_world(world, hostname, hardware));
+    pmix_data_array_t description = infos_finish(describe_world(world, hardware));
     pmix_proc_t name = name_rank(world, PMIX_RANK_WILDCARD);
     require(PMIx_server_register_nspace(name.nspace, layout_local_size(&world->layout, world->node),
                                         description.array, description.size, NULL, NULL),

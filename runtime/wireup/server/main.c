@@ -6,6 +6,8 @@
 
 #include "runtime/wireup/server/channel.h"
 #include "runtime/wireup/server/library.h"
+#include "runtime/wireup/server/modex.h"
+#include "runtime/wireup/server/parcels.h"
 #include "runtime/wireup/server/requests.h"
 #include "runtime/wireup/server/upcalls.h"
 
@@ -52,8 +54,18 @@ static void add_world(struct server *server, const struct message *message)
         library_start(&server->setup, &server->hardware);
     server->library_started = true;
     const struct guest *guest = guest_add(message->serial, &world);
-    library_add_world(&guest->world, server->setup.hostname, &server->hardware);
+    library_add_world(&guest->world, &server->hardware);
     announce(guest);
+}
+
+/* Returns whether the message made sense. */
+static bool serve(const struct message *message)
+{
+    if (message->type == SERVER_FETCH)
+        return modex_serve(message);
+    if (message->type == SERVER_PARCELS)
+        return parcels_answer(message);
+    return message->type == SERVER_ANSWER && requests_answer(message);
 }
 
 static void obey(struct server *server, struct message *message)
@@ -66,7 +78,7 @@ static void obey(struct server *server, struct message *message)
         add_world(server, message);
     else if (message->type == SERVER_FENCE_DONE && guest)
         upcalls_finish_fence(guest, &message->tail);
-    else if (message->type != SERVER_ANSWER || !requests_answer(message))
+    else if (!serve(message))
         refuse();
 }
 

@@ -1,55 +1,33 @@
 #include "runtime/wireup/server/requests.h"
 
-#include <pthread.h>
 #include <stdlib.h>
-#include <utlist.h>
 
-#include "runtime/wireup/names.h"
-#include "runtime/wireup/server/channel.h"
+#include "runtime/wireup/directory.h"
 #include "runtime/wireup/server/guests.h"
+#include "runtime/wireup/server/tickets.h"
 #include "runtime/wireup/server/translate.h"
-
-/* It has one of the callbacks. */
-struct pending {
-    int64_t ticket;
-    pmix_op_cbfunc_t changed;
-    pmix_lookup_cbfunc_t looked_up;
-    pmix_spawn_cbfunc_t spawned;
-    void *context;
-    struct pending *next;
-};
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct pending *unanswered;
 
 /* Takes the message's tail. */
 static pmix_status_t ask(const pmix_proc_t *client, struct message *message, struct pending how)
 {
-    static int64_t last_ticket;
     const struct guest *guest = guest_by_name(client->nspace);
     if (!guest || message->tail.length > SPAWN_REQUEST_LIMIT) {
         buffer_clear(&message->tail);
         return PMIX_ERR_BAD_PARAM;
     }
-    struct pending *pending = xcalloc(1, sizeof *pending);
-    *pending = how;
-    pthread_mutex_lock(&lock);
-    message->value = pending->ticket = ++last_ticket;
-    LL_PREPEND(unanswered, pending);
-    pthread_mutex_unlock(&lock);
     message->serial = guest->serial;
     message->rank = (int)client->rank;
-    channel_send(message);
+    ticket_send(message, how);
     return PMIX_SUCCESS;
 }
 
 /* Clears `request`. */
-static pmix_status_t ask_names(const pmix_proc_t *client, enum server_message type,
+static pmix_status_t ask_names(const pmix_proc_t *client, enum name_operation operation,
                                struct name_request *request, struct pending how)
 {
     pmix_status_t status = PMIX_ERR_NOT_SUPPORTED;
     if (request->keys.count > 0) {
-        struct message message = {.type = type};
+        struct message message = {.type = SERVER_NAMES, .code = (int)operation};
         struct wire wire = wire_writer(&message.tail);
         name_request_transfer(&wire, request);
         status = ask(client, &message, how);
@@ -62,23 +40,21 @@ pmix_status_t request_publish(const pmix_proc_t *client, const pmix_info_t info[
                               pmix_op_cbfunc_t done, void *context)
 {
     struct name_request request = translate_publish(client, info, count);
-    return ask_names(client, SERVER_PUBLISH, &request, (struct pending){.changed = done, .context = context});
+    return ask_names(client, NAME_PUBLISH, &request, (struct pending){.changed = done, .context = context});
 }
 
 pmix_status_t request_lookup(const pmix_proc_t *client, char **keys, const pmix_info_t info[], size_t count,
                              pmix_lookup_cbfunc_t done, void *context)
 {
     struct name_request request = translate_keys(keys, info, count);
-    return ask_names(client, SERVER_LOOK_UP, &request,
-                     (struct pending){.looked_up = done, .context = context});
+    return ask_names(client, NAME_LOOK_UP, &request, (struct pending){.looked_up = done, .context = context});
 }
 
 pmix_status_t request_unpublish(const pmix_proc_t *client, char **keys, const pmix_info_t info[],
                                 size_t count, pmix_op_cbfunc_t done, void *context)
 {
     struct name_request request = translate_keys(keys, info, count);
-    return ask_names(client, SERVER_UNPUBLISH, &request,
-                     (struct pending){.changed = done, .context = context});
+    return ask_names(client, NAME_UNPUBLISH, &request, (struct pending){.changed = done, .context = context});
 }
 
 pmix_status_t request_spawn(const pmix_proc_t *client, const pmix_info_t info[], size_t count,
@@ -91,17 +67,6 @@ pmix_status_t request_spawn(const pmix_proc_t *client, const pmix_info_t info[],
     spawn_request_transfer(&wire, &request);
     spawn_request_clear(&request);
     return ask(client, &message, (struct pending){.spawned = done, .context = context});
-}
-
-static struct pending *take_pending(int64_t ticket)
-{
-    struct pending *pending;
-    pthread_mutex_lock(&lock);
-    LL_SEARCH_SCALAR(unanswered, pending, ticket, ticket);
-    if (pending)
-        LL_DELETE(unanswered, pending);
-    pthread_mutex_unlock(&lock);
-    return pending;
 }
 
 static void finish_lookup(const struct pending *pending, pmix_status_t status, const struct strings *values)
@@ -146,12 +111,11 @@ bool requests_answer(const struct message *message)
     struct strings texts = {0};
     struct wire wire = message_reader(message);
     wire_strings(&wire, &texts);
-    struct pending *pending = take_pending(message->value);
-    bool makes_sense =
-        pending && wire_finish(&wire) && message->code >= 0 && message->code < NAME_RESULT_COUNT;
+    struct pending pending;
+    bool makes_sense = wire_finish(&wire) && message->code >= 0 && message->code < NAME_RESULT_COUNT &&
+                       ticket_take(message->value, &pending);
     if (makes_sense)
-        finish(pending, (enum name_result)message->code, &texts);
+        finish(&pending, (enum name_result)message->code, &texts);
     strings_clear(&texts);
-    free(pending);
     return makes_sense;
 }

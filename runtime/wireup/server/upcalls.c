@@ -7,6 +7,8 @@
 #include "runtime/wireup/server/channel.h"
 #include "runtime/wireup/server/groups.h"
 #include "runtime/wireup/server/log.h"
+#include "runtime/wireup/server/modex.h"
+#include "runtime/wireup/server/parcels.h"
 #include "runtime/wireup/server/requests.h"
 
 static pmix_status_t report(enum server_message type, const pmix_proc_t *client, int code)
@@ -63,13 +65,6 @@ static struct guest *whole_guest(const pmix_proc_t members[], size_t count)
     return members[0].rank == PMIX_RANK_WILDCARD || count == guest->world.layout.size ? guest : NULL;
 }
 
-static void hand_over(pmix_modex_cbfunc_t done, void *context, struct buffer *data)
-{
-    size_t length = data->length;
-    char *bytes = length ? buffer_take(data) : NULL;
-    done(PMIX_SUCCESS, bytes, length, context, free, bytes);
-}
-
 static pmix_status_t on_fence(const pmix_proc_t members[], size_t count, const pmix_info_t info[],
                               size_t info_count, char *data, size_t length, pmix_modex_cbfunc_t done,
                               void *context)
@@ -77,17 +72,12 @@ static pmix_status_t on_fence(const pmix_proc_t members[], size_t count, const p
     (void)info;
     (void)info_count;
     struct guest *guest = whole_guest(members, count);
-    if (!guest && !group_is_local(members, count))
-        return PMIX_ERR_NOT_SUPPORTED;
-    struct message message = {.type = SERVER_FENCE};
+    if (!guest)
+        return group_fence(members, count, data, length, done, context);
+    struct message message = {.type = SERVER_FENCE, .serial = guest->serial};
     buffer_append(&message.tail, data, length);
-    if (guest) {
-        message.serial = guest->serial;
-        guest_push_fence(guest, done, context);
-        channel_send(&message);
-    } else {
-        hand_over(done, context, &message.tail);
-    }
+    guest_push_fence(guest, done, context);
+    channel_send(&message);
     return PMIX_SUCCESS;
 }
 
@@ -96,7 +86,9 @@ void upcalls_finish_fence(struct guest *guest, struct buffer *data)
     struct waiting_fence *fence = guest_pop_fence(guest);
     if (!fence)
         channel_fail("the agent ended a fence that had not begun");
-    hand_over(fence->done, fence->context, data);
+    struct parcel whole = {.data = *data};
+    *data = (struct buffer){0};
+    parcel_deliver(&(struct pending){.gathered = fence->done, .context = fence->context}, &whole);
     free(fence);
 }
 
@@ -105,12 +97,13 @@ pmix_server_module_t upcalls = {
     .client_finalized = on_finalized,
     .abort = on_abort,
     .fence_nb = on_fence,
+    .direct_modex = modex_ask,
     .publish = request_publish,
     .lookup = request_lookup,
     .unpublish = request_unpublish,
     .spawn = request_spawn,
-    .connect = group_meet,
-    .disconnect = group_meet,
+    .connect = group_connect,
+    .disconnect = group_disconnect,
     .group = group_change,
     .log = log_for_client,
 };
