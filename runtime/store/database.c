@@ -54,18 +54,34 @@ bool store_is_lost(const struct store *store)
     return store->failed && !store->may_recover;
 }
 
+/* The errno behind a failure to read, write or open, or 0. */
+static int system_cause(const struct store *store, int result)
+{
+    /* After a failed commit SQLite has none to give, but errno still holds it. */
+    int cause = sqlite3_system_errno(store->database) ? sqlite3_system_errno(store->database) : errno;
+    if (cause != ENOENT || result != SQLITE_CANTOPEN)
+        return cause == ENOENT ? 0 : cause;
+    /* Of a file that it could not make, it says only that it is missing. An empty log does no harm. */
+    char *path = path_join(store->folder, "store.db-wal");
+    int fd = open(path, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+    cause = fd < 0 ? errno : 0;
+    if (fd >= 0)
+        close(fd);
+    free(path);
+    return cause;
+}
+
 static bool check(struct store *store, int result)
 {
     if (result == SQLITE_OK || result == SQLITE_ROW || result == SQLITE_DONE)
         return true;
-    /* After a failed commit SQLite has no cause to give, but errno still holds it. */
-    int cause = sqlite3_system_errno(store->database) ? sqlite3_system_errno(store->database) : errno;
+    int cause = result == SQLITE_IOERR || result == SQLITE_CANTOPEN ? system_cause(store, result) : 0;
     const char *text = sqlite3_errmsg(store->database);
     if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB || result == SQLITE_ERROR)
         store_fail_damaged(store, text);
     else if (result == SQLITE_FULL)
         store_fail_system(store, ENOSPC);
-    else if ((result == SQLITE_IOERR || result == SQLITE_CANTOPEN) && cause && cause != ENOENT)
+    else if (cause)
         store_fail_system(store, cause);
     else if (result == SQLITE_IOERR || result == SQLITE_CANTOPEN || result == SQLITE_READONLY ||
              result == SQLITE_NOMEM)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 import sqlite3
 
+import pytest
+
 from .harness import Muster
 from .jobs import steps_of
 
@@ -34,8 +36,16 @@ FORMAT_1 = """
     INSERT INTO output VALUES (1, 1, 0, 1, 0, 1, 0, 6);
 """
 
+# Its marks are of the killed run, and must not hold back the next run's output.
+FORMAT_2 = FORMAT_1 + """
+    PRAGMA user_version = 2;
+    CREATE TABLE marks (sender INTEGER PRIMARY KEY, number INTEGER);
+    INSERT INTO marks VALUES (0, 1000), (1, 1000);
+"""
 
-def test_format_1(muster: Muster) -> None:
+
+@pytest.mark.parametrize("script", [FORMAT_1, FORMAT_2], ids=["1", "2"])
+def test_format(muster: Muster, script: str) -> None:
     workflow = muster.write("flow.yaml", """
         params: {word: new}
         steps:
@@ -44,11 +54,18 @@ def test_format_1(muster: Muster) -> None:
     muster.write("list", "x\ny\n")
     muster.write(".muster/jobs/1/output", "x\nnew\n")
     key = muster.write(".muster/jobs/1/key", f"{len(str(workflow))}:{workflow}\n\n8:word=new\n\n\n")
-    with contextlib.closing(sqlite3.connect(key.with_name("store.db"))) as database:
-        database.executescript(FORMAT_1)
+    store = key.with_name("store.db")
+    with contextlib.closing(sqlite3.connect(store)) as database:
+        database.executescript(script)
         with database:
             database.execute("INSERT INTO origin VALUES ('file', ?)", [str(workflow)])
+    before = store.read_bytes()
     assert steps_of(muster) == {"a": {"done": "0", "interrupted": "1"}}
+    assert muster("logs", "1/a/0").out == "x\nnew\n"
+    assert store.read_bytes() == before
+    assert not any(log.stat().st_size for log in store.parent.glob("store.db-*"))
     assert muster("run", "--continue", "flow.yaml").lines == ["a/1: y", "a/1: new"]
     assert muster("logs", "1/a/0").out == "x\nnew\n"
     assert muster("logs", "1/a/1", "--attempt", 2).out == "y\nnew\n"
+    with contextlib.closing(sqlite3.connect(store)) as database:
+        assert database.execute("PRAGMA user_version").fetchone() == (2,)
