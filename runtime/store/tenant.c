@@ -207,6 +207,8 @@ void tenants_beat(struct tenants *tenants)
 
 void tenants_clear(struct tenants *tenants)
 {
-    while (tenants->by_job)
-        tenant_forget(tenants, tenants->by_job);
+    struct tenant *tenant;
+    struct tenant *next;
+    HASH_ITER (hh, tenants->by_job, tenant, next)
+        tenant_forget(tenants, tenant);
 }
