@@ -67,3 +67,9 @@ install-exec-hook:
 uninstall-hook:
 	rm -f $(DESTDIR)$(bindir)/muster-mpirun
 CLEANFILES += muster-mpirun
+
+check_PROGRAMS += tests/unit/test_launch_map
+tests_unit_test_launch_map_SOURCES = tests/unit/test_launch_map.c \
+	launcher/hosts.c launcher/launch.c launcher/launch_foreign.c launcher/launch_map.c \
+	launcher/launch_options.c launcher/launch_placement.c launcher/launch_shape.c launcher/options.c \
+	launcher/rank_file.c launcher/resources.c launcher/word_file.c

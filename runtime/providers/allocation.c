@@ -55,7 +55,8 @@ static bool is_flux_inside_slurm(void)
 
 static int find_scheduled(struct allocation *allocation, struct error *error)
 {
-    bool in_slurm = scheduler_variable("SLURM_JOB_NODELIST") || scheduler_variable("SLURM_NODELIST");
+    bool in_slurm = scheduler_variable("SLURM_JOB_NODELIST") || scheduler_variable("SLURM_NODELIST") ||
+                    scheduler_variable("SLURM_HET_SIZE");
     int result = 0;
     if (scheduler_variable("FLUX_URI") && (!in_slurm || is_flux_inside_slurm()))
         result = flux_find(allocation, error);

@@ -45,16 +45,17 @@ static void list_shells(struct carriers *carriers, const struct allocation *allo
 }
 
 /* Neither launcher numbers its tasks in the allocation's order, nor tells at once that one has ended. So a
- * script finds `own_key` among the hosts' keys, which the caller appends, and stays to see the agent end. */
-static void add_script(struct carrier *carrier, const char *own_key, const char *program)
+ * script finds the `own` that `opening` sets among the hosts' keys, which the caller appends, and stays to
+ * see the agent end. */
+static void add_script(struct carrier *carrier, const char *opening, const char *program)
 {
     carrier->is_shared = true;
     strings_extend(&carrier->argv, (char *[]){"/bin/sh", "-c", NULL});
     strings_printf(&carrier->argv,
-                   "own=%s; i=0; trap : HUP INT TERM; for key do if [ \"$key\" = \"$own\" ]; then "
+                   "%s; i=0; trap : HUP INT TERM; for key do if [ \"$key\" = \"$own\" ]; then "
                    "echo \"" BEGAN_PREFIX "$i\"; \"$0\" node $i 2>&1; echo \"" ENDED_PREFIX "$?\"; exit; "
                    "fi; i=$((i + 1)); done; echo \"$own is not among the hosts\" >&2; exit 1",
-                   own_key);
+                   opening);
     strings_add(&carrier->argv, program);
 }
 
@@ -97,7 +98,7 @@ static void add_srun(struct carriers *carriers, const struct allocation *allocat
     strings_add(argv, "--nodelist");
     strings_adopt(argv, strings_join(&names, ","));
     strings_clear(&names);
-    add_script(&carrier, "$SLURMD_NODENAME", program);
+    add_script(&carrier, "own=$SLURMD_NODENAME", program);
     /* Two components may share a node. */
     for (size_t i = 0; i < allocation->host_count; i++)
         strings_add(argv, allocation->hosts[i].part == component ? allocation->hosts[i].name : "-");
@@ -130,7 +131,12 @@ static void list_flux(struct carriers *carriers, const struct allocation *alloca
     idset_clear(&ranks);
     strings_extend(&carrier->argv, (char *[]){"flux", "exec", "--label-io", "--dir=/", "--rank", NULL});
     strings_adopt(&carrier->argv, buffer_take(&list));
-    add_script(carrier, "$(flux getattr rank </dev/null)", program);
+    /* The environment is this machine's, but the GPUs are those that each broker, the parent, was given. */
+    add_script(
+        carrier,
+        "own=$(flux getattr rank </dev/null); "
+        "gpus=$(tr '\\0' '\\n' </proc/$PPID/environ | grep ^CUDA_VISIBLE_DEVICES=) && export \"$gpus\"",
+        program);
     for (size_t i = 0; i < allocation->host_count; i++)
         strings_printf(&carrier->argv, "%d", allocation->hosts[i].part);
 }

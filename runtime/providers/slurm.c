@@ -100,7 +100,7 @@ int slurm_find(struct allocation *allocation, struct error *error)
     const char *job = scheduler_variable("SLURM_JOB_ID");
     /* Without it, srun would ask for a new job. */
     if (!job)
-        return error_set(error, "SLURM_JOB_NODELIST is set, but SLURM_JOB_ID is not");
+        return error_set(error, "Slurm's variables list nodes, but SLURM_JOB_ID is not set");
     if (is_in_step(job)) {
         const char *cpus = scheduler_variable("SLURM_CPUS_ON_NODE");
         int64_t cores = 0;
