@@ -72,9 +72,18 @@ def test_this_machines_names_are_one_node(muster: Muster) -> None:
     assert result.lines == ["3"] * 3
 
 
-def test_another_host_is_refused(muster: Muster) -> None:
-    result = muster("exec", "-H", "localhost,other.invalid", "true", status=125)
-    assert result.said("other.invalid", "only this machine")
+def test_a_host_that_cannot_be_reached_is_named(muster: Muster) -> None:
+    shell = muster.write("shell", '#!/bin/sh\necho "no way to $1" >&2; exit 255\n', mode=0o755)
+    result = muster("exec", "--remote-shell", shell, "--listen", "127.0.0.1", "-H", "localhost,other", "true",
+                    status=125)
+    assert result.said("cannot start on other", "no way to other")
+
+
+def test_a_plan_shows_the_nodes_of_named_hosts(muster: Muster) -> None:
+    options = ("--hosts", "a:2,b", "--topology", "core:4 pu:1")
+    step = muster.plan("steps: {wide: {run: 'true', tasks: 6}}", *options)["wide"]
+    assert sorted((node["id"], node["host"]) for node in step["nodes"]) == [(0, "a")] * 2 + [(1, "b")] * 4
+    assert "NODES" in muster("plan", "flow.yaml", *options).lines[0]
 
 
 @pytest.mark.parametrize("option", ["-rf ranks", "--map-by rankfile:file=ranks"])
