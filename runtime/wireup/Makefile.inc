@@ -77,8 +77,11 @@ muster_pmix_SOURCES = \
 	runtime/wireup/server/upcalls.h
 
 check_PROGRAMS += tests/unit/test_names tests/unit/test_pmi_protocol tests/unit/test_pmi_text tests/unit/test_wireup
+check_PROGRAMS += tests/unit/test_wireup_nodes
 WIREUP_RIG = tests/unit/wireup_rig.c tests/unit/wireup_rig.h
 tests_unit_test_pmi_protocol_SOURCES = tests/unit/test_pmi_protocol.c $(WIREUP_RIG)
 tests_unit_test_wireup_SOURCES = tests/unit/test_wireup.c $(WIREUP_RIG)
+tests_unit_test_wireup_nodes_SOURCES = tests/unit/test_wireup_nodes.c $(WIREUP_RIG)
 EXTRA_tests_unit_test_pmi_protocol_DEPENDENCIES = muster-pmix$(EXEEXT)
+EXTRA_tests_unit_test_wireup_nodes_DEPENDENCIES = muster-pmix$(EXEEXT)
 EXTRA_tests_unit_test_wireup_DEPENDENCIES = muster-pmix$(EXEEXT)

@@ -109,6 +109,55 @@ TEST(barrier_waits_for_all_and_carries_puts)
     rig_destroy(rig);
 }
 
+TEST(names_outlast_the_tasks_of_the_node_that_keeps_them)
+{
+    struct rig *rig = rig_create("012");
+    world_close(rig->worlds[0]);
+    int one = join(rig, 1), two = join(rig, 2);
+    assert_string_equal(ask(rig, one, "cmd=publish_name service=s port=p\n"),
+                        "cmd=publish_result rc=0 msg=success\n");
+    assert_contains(ask(rig, two, "cmd=publish_name service=s port=q\n"), "key_already_present");
+    assert_string_equal(ask(rig, two, "cmd=lookup_name service=s\n"),
+                        "cmd=lookup_result rc=0 msg=success port=p\n");
+    assert_string_equal(ask(rig, one, "cmd=unpublish_name service=s\n"),
+                        "cmd=unpublish_result rc=0 msg=success\n");
+    assert_string_equal(ask(rig, two, "cmd=lookup_name service=s\n"),
+                        "cmd=lookup_result rc=1 msg=service_not_found\n");
+    close(one);
+    close(two);
+    rig_destroy(rig);
+}
+
+TEST(a_client_may_go_before_its_answer_comes)
+{
+    struct rig *rig = rig_create("01");
+    int fd = join(rig, 1);
+    tell(fd, "cmd=lookup_name service=s\n");
+    close(fd);
+    world_poll(rig->worlds[1]);
+    assert_true(rig_deliver(rig));
+    assert_int_equal(rig->letter_count, 2);
+    assert_string_equal(buffer_text(&rig->reports), "joined 1;");
+    rig_destroy(rig);
+}
+
+TEST(without_a_mapping_other_nodes_have_other_host_names)
+{
+    char nodes[500] = "001";
+    uint64_t seed = 5;
+    for (size_t rank = strlen(nodes); rank + 1 < sizeof nodes; rank++)
+        nodes[rank] = (char)('0' + (int)random_below(&seed, 3));
+    struct rig *rig = rig_create(nodes);
+    int fd = join(rig, 0);
+    assert_contains(ask(rig, fd, "cmd=get key=PMI_process_mapping\n"), "key_not_found");
+    ask(rig, fd, "cmd=put key=hostname[1] value=twin\n");
+    ask(rig, fd, "cmd=put key=hostname[2] value=twin\n");
+    assert_contains(ask(rig, fd, "cmd=get key=hostname[1]\n"), " value=twin\n");
+    assert_contains(ask(rig, fd, "cmd=get key=hostname[2]\n"), " value=1_twin\n");
+    close(fd);
+    rig_destroy(rig);
+}
+
 TEST(poll_finds_an_abort)
 {
     struct rig *rig = rig_create("00");
@@ -230,6 +279,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(serves_one_program_after_another),
         cmocka_unit_test(barrier_waits_for_all_and_carries_puts),
+        cmocka_unit_test(names_outlast_the_tasks_of_the_node_that_keeps_them),
+        cmocka_unit_test(a_client_may_go_before_its_answer_comes),
+        cmocka_unit_test(without_a_mapping_other_nodes_have_other_host_names),
         cmocka_unit_test(poll_finds_an_abort),
         cmocka_unit_test(topology_comes_from_the_server),
         cmocka_unit_test(strangers_only_lose_their_connection),

@@ -102,7 +102,7 @@ TEST(news_carries_puts_once)
 /* `nodes` has a digit for each rank. */
 static char *format_mapping(const char *nodes)
 {
-    struct layout layout = {0};
+    struct layout layout = {.node_count = 10};
     for (; *nodes; nodes++)
         ARRAY_PUSH(layout.tasks, layout.size)->node = *nodes - '0';
     char *text = pmi_mapping_format(&layout);
@@ -116,6 +116,8 @@ TEST(maps_common_layouts)
         {"0000", "(vector,(0,1,1))"},
         {"001122", "(vector,(0,3,2))"},
         {"01201", "(vector,(0,3,1))"},
+        {"221100", "(vector,(0,3,2))"},
+        {"102201", "(vector,(0,2,1),(2,1,2),(1,1,1))"},
         {"0011222", "(vector,(0,2,2),(2,1,3))"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -135,8 +137,11 @@ static void assert_mapping_means(const char *text, const char *nodes)
         for (long i = 0; i < count * each; i++)
             buffer_printf(&cycle, "%ld", first + i / each);
     }
-    for (size_t rank = 0; nodes[rank]; rank++)
-        assert_true(cycle.length && cycle.data[rank % cycle.length] == nodes[rank]);
+    assert_true(cycle.length && cycle.data[0] == '0');
+    for (size_t rank = 0; cycle.length && nodes[rank]; rank++)
+        for (size_t other = 0; other < rank; other++)
+            assert_int_equal(cycle.data[rank % cycle.length] == cycle.data[other % cycle.length],
+                             nodes[rank] == nodes[other]);
     buffer_clear(&cycle);
 }
 

@@ -88,8 +88,9 @@ static void send_world(struct rig *rig, struct link *link, const struct strings 
     server_setup_transfer(&wire, &setup);
     link_send(link, &message);
     message.type = SERVER_ADD_WORLD;
-    hosted_world_transfer(&wire,
-                          &(struct hosted_world){.name = RIG_NAME, .folder = folder, .layout = rig->layout});
+    hosted_world_transfer(
+        &wire, &(struct hosted_world){
+                   .name = RIG_NAME, .folder = folder, .home_name = setup.hostname, .layout = rig->layout});
     link_send(link, &message);
     free(setup.topology_file);
 }
@@ -156,7 +157,7 @@ static void replace_world(struct rig *rig)
 {
     struct error error;
     world_destroy(rig->worlds[0]);
-    rig->worlds[0] = must(world_create(rig->wireup, "next", &rig->layout, 0, rig, &error));
+    rig->worlds[0] = must(world_create(rig->wireup, "next", &rig->layout, 0, &rig->nodes[0], &error));
 }
 
 TEST(an_unused_port_serves_the_next_world)
@@ -189,6 +190,31 @@ TEST(a_dead_server_breaks_its_world)
     assert_int_equal(access(folder, F_OK), -1);
     close(fd);
     strings_clear(&env);
+    rig_destroy(rig);
+}
+
+TEST(a_closed_world_needs_no_server)
+{
+    struct rig *rig = rig_create("01");
+    int fd = rig_connect(rig, 0);
+    assert_int_equal(send(fd, "\xff", 1, 0), 1);
+    while (!rig->server)
+        rig_turn(rig);
+    world_close(rig->worlds[0]);
+    kill(rig->server, SIGKILL);
+    assert_int_equal(waitpid(rig->server, NULL, 0), rig->server);
+    rig->server = 0;
+    world_poll(rig->worlds[0]);
+    event_base_loop(rig->base, EVLOOP_NONBLOCK);
+    world_close(rig->worlds[1]);
+    int late = rig_connect(rig, 1);
+    assert_int_equal(send(late, "\xff", 1, 0), 1);
+    while (recv(late, &(char){0}, 1, MSG_DONTWAIT) < 0 && loopback_would_block())
+        rig_turn(rig);
+    assert_int_equal(rig->server, 0);
+    assert_string_equal(buffer_text(&rig->reports), "");
+    close(fd);
+    close(late);
     rig_destroy(rig);
 }
 
@@ -229,6 +255,7 @@ int main(void)
         cmocka_unit_test(client_variables_match_the_librarys),
         cmocka_unit_test(an_unused_port_serves_the_next_world),
         cmocka_unit_test(a_dead_server_breaks_its_world),
+        cmocka_unit_test(a_closed_world_needs_no_server),
         cmocka_unit_test(relay_loses_nothing_to_a_slow_reader),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -25,42 +25,69 @@ void rig_start_server(struct rig *rig, int fd)
     free(arguments[0]);
 }
 
+static struct rig *rig_of(void *context)
+{
+    return ((struct rig_node *)context)->rig;
+}
+
 static int on_start_server(void *context, int fd, struct error *error)
 {
     (void)error;
-    rig_start_server(context, fd);
+    rig_start_server(rig_of(context), fd);
     return 0;
 }
 
 static void on_joined(void *context, int rank)
 {
-    buffer_printf(&((struct rig *)context)->reports, "joined %d;", rank);
+    buffer_printf(&rig_of(context)->reports, "joined %d;", rank);
 }
 
 static void on_finalized(void *context, int rank)
 {
-    buffer_printf(&((struct rig *)context)->reports, "finalized %d;", rank);
+    buffer_printf(&rig_of(context)->reports, "finalized %d;", rank);
 }
 
 static void on_aborted(void *context, int rank, int code)
 {
-    buffer_printf(&((struct rig *)context)->reports, "aborted %d %d;", rank, code);
+    buffer_printf(&rig_of(context)->reports, "aborted %d %d;", rank, code);
 }
 
 static void on_broken(void *context, const char *why)
 {
-    buffer_printf(&((struct rig *)context)->reports, "broken %s;", why);
+    buffer_printf(&rig_of(context)->reports, "broken %s;", why);
 }
 
 static void on_fence(void *context, const char *data, size_t length)
 {
-    struct rig *rig = context;
+    struct rig *rig = rig_of(context);
     buffer_append(&rig->fence, data, length);
     if (++rig->fence_parts % rig->layout.node_count)
         return;
     for (int node = 0; node < rig->layout.node_count; node++)
         world_fence_done(rig->worlds[node], rig->fence.data, rig->fence.length);
     buffer_clear(&rig->fence);
+}
+
+static void on_send(void *context, int node, const char *data, size_t length)
+{
+    const struct rig_node *sender = context;
+    struct rig *rig = sender->rig;
+    assert_int_not_equal(node, sender->position);
+    assert_in_range(node, 0, rig->layout.node_count - 1);
+    assert_in_range(length, 1, WORLD_MESSAGE_LIMIT);
+    struct rig_letter letter = {.from = sender->position, .to = node};
+    buffer_append(&letter.data, data, length);
+    *ARRAY_PUSH(rig->letters, rig->letter_count) = letter;
+}
+
+bool rig_deliver(struct rig *rig)
+{
+    bool any = rig->delivered < rig->letter_count;
+    while (rig->delivered < rig->letter_count) {
+        struct rig_letter letter = rig->letters[rig->delivered++];
+        world_receive(rig->worlds[letter.to], letter.from, letter.data.data, letter.data.length);
+    }
+    return any;
 }
 
 struct rig *rig_create(const char *nodes)
@@ -70,6 +97,7 @@ struct rig *rig_create(const char *nodes)
                                                  .finalized = on_finalized,
                                                  .aborted = on_aborted,
                                                  .fence = on_fence,
+                                                 .send = on_send,
                                                  .broken = on_broken};
     struct rig *rig = xcalloc(1, sizeof *rig);
     rig->base = must(event_base_new());
@@ -82,9 +110,15 @@ struct rig *rig_create(const char *nodes)
         if (task.node >= rig->layout.node_count)
             rig->layout.node_count = task.node + 1;
     }
-    struct error error;
+    rig->layout.nodes = xcalloc(RIG_NODES, sizeof *rig->layout.nodes);
     for (int node = 0; node < rig->layout.node_count; node++)
-        rig->worlds[node] = must(world_create(rig->wireup, RIG_NAME, &rig->layout, node, rig, &error));
+        rig->layout.nodes[node] = (struct placed_node){node, xstrdup("twin")};
+    struct error error;
+    for (int node = 0; node < rig->layout.node_count; node++) {
+        rig->nodes[node] = (struct rig_node){rig, node};
+        rig->worlds[node] =
+            must(world_create(rig->wireup, RIG_NAME, &rig->layout, node, &rig->nodes[node], &error));
+    }
     return rig;
 }
 
@@ -102,6 +136,9 @@ void rig_destroy(struct rig *rig)
     layout_clear(&rig->layout);
     buffer_clear(&rig->reports);
     buffer_clear(&rig->fence);
+    for (size_t i = 0; i < rig->letter_count; i++)
+        buffer_clear(&rig->letters[i].data);
+    free(rig->letters);
     free(rig);
 }
 
@@ -114,6 +151,8 @@ static void on_timeout(evutil_socket_t fd, short what, void *context)
 
 void rig_turn(struct rig *rig)
 {
+    if (rig_deliver(rig))
+        return;
     struct event *timer = must(evtimer_new(rig->base, on_timeout, rig));
     struct timeval patience = timeval_from_ms(PATIENCE_MS);
     evtimer_add(timer, &patience);

@@ -4,6 +4,10 @@
 
 #include "runtime/wireup/node_names.h"
 
+/* In a larger world than this, the ranks of other nodes have only their node, which is all that Open MPI asks
+ * of them. That saves two thirds of the server's memory. */
+#define MOST_FULLY_DESCRIBED 4096
+
 struct program {
     size_t leader; /* its lowest rank */
     size_t size;
@@ -82,10 +86,12 @@ static struct infos describe_rank(const struct hosted_world *world, size_t rank,
     uint16_t node_rank = (uint16_t)(world->first_node_rank + task->local_rank);
     struct infos infos = infos_start();
     infos_add_rank(infos, PMIX_RANK, rank); /* must be the first */
+    infos_add_count(infos, PMIX_NODEID, node_id(world, task->node));
+    if (task->node != world->node && world->layout.size > MOST_FULLY_DESCRIBED)
+        return infos;
     infos_add_rank(infos, PMIX_GLOBAL_RANK, (size_t)world->first_task + rank);
     infos_add_rank(infos, PMIX_APP_RANK, rank_in_program);
     infos_add_count(infos, PMIX_APPNUM, (size_t)task->program);
-    infos_add_count(infos, PMIX_NODEID, node_id(world, task->node));
     infos_add(infos, PMIX_LOCAL_RANK, &local_rank, PMIX_UINT16);
     infos_add(infos, PMIX_NODE_RANK, &node_rank, PMIX_UINT16);
     if (task->node == world->node)

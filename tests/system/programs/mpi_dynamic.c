@@ -120,6 +120,28 @@ static void spawn_multiple(char **words)
     report_meeting("spawn", &children);
 }
 
+/* Words: COUNT. Spawns one task that many times, each at the next rank's request, and merges all so far. */
+static void grow(char **words)
+{
+    MPI_Comm all = MPI_COMM_WORLD;
+    if (parent != MPI_COMM_NULL)
+        MPI_Intercomm_merge(parent, 1, &all);
+    parent = MPI_COMM_NULL;
+    for (int left = number(words[0]); left > 0; left--) {
+        char rest[16];
+        MPI_Comm child;
+        snprintf(rest, sizeof rest, "%d", left - 1);
+        MPI_Comm_spawn(self, (char *[]){"grow", rest, NULL}, 1, MPI_INFO_NULL, left - 1, all, &child,
+                       MPI_ERRCODES_IGNORE);
+        MPI_Intercomm_merge(child, 0, &all);
+    }
+    int count = 1;
+    MPI_Allreduce(MPI_IN_PLACE, &count, 1, MPI_INT, MPI_SUM, all);
+    MPI_Comm_rank(all, &rank);
+    if (rank == 0)
+        printf("grown to %d\n", count);
+}
+
 static void surroundings(char **words)
 {
     char folder[4096];
@@ -180,6 +202,7 @@ static const struct {
     {"connect", connect_halves},
     {"spawn", spawn},
     {"spawn-multiple", spawn_multiple},
+    {"grow", grow},
     {"surroundings", surroundings},
     {"fail", fail},
     {"outlive", outlive},
