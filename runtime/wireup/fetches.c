@@ -12,9 +12,15 @@ struct asker {
 };
 
 struct fetch {
+    uint64_t key;
     struct asker asker;
     UT_hash_handle hh;
 };
+
+static uint64_t key_of(const struct world *first, struct asker asker)
+{
+    return (uint64_t)asker.ticket * (uint64_t)first->layout->node_count + (uint64_t)asker.node;
+}
 
 static void answer(struct world *first, struct asker asker, struct buffer parcel)
 {
@@ -32,7 +38,8 @@ void fetches_begin(struct world *first, int from_node, const struct message *mes
     }
     struct fetch *fetch = xcalloc(1, sizeof *fetch);
     fetch->asker = asker;
-    HASH_ADD(hh, first->fetches, asker, sizeof asker, fetch);
+    fetch->key = key_of(first, asker);
+    HASH_ADD(hh, first->fetches, key, sizeof fetch->key, fetch);
     struct message request = *message;
     request.node = from_node;
     host_forward(host, SERVER_FETCH, &request);
@@ -40,14 +47,14 @@ void fetches_begin(struct world *first, int from_node, const struct message *mes
 
 void fetches_finish(struct world *first, const struct message *message)
 {
-    struct asker asker = {message->node, message->value};
+    uint64_t key = key_of(first, (struct asker){message->node, message->value});
     struct fetch *fetch;
-    HASH_FIND(hh, first->fetches, &asker, sizeof asker, fetch);
+    HASH_FIND(hh, first->fetches, &key, sizeof key, fetch);
     if (!fetch)
         return;
     HASH_DEL(first->fetches, fetch);
+    answer(first, fetch->asker, message->tail);
     free(fetch);
-    answer(first, asker, message->tail);
 }
 
 void fetches_refuse_all(struct world *first)

@@ -279,13 +279,14 @@ void world_destroy(struct world *world)
     meetings_clear(world);
     fetches_clear(world);
     courier_clear(world);
-    host_destroy(world->host);
     while (world->fences)
         take_oldest_fence(world);
-    if (listener_was_called(world->listener)) {
+    /* Another node's fetch may have started the server, with no task connected. */
+    if (listener_was_called(world->listener) || world->host)
         remove_tree(world->files);
+    if (listener_was_called(world->listener))
         remove_tree(world->memory);
-    }
+    host_destroy(world->host);
     listener_return(world->listener);
     free(world->files);
     free(world->memory);

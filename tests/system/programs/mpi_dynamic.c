@@ -120,26 +120,38 @@ static void spawn_multiple(char **words)
     report_meeting("spawn", &children);
 }
 
-/* Words: COUNT. Spawns one task that many times, each at the next rank's request, and merges all so far. */
-static void grow(char **words)
+/* Has rank `left` - 1 spawn one task, merges it in, and goes on with the next lower rank. */
+static void grow_from(MPI_Comm all, int left)
 {
-    MPI_Comm all = MPI_COMM_WORLD;
-    if (parent != MPI_COMM_NULL)
-        MPI_Intercomm_merge(parent, 1, &all);
-    parent = MPI_COMM_NULL;
-    for (int left = number(words[0]); left > 0; left--) {
-        char rest[16];
-        MPI_Comm child;
-        snprintf(rest, sizeof rest, "%d", left - 1);
-        MPI_Comm_spawn(self, (char *[]){"grow", rest, NULL}, 1, MPI_INFO_NULL, left - 1, all, &child,
-                       MPI_ERRCODES_IGNORE);
-        MPI_Intercomm_merge(child, 0, &all);
-    }
+    MPI_Comm child;
+    MPI_Comm more;
+    char rest[16];
     int count = 1;
     MPI_Allreduce(MPI_IN_PLACE, &count, 1, MPI_INT, MPI_SUM, all);
-    MPI_Comm_rank(all, &rank);
-    if (rank == 0)
-        printf("grown to %d\n", count);
+    if (left == 0) {
+        if (rank == 0 && parent == MPI_COMM_NULL)
+            printf("grown to %d\n", count);
+        return;
+    }
+    snprintf(rest, sizeof rest, "%d", left - 1);
+    MPI_Comm_spawn(self, (char *[]){"grow", rest, NULL}, 1, MPI_INFO_NULL, left - 1, all, &child,
+                   MPI_ERRCODES_IGNORE);
+    MPI_Intercomm_merge(child, 0, &more);
+    grow_from(more, left - 1);
+    MPI_Comm_free(&more);
+    meet(&child);
+}
+
+/* Words: COUNT */
+static void grow(char **words)
+{
+    MPI_Comm all;
+    if (parent == MPI_COMM_NULL)
+        MPI_Comm_dup(MPI_COMM_WORLD, &all);
+    else
+        MPI_Intercomm_merge(parent, 1, &all);
+    grow_from(all, number(words[0]));
+    MPI_Comm_free(&all);
 }
 
 static void surroundings(char **words)
