@@ -5,6 +5,8 @@ libmuster_a_SOURCES += \
 	runtime/model/allot.h \
 	runtime/model/attempt.c \
 	runtime/model/attempt.h \
+	runtime/model/catalog.c \
+	runtime/model/catalog.h \
 	runtime/model/check.c \
 	runtime/model/clashes.c \
 	runtime/model/clashes.h \
@@ -21,8 +23,12 @@ libmuster_a_SOURCES += \
 	runtime/model/history.h \
 	runtime/model/items.c \
 	runtime/model/items.h \
+	runtime/model/jobs.c \
+	runtime/model/jobs.h \
 	runtime/model/ledger.c \
 	runtime/model/ledger.h \
+	runtime/model/liens.c \
+	runtime/model/liens.h \
 	runtime/model/listing.c \
 	runtime/model/listing.h \
 	runtime/model/lists.c \
@@ -31,21 +37,42 @@ libmuster_a_SOURCES += \
 	runtime/model/model.h \
 	runtime/model/needs.c \
 	runtime/model/needs.h \
+	runtime/model/node_facts.c \
+	runtime/model/node_facts.h \
+	runtime/model/nodes.c \
+	runtime/model/nodes.h \
 	runtime/model/numbering.c \
 	runtime/model/numbering.h \
 	runtime/model/offer.c \
 	runtime/model/offer.h \
+	runtime/model/orders.c \
 	runtime/model/pools.c \
 	runtime/model/pools.h \
+	runtime/model/queue.c \
+	runtime/model/queue.h \
+	runtime/model/references.c \
+	runtime/model/references.h \
 	runtime/model/report.c \
 	runtime/model/resume.c \
 	runtime/model/resume.h \
 	runtime/model/schedule.c \
 	runtime/model/schedule.h \
+	runtime/model/search.c \
+	runtime/model/search.h \
+	runtime/model/services.c \
+	runtime/model/services.h \
 	runtime/model/settings.c \
 	runtime/model/settings.h \
+	runtime/model/shape.c \
+	runtime/model/shape.h \
 	runtime/model/sheet.c \
 	runtime/model/sheet.h \
+	runtime/model/shortage.c \
+	runtime/model/shortage.h \
+	runtime/model/snapshot.c \
+	runtime/model/snapshot.h \
+	runtime/model/snapshot_attempt.c \
+	runtime/model/snapshot_job.c \
 	runtime/model/spec.c \
 	runtime/model/spec.h \
 	runtime/model/start.c \

@@ -5,6 +5,8 @@
 #include <utlist.h>
 
 #include "runtime/model/allot.h"
+#include "runtime/model/search.h"
+#include "runtime/model/shortage.h"
 #include "runtime/model/step.h"
 
 #define MOST_REFUSALS 20
@@ -13,70 +15,62 @@
 /* Beyond any machine, and small enough to add up. */
 #define MOST_MEMORY (INT64_C(1) << 56)
 
-static int check_amounts(const struct step *step, const struct node *node, struct error *error)
-{
-    const int64_t *wanted = step->wanted.of;
-    const int64_t *offered = node->offered.of;
-    if (wanted[RESOURCE_CORES] > offered[RESOURCE_CORES])
-        return error_set(error,
-                         "each index needs %" PRId64 " cores (%d tasks of %d), and the node offers %" PRId64
-                         "; lower \"tasks\" or \"cores\", or run unbound with --node-cores %" PRId64,
-                         wanted[RESOURCE_CORES], step->tasks, step->spec->cores, offered[RESOURCE_CORES],
-                         wanted[RESOURCE_CORES]);
-    if (wanted[RESOURCE_GPUS] > offered[RESOURCE_GPUS])
-        return error_set(error, "each index needs %s (%d tasks of %d), and the node offers %" PRId64,
-                         resource_format(RESOURCE_GPUS, wanted[RESOURCE_GPUS]).text, step->tasks,
-                         step->spec->placement.gpus_per_task, offered[RESOURCE_GPUS]);
-    if (wanted[RESOURCE_MEMORY] > offered[RESOURCE_MEMORY])
-        return error_set(error,
-                         "each index needs %s (%d tasks of %s), and the node offers %s; lower \"memory\", or "
-                         "set --node-memory",
-                         resource_format(RESOURCE_MEMORY, wanted[RESOURCE_MEMORY]).text, step->tasks,
-                         size_format(step->spec->memory_bytes).text,
-                         size_format(offered[RESOURCE_MEMORY]).text);
-    return 0;
-}
-
-static int admit_to(const struct node *node, struct step *step, struct error *error)
+static void measure(struct model *model, struct step *step)
 {
     const struct step_spec *spec = step->spec;
-    step->tasks = step_spec_tasks(spec);
-    step->wanted.of[RESOURCE_CORES] = (int64_t)step->tasks * spec->cores;
-    step->wanted.of[RESOURCE_GPUS] = (int64_t)step->tasks * spec->placement.gpus_per_task;
-    step->wanted.of[RESOURCE_MEMORY] =
-        step->tasks * MIN(spec->memory_bytes, MOST_MEMORY / MAX(step->tasks, 1));
-    if (step->job->spec.direct)
-        step->wanted = node->offered;
-    if (check_amounts(step, node, error) < 0)
-        return -1;
-    step->tasks = allot_try_idle(step, node, error);
-    return step->tasks < 0 ? -1 : 0;
+    bool is_given = allot_is_given(step);
+    step->width = is_given ? (int)spec->layout.size : step_spec_tasks(spec);
+    step->tasks = spec->is_batch ? 1 : step->width;
+    model->most_nodes = MAX(model->most_nodes, is_given ? INT64_MAX : step->width);
+    if (is_given)
+        return;
+    step->per_task.of[RESOURCE_CORES] = MAX(spec->cores, 1);
+    step->per_task.of[RESOURCE_GPUS] = spec->placement.gpus_per_task;
+    step->per_task.of[RESOURCE_MEMORY] = MIN(MAX(spec->memory_bytes, 0), MOST_MEMORY / MAX(step->width, 1));
+    amounts_add(&step->wanted, &step->per_task, step->width);
+    struct job *job = step->job;
+    if (!spec->service)
+        amounts_raise(&job->widest, &step->wanted);
+    else if (job->all_services.of[RESOURCE_MEMORY] < MOST_MEMORY)
+        amounts_add(&job->all_services, &step->wanted, 1);
 }
 
-static int claim_licenses(const struct model *model, struct step *step, struct error *error)
+/* A step that is not to be refused gets an empty pool in place of one that is missing. */
+static int claim_licenses(struct model *model, struct step *step, bool may_refuse, struct error *error)
 {
     for (size_t i = 0; i < step->spec->license_count; i++) {
         const struct licenses *wanted = &step->spec->licenses[i];
         struct pool *pool = pool_find(model->pools, wanted->name);
-        if (!pool || wanted->count > pool->total)
-            return error_set(error,
-                             "each index needs %" PRId64 " of the licence %s, and its pool has %" PRId64,
-                             wanted->count, wanted->name, pool ? pool->total : 0);
+        if (!pool && may_refuse)
+            return error_set(error, "each index needs %" PRId64 " of the licence %s, and its pool has 0",
+                             wanted->count, wanted->name);
+        pool = pool ? pool : pool_add(&model->pools, wanted->name, 0);
         *ARRAY_PUSH(step->claims, step->claim_count) = (struct claim){pool, wanted->count};
     }
     return 0;
 }
 
-static void admit_step(const struct model *model, struct step *step, struct strings *refusal)
+static int check_possible(const struct model *model, struct step *step, struct error *error)
+{
+    search_assess(step);
+    bool awaits_nodes = model->may_grow && !allot_is_given(step) &&
+                        step->width >= MAX(step->spec->nodes, 1) && !shortage_has_nodes(step) &&
+                        claims_are_possible(step->claims, step->claim_count);
+    if (step->is_possible || awaits_nodes)
+        return 0;
+    shortage_explain(step, error);
+    return -1;
+}
+
+static void admit_step(struct model *model, struct step *step, struct strings *refusal)
 {
     const struct step_spec *spec = step->spec;
     struct error error;
-    if (!model->nodes)
-        error_format(&error, "there is no node");
-    const struct node *node = model->nodes;
-    while (node && admit_to(node, step, &error) < 0)
-        node = node->next;
-    if (!node || claim_licenses(model, step, &error) < 0)
+    measure(model, step);
+    int result = claim_licenses(model, step, refusal, &error);
+    if (!refusal)
+        return;
+    if (result < 0 || check_possible(model, step, &error) < 0)
         strings_printf(refusal, "step \"%s\" can never start: %s", spec->name, error.text);
     else if (spec->stdio.stdin_rank >= step->tasks)
         strings_printf(refusal, "--stdin %d: the last rank is %d", spec->stdio.stdin_rank, step->tasks - 1);
@@ -104,13 +98,15 @@ static int check_company(const struct model *model, const struct step **company,
 {
     struct amounts total = {{0}};
     for (size_t i = 0; i < count; i++)
-        amounts_add(&total, &company[i]->wanted, 1);
-    const struct amounts *offered = &model->nodes->offered;
+        amounts_add(&total, &company[i]->wanted, company[i]->is_possible);
+    struct amounts offered = {{0}};
+    bool is_one = catalog_count(&model->catalog, &offered) == 1;
     for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
-        if (total.of[resource] > offered->of[resource])
-            return error_set(error, "together they need %s, and the node offers %s",
+        if (total.of[resource] > offered.of[resource])
+            return error_set(error, "together they need %s, and the %s %s",
                              resource_format(resource, total.of[resource]).text,
-                             resource_format(resource, offered->of[resource]).text);
+                             is_one ? "node offers" : "nodes offer",
+                             resource_format(resource, offered.of[resource]).text);
     for (const struct pool *pool = model->pools; pool; pool = pool->next) {
         int64_t left = pool->total;
         for (size_t i = 0; i < count && left >= 0; i++)
@@ -194,8 +190,8 @@ void admit_job(struct model *model, struct job *job, struct strings *refusal)
     for (size_t i = 0; i < job->spec.pool_count; i++)
         if (!pool_find(model->pools, job->spec.pools[i].name))
             pool_add(&model->pools, job->spec.pools[i].name, job->spec.pools[i].count);
-    for (size_t i = 0; i < job->spec.step_count && refusal->count < MOST_REFUSALS; i++)
+    for (size_t i = 0; i < job->spec.step_count && (!refusal || refusal->count < MOST_REFUSALS); i++)
         admit_step(model, &job->steps[i], refusal);
-    if (refusal->count == 0)
+    if (refusal && refusal->count == 0)
         admit_beside_services(model, job, refusal);
 }

@@ -3,5 +3,6 @@
 
 #include "runtime/model/model.h"
 
-/* Works out what each step's indices want, and adds to `refusal` each that no node could ever give. */
+/* Works out what each step's indices want, and adds to `refusal`, unless it is NULL, each that the nodes and
+ * pools could never give. */
 void admit_job(struct model *model, struct job *job, struct strings *refusal);

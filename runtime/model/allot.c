@@ -1,101 +1,179 @@
 #include "runtime/model/allot.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
-/* A step on one node, as a problem for placement. */
+/* A step's share of one node, as a problem for placement. */
 struct setting {
     struct place_request request;
     struct place_host host;
-    struct cohort *cohorts;
+    struct cohort cohort;
     struct problem problem;
 };
 
+bool allot_is_given(const struct step *step)
+{
+    return step->spec->layout.size > 0;
+}
+
+bool allot_is_particular(const struct step *step)
+{
+    return !allot_is_given(step) && step->spec->placement.map_level != LEVEL_NODE;
+}
+
+struct amounts allot_amounts(const struct step *step, struct share share)
+{
+    if (allot_is_given(step))
+        return share.node->offered;
+    struct amounts amounts = {{0}};
+    amounts_add(&amounts, &step->per_task, share.tasks);
+    return amounts;
+}
+
+int allot_room(const struct step *step, const struct amounts *amounts)
+{
+    int64_t room = step->width;
+    for (int i = 0; i < RESOURCE_COUNT; i++)
+        if (step->per_task.of[i] > 0)
+            room = MIN(room, amounts->of[i] / step->per_task.of[i]);
+    return (int)room;
+}
+
 /* `members` has a set for each resource, or is NULL for all that the node offers. */
-static void setting_init(struct setting *setting, const struct step *step, const struct node *node,
+static struct place_host host_of(const struct node *node, const struct idset *members)
+{
+    return (struct place_host){.name = node->facts.host,
+                               .machine = node->facts.machine,
+                               .cores = members ? &members[RESOURCE_CORES] : NULL,
+                               .gpus = members ? &members[RESOURCE_GPUS] : NULL};
+}
+
+/* For one task that has as much as `times` of the step's. */
+static struct place_request request_of(const struct step *step, int times)
+{
+    struct place_request request = step->spec->placement;
+    request.cpus_per_task = (int)step->per_task.of[RESOURCE_CORES] * times;
+    request.gpus_per_task *= times;
+    return request;
+}
+
+static void setting_init(struct setting *setting, const struct step *step, struct share share,
                          const struct idset *members)
 {
-    const struct step_spec *spec = step->spec;
-    setting->request = spec->placement;
-    setting->request.cpus_per_task = spec->cores;
-    setting->host =
-        (struct place_host){node->host, node->machine, spec->slots, members ? &members[RESOURCE_CORES] : NULL,
-                            members ? &members[RESOURCE_GPUS] : NULL};
-    setting->cohorts = xcalloc(spec->program_count, sizeof *setting->cohorts);
-    for (size_t i = 0; i < spec->program_count; i++)
-        setting->cohorts[i].tasks = spec->programs[i].tasks;
-    setting->problem =
-        (struct problem){&setting->request, &setting->host, 1, setting->cohorts, spec->program_count};
+    bool is_batch = step->spec->is_batch;
+    setting->request = request_of(step, is_batch ? share.tasks : 1);
+    setting->host = host_of(share.node, members);
+    setting->cohort = (struct cohort){.tasks = is_batch ? 1 : share.tasks};
+    setting->problem = (struct problem){&setting->request, &setting->host, 1, &setting->cohort, 1};
 }
 
-static int place_on(const struct step *step, const struct node *node, const struct idset *members,
-                    struct layout *layout, struct error *error)
+static int place_share(const struct step *step, struct share share, const struct idset *members,
+                       struct layout *layout, struct error *error)
 {
     struct setting setting;
-    setting_init(&setting, step, node, members);
-    int result = place(&setting.problem, layout, NULL, error);
-    free(setting.cohorts);
-    return result;
+    setting_init(&setting, step, share, members);
+    return place(&setting.problem, layout, NULL, error);
 }
 
-static int choose(const struct step *step, const struct node *node, const struct idset *members,
+static int choose(const struct step *step, struct share share, const struct idset *members,
                   struct idset chosen[RESOURCE_COUNT], struct error *error)
 {
     struct setting setting;
-    setting_init(&setting, step, node, members);
-    int result = place_choose(&setting.problem, &chosen[RESOURCE_CORES], &chosen[RESOURCE_GPUS], error);
-    free(setting.cohorts);
-    return result;
+    setting_init(&setting, step, share, members);
+    return place_choose(&setting.problem, &chosen[RESOURCE_CORES], &chosen[RESOURCE_GPUS], error);
 }
 
-static bool can_choose(const struct step *step, const struct node *node, const struct idset *members,
+static bool can_choose(const struct step *step, struct share share, const struct idset *members,
                        struct error *error)
 {
     struct idset chosen[RESOURCE_COUNT] = {0};
-    int result = choose(step, node, members, chosen, error);
+    int result = choose(step, share, members, chosen, error);
     members_clear(chosen);
     return result == 0;
 }
 
-/* A direct launch holds its whole node, so it has no choice to make. */
-bool allot_is_particular(const struct step *step)
-{
-    return !step->job->spec.direct && step->spec->placement.map_level != LEVEL_NODE;
-}
-
-int allot_try_idle(const struct step *step, const struct node *node, struct error *error)
+int allot_try_idle(struct step *step, struct share share, struct error *error)
 {
     const struct place_request *request = &step->spec->placement;
-    bool reserves = !step->job->spec.direct;
-    if (reserves && request->mapping == MAP_DEFAULT && request->binding == BIND_DEFAULT)
-        return step_spec_tasks(step->spec);
-    if (reserves && !can_choose(step, node, NULL, error))
-        return -1;
+    if (request->cpu_list || request->rank_file || request->pins)
+        return error_set(error, "a list of CPUs or a rank file needs whole nodes, and these are shared: "
+                                "leave it out");
+    if ((request->mapping == MAP_DEFAULT && request->binding == BIND_DEFAULT) ||
+        (step->suited_build == share.node->build && step->suited_tasks == share.tasks))
+        return 0;
     struct layout layout = {0};
-    int tasks = place_on(step, node, NULL, &layout, error) < 0 ? -1 : (int)layout.size;
+    if (!can_choose(step, share, NULL, error) || place_share(step, share, NULL, &layout, error) < 0)
+        return -1;
     layout_clear(&layout);
-    return tasks;
+    step->suited_build = share.node->build;
+    step->suited_tasks = share.tasks;
+    return 0;
 }
 
-bool allot_fits(const struct step *step, const struct node *node)
+bool allot_fits(const struct step *step, struct share share)
 {
     struct error ignored;
-    return amounts_cover(&node->free, &step->wanted) &&
-           (!allot_is_particular(step) || can_choose(step, node, node->free_members, &ignored));
+    return !allot_is_particular(step) || can_choose(step, share, share.node->free_members, &ignored);
 }
 
-void allot_refine(const struct step *step, struct grant *grant)
+void allot_propose(const struct step *step, struct share share, struct grant *grant)
 {
-    if (step->job->spec.direct || !(allot_is_particular(step) || step->spec->placement.gpus_per_task))
+    grant->node = share.node;
+    grant->amounts = allot_amounts(step, share);
+    grant->serves = step->spec->service;
+    struct error ignored;
+    if ((allot_is_particular(step) || step->per_task.of[RESOURCE_GPUS]) &&
+        choose(step, share, share.node->free_members, grant->members, &ignored) < 0)
+        members_clear(grant->members);
+}
+
+static void place_batch(const struct step *step, const struct part *parts, size_t count,
+                        struct layout *layout)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct error ignored;
+        struct layout own = {0};
+        struct share share = {parts[i].grant.node, parts[i].tasks};
+        if (place_share(step, share, parts[i].grant.members, &own, &ignored) < 0)
+            continue;
+        own.tasks->node = (int)i;
+        *ARRAY_PUSH(layout->tasks, layout->size) = *own.tasks;
+        layout->oversubscribed |= own.oversubscribed;
+        layout->gpu_naming = layout->tasks->gpu_naming;
+        free(own.tasks);
+    }
+    layout->node_count = (int)count;
+}
+
+static void place_world(const struct step *step, const struct part *parts, size_t count,
+                        struct layout *layout)
+{
+    const struct step_spec *spec = step->spec;
+    struct place_host *hosts = xcalloc(count, sizeof *hosts);
+    for (size_t i = 0; i < count; i++) {
+        hosts[i] = host_of(parts[i].grant.node, parts[i].grant.members);
+        hosts[i].slots = (struct slots){parts[i].tasks, .exact = true};
+    }
+    struct cohort *cohorts = xcalloc(spec->program_count, sizeof *cohorts);
+    for (size_t i = 0; i < spec->program_count; i++)
+        cohorts[i].tasks = spec->programs[i].tasks;
+    struct place_request request = request_of(step, 1);
+    struct error ignored;
+    place(&(struct problem){&request, hosts, count, cohorts, spec->program_count}, layout, NULL, &ignored);
+    free(cohorts);
+    free(hosts);
+}
+
+/* The choice of the nodes and of the grants has shown that placement succeeds. */
+void allot_place(const struct step *step, const struct part *parts, size_t count, struct layout *layout)
+{
+    if (allot_is_given(step)) {
+        layout_copy(layout, &step->spec->layout);
         return;
-    struct error ignored;
-    grant_return_members(grant);
-    choose(step, grant->node, grant->node->free_members, grant->members, &ignored);
-    grant_claim_members(grant);
-}
-
-/* Admission and the choice of the grant have shown that this succeeds. */
-void step_place(const struct step *step, const struct grant *grant, struct layout *layout)
-{
-    struct error ignored;
-    place_on(step, grant->node, grant->members, layout, &ignored);
+    }
+    (step->spec->is_batch ? place_batch : place_world)(step, parts, count, layout);
+    layout->nodes = count > 1 ? xcalloc(count, sizeof *layout->nodes) : NULL;
+    for (size_t i = 0; layout->nodes && i < count; i++)
+        layout->nodes[i] =
+            (struct placed_node){parts[i].grant.node->id, xstrdup(parts[i].grant.node->facts.host)};
 }

@@ -1,14 +1,23 @@
-/* Inside the model: a step's placement on a node, and the choice of the cores and GPUs that it needs. */
+/* Inside the model: a share of a step on one node, and the choice of the cores and GPUs that it needs. */
 #pragma once
 
 #include "runtime/model/model.h"
 
+/* Whether it has placed its own tasks, and holds the whole of each of their nodes. */
+bool allot_is_given(const struct step *step);
 /* Whether only some choices of cores will do, so that having enough free is not enough. */
 bool allot_is_particular(const struct step *step);
 
-/* How many tasks an index has on the idle node, or -1 if it can never be placed there. */
-int allot_try_idle(const struct step *step, const struct node *node, struct error *error);
-/* Whether an index can be placed on what the node has free. */
-bool allot_fits(const struct step *step, const struct node *node);
-/* Exchanges the members of a fresh grant, which the ledger picks by count, for those that suit the step. */
-void allot_refine(const struct step *step, struct grant *grant);
+struct amounts allot_amounts(const struct step *step, struct share share);
+/* For how many of the step's tasks these amounts would do, up to all of them. */
+int allot_room(const struct step *step, const struct amounts *amounts);
+
+/* For these two the amounts are known to suffice. Whether the share can be placed on the idle node: */
+int allot_try_idle(struct step *step, struct share share, struct error *error);
+/* And then whether it can be placed on what the node has free. */
+bool allot_fits(const struct step *step, struct share share);
+
+/* Fills a zeroed grant, which has yet to be taken, for a share that fits. */
+void allot_propose(const struct step *step, struct share share, struct grant *grant);
+/* Fills a zeroed layout with where the tasks of an index that has these parts run. */
+void allot_place(const struct step *step, const struct part *parts, size_t count, struct layout *layout);

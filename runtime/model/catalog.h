@@ -22,6 +22,9 @@ struct catalog {
 /* Every change to a node's amounts, state or reachability calls for this. */
 void catalog_file(struct node *node);
 
+/* How many nodes are up. Adds what they offer to `offered`, unless that is NULL. */
+int64_t catalog_count(const struct catalog *catalog, struct amounts *offered);
+
 const char *bin_group(const struct bin *bin);
 /* The first bin of the next group, or NULL. */
 const struct bin *bin_after_group(const struct bin *bin);

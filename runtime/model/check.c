@@ -4,18 +4,19 @@
 #include <string.h>
 #include <utlist.h>
 
+#include "runtime/model/allot.h"
+#include "runtime/model/queue.h"
+#include "runtime/model/search.h"
 #include "runtime/model/step.h"
 
-static const char *check_members(const struct model *model, const struct node *node, enum resource resource)
+static const char *check_members(const struct node *node, enum resource resource)
 {
     struct idset all = {0};
     idset_copy(&all, &node->free_members[resource]);
     uint64_t listed = idset_count(&all);
     bool counts_agree = listed == (uint64_t)node->free.of[resource];
-    for (const struct attempt *attempt = model->attempts; attempt; attempt = attempt->hh.next) {
-        const struct grant *grant = &attempt->grant;
-        if (grant->node != node)
-            continue;
+    for (const struct part *part = node->parts; part; part = part->next) {
+        const struct grant *grant = &part->grant;
         idset_unite(&all, &grant->members[resource]);
         listed += idset_count(&grant->members[resource]);
         counts_agree &= idset_count(&grant->members[resource]) == (uint64_t)grant->amounts.of[resource];
@@ -27,28 +28,112 @@ static const char *check_members(const struct model *model, const struct node *n
     return counts_agree ? NULL : "an amount differs from its number of cores or GPUs";
 }
 
-static const char *check_node(const struct model *model, const struct node *node)
+static bool are_equal(struct amounts a, struct amounts b)
+{
+    return amounts_cover(&a, &b) && amounts_cover(&b, &a);
+}
+
+static const char *check_filings(const struct node *node)
+{
+    for (enum view view = 0; view < VIEW_COUNT; view++) {
+        const struct bin *bin = node->filings[view].bin;
+        struct amounts amounts = node_amounts(node, view);
+        bool belongs = node->state == NODE_UP && amounts.of[RESOURCE_CORES] > 0 &&
+                       (view != VIEW_FREE || node->is_reachable);
+        if (belongs != (bin != NULL) ||
+            (bin && (!are_equal(bin->amounts, amounts) || strcmp(bin_group(bin), node->facts.group) != 0)))
+            return "a node is in the wrong bin";
+    }
+    if (!node->is_retired && (node->prev != NULL) != (node->state == NODE_DRAINING && !node->parts))
+        return "a node is dismissed too early, or never";
+    return node->is_retired && node->references == 0 ? "a retired node is kept for nothing" : NULL;
+}
+
+static const char *check_node(const struct node *node)
 {
     struct amounts total = node->free;
-    for (const struct attempt *attempt = model->attempts; attempt; attempt = attempt->hh.next)
-        if (attempt->grant.node == node)
-            amounts_add(&total, &attempt->grant.amounts, 1);
+    struct amounts overtaken = {{0}};
+    struct amounts serving = {{0}};
+    for (const struct part *part = node->parts; part; part = part->next) {
+        if (part->ended || part->grant.node != node ||
+            (part->lost_prev != NULL) != (node->state == NODE_LOST))
+            return "a node has a part that has ended, is another's, or is abandoned wrongly";
+        amounts_add(&total, &part->grant.amounts, 1);
+        amounts_add(&overtaken, &part->grant.amounts, part->attempt->overtook);
+        amounts_add(&serving, &part->grant.amounts, part->attempt->step->spec->service);
+    }
     if (!amounts_cover(&node->free, &(struct amounts){{0}}))
         return "a resource is overdrawn";
-    if (memcmp(&total, &node->offered, sizeof total) != 0)
+    if (!are_equal(total, node->offered) || !are_equal(overtaken, node->overtaken) ||
+        !are_equal(serving, node->serving))
         return "grants and free resources do not add up to the offer";
-    const char *broken = NULL;
+    const char *broken = check_filings(node);
     for (enum resource resource = 0; resource < NUMBERED_RESOURCES && !broken; resource++)
-        broken = check_members(model, node, resource);
+        broken = check_members(node, resource);
     return broken;
 }
 
 static const char *check_pool(const struct model *model, const struct pool *pool)
 {
     int64_t held = 0;
+    int64_t withheld = 0;
     for (const struct attempt *attempt = model->attempts; attempt; attempt = attempt->hh.next)
         held += claims_on(attempt->step->claims, attempt->step->claim_count, pool);
-    return pool->free < 0 || pool->free + held != pool->total ? "a licence is lost or overdrawn" : NULL;
+    for (const struct lien *lien = model->liens; lien; lien = lien->next)
+        withheld += claims_on(lien->claims, lien->claim_count, pool);
+    if (pool->free < 0 && !pool->was_lowered)
+        return "a licence is overdrawn";
+    return withheld != pool->withheld || pool->free + held + withheld != pool->total ? "a licence is lost"
+                                                                                     : NULL;
+}
+
+static const char *check_lien(const struct model *model, const struct lien *lien)
+{
+    for (int64_t id = IDSET_NONE; (id = idset_next(&lien->nodes, id)) != IDSET_NONE;) {
+        const struct node *node = model_node(model, id);
+        if (!node || node->state != NODE_LOST || node->is_cleared)
+            return "licences are withheld for a node that cannot be using them";
+    }
+    return idset_is_empty(&lien->nodes) ? "licences are withheld for no node" : NULL;
+}
+
+static const char *check_shape(const struct attempt *attempt)
+{
+    const struct step_spec *spec = attempt->step->spec;
+    const struct part *first = attempt->parts;
+    int tasks = 0;
+    for (size_t i = 0; i < attempt->part_count; i++) {
+        const struct part *part = &attempt->parts[i];
+        const char *group = part->grant.node->facts.group;
+        tasks += part->tasks;
+        if (attempt_part(attempt, part->grant.node) != (int)i)
+            return "an attempt has two parts on one node";
+        if (allot_is_given(attempt->step))
+            continue;
+        if ((spec->group && strcmp(group, spec->group) != 0) ||
+            (!spec->spans_groups && strcmp(group, first->grant.node->facts.group) != 0))
+            return "an attempt strays from its group";
+        if (spec->tasks_per_node ? i + 1 < attempt->part_count && part->tasks != spec->tasks_per_node
+                                 : spec->nodes && (attempt->part_count != (size_t)spec->nodes ||
+                                                   first->tasks - part->tasks > 1))
+            return "an attempt has the wrong shape";
+    }
+    return tasks == attempt->step->width ? NULL : "an attempt's parts do not add up to its tasks";
+}
+
+static const char *check_attempt(const struct attempt *attempt)
+{
+    size_t open = 0;
+    int live = 0;
+    for (size_t i = 0; i < attempt->part_count; i++) {
+        open += !attempt->parts[i].ended;
+        live += attempt->parts[i].live_tasks;
+        if (attempt->parts[i].was_cut_off && !attempt->kill_signal)
+            return "an attempt goes on without one of its nodes";
+    }
+    if (open == 0 || open != attempt->open_parts || live != attempt->live_tasks)
+        return "an attempt's counts are wrong";
+    return check_shape(attempt);
 }
 
 static bool need_was_met(const struct step *needed, enum need_kind kind, int64_t index)
@@ -56,7 +141,7 @@ static bool need_was_met(const struct step *needed, enum need_kind kind, int64_t
     if (kind == NEED_EACH)
         return step_index_is(needed, index, STATE_DONE);
     if (kind == NEED_READY)
-        return needed->port != 0;
+        return needed->was_ready;
     return needed->ended &&
            (kind == NEED_ALWAYS || (step_state(needed) == STATE_DONE) == (kind == NEED_SUCCESS));
 }
@@ -98,19 +183,64 @@ static const char *check_job(const struct job *job)
     }
     if (memcmp(&progress, &job->progress, sizeof progress) != 0)
         return "a job's counts are wrong";
+    if ((job->prev != NULL) != (job->open_steps == 0) || (job->queue_prev != NULL) != (job->queue != NULL))
+        return "a job is in the wrong lists";
     if (progress.indices[STATE_FAILED] && job->exit_code == 0)
         return "a job with a failed index would exit 0";
     return NULL;
 }
 
-const char *model_check(const struct model *model)
+/* Works out afresh whether it is possible, which the model does only when it thinks that this may have
+ * changed. */
+static bool is_possible(const struct step *step)
+{
+    struct step copy = *step;
+    copy.epoch = 0;
+    search_assess(&copy);
+    return copy.is_possible;
+}
+
+static const char *check_queues(const struct model *model)
+{
+    for (const struct job *job = model->queue; job; job = job->queue_next)
+        if (!job->queue || !job->turn || (job->queue_next && job->queue_next->turn <= job->turn))
+            return "the jobs are queued out of order";
+    for (const struct step *step = queue_first(model); step; step = queue_next(step))
+        if (!step_has_startable(model, step) || !is_possible(step))
+            return "a step is queued that cannot start";
+    for (const struct step *step = model->stranded; step; step = step->stranded_next)
+        if (is_possible(step))
+            return "a step is stranded that could start";
+    for (const struct step *step = model->delayed; step; step = step->delayed_next)
+        if (step->due_ms != step->retries->due_ms ||
+            (step->delayed_next && step->delayed_next->due_ms < step->due_ms))
+            return "the retries are out of order";
+    return NULL;
+}
+
+static const char *check_nodes(const struct model *model)
 {
     const char *broken = NULL;
-    for (const struct node *node = model->nodes; node && !broken; node = node->next)
-        broken = check_node(model, node);
+    int64_t unreachable = 0;
+    for (const struct node *node = model->nodes; node && !broken; node = node->hh.next) {
+        broken = check_node(node);
+        unreachable += node->state == NODE_UP && !node->is_reachable;
+    }
+    for (const struct node *node = model->retired; node && !broken; node = node->next)
+        broken = check_node(node);
+    return broken || unreachable == model->unreachable ? broken : "the count of unreachable nodes is wrong";
+}
+
+const char *model_check(const struct model *model)
+{
+    const char *broken = check_nodes(model);
     for (const struct pool *pool = model->pools; pool && !broken; pool = pool->next)
         broken = check_pool(model, pool);
-    for (const struct job *job = model->jobs; job && !broken; job = job->next)
+    for (const struct lien *lien = model->liens; lien && !broken; lien = lien->next)
+        broken = check_lien(model, lien);
+    for (const struct attempt *attempt = model->attempts; attempt && !broken; attempt = attempt->hh.next)
+        broken = check_attempt(attempt);
+    for (const struct job *job = model->jobs; job && !broken; job = job->hh.next)
         broken = check_job(job);
-    return broken;
+    return broken ? broken : check_queues(model);
 }

@@ -4,107 +4,168 @@
 #include "runtime/model/attempt.h"
 #include "runtime/model/failure.h"
 #include "runtime/model/needs.h"
+#include "runtime/model/nodes.h"
 #include "runtime/model/step.h"
 #include "runtime/model/stop.h"
 
-/* A rank that has gone is missed if it never finalized, or if the others have joined once more than it did.
- */
-static void miss_if_awaited(struct model *model, struct attempt *attempt, int rank)
+/* The members of the first world, or those that were spawned on one node. */
+struct roll {
+    struct member *members;
+    int count;
+    int first_number;
+};
+
+static int layout_size(const struct attempt *attempt)
 {
-    const struct member *member = &attempt->members[rank];
-    if (attempt->member_count > 1 && member->exited &&
-        (member->inside || member->joins < member->joins_awaited))
-        attempt_fail(model, attempt,
-                     &(struct fault){.cause = CAUSE_LEFT, .rank = rank, .code = member->inside});
+    return attempt->step->spec->is_batch ? (int)attempt->part_count : attempt->step->tasks;
 }
 
-static void on_joined(struct model *model, struct attempt *attempt, struct member *member)
+/* The one that has the task which this part's node calls `number`, if any does. */
+static struct roll roll_of(const struct part *part, int number)
+{
+    const struct attempt *attempt = part->attempt;
+    if (number < layout_size(attempt))
+        return (struct roll){attempt->members, attempt->step->tasks, 0};
+    return (struct roll){part->spawned, (int)part->spawned_count, layout_size(attempt)};
+}
+
+/* A rank that has gone is missed if it never finalized, or if the others have joined once more than it did.
+ */
+static void miss_if_awaited(struct model *model, struct attempt *attempt, const struct member *member,
+                            int number)
+{
+    if ((attempt->step->tasks > 1 || attempt->has_spawned) && member->exited &&
+        (member->inside || member->joins < member->joins_awaited))
+        attempt_fail(model, &attempt->parts[member->part],
+                     &(struct fault){.cause = CAUSE_LEFT, .rank = number, .code = member->inside});
+}
+
+static void on_joined(struct model *model, struct attempt *attempt, struct roll roll, struct member *member)
 {
     member->inside = true;
     if (++member->joins <= member->joins_awaited)
         return;
-    const struct member *members = attempt->members;
-    for (int rank = member->world; rank < attempt->member_count && members[rank].world == member->world;
-         rank++) {
-        attempt->members[rank].joins_awaited = member->joins;
-        miss_if_awaited(model, attempt, rank);
+    for (int i = member->world; i < roll.count && roll.members[i].world == member->world; i++) {
+        roll.members[i].joins_awaited = member->joins;
+        miss_if_awaited(model, attempt, &roll.members[i], roll.first_number + i);
     }
 }
 
 /* The spawner waits until every one of them has joined. */
-static void on_spawned(struct attempt *attempt, int tasks)
+static void on_spawned(struct part *part, int tasks)
 {
-    int first = attempt->member_count;
-    if (tasks < 1 || tasks > MOST_TASKS - first)
+    int first = (int)part->spawned_count;
+    if (tasks < 1 || tasks > MOST_TASKS - layout_size(part->attempt) - first)
         return;
-    attempt->member_count += tasks;
-    attempt->members =
-        xreallocarray(attempt->members, (size_t)attempt->member_count, sizeof *attempt->members);
-    for (int rank = first; rank < attempt->member_count; rank++)
-        attempt->members[rank] = (struct member){.world = first, .joins_awaited = 1};
+    for (int i = 0; i < tasks; i++)
+        *ARRAY_PUSH(part->spawned, part->spawned_count) = (struct member){.world = first, .joins_awaited = 1};
+    part->live_tasks += tasks;
+    part->attempt->live_tasks += tasks;
+    part->attempt->has_spawned = true;
 }
 
-static void on_task_ended(struct model *model, struct attempt *attempt, const struct fault *fault)
+static void on_task_ended(struct model *model, struct part *part, struct member *member,
+                          const struct fault *fault)
 {
-    attempt->members[fault->rank].exited = true;
+    struct attempt *attempt = part->attempt;
+    if (member->exited || part->live_tasks == 0)
+        return;
+    member->exited = true;
+    member->part = (int)(part - attempt->parts);
+    part->live_tasks--;
+    attempt->live_tasks--;
     const struct step *step = attempt->step;
     bool succeeded = fault->cause == CAUSE_EXIT &&
                      (fault->code == 0 || idset_contains(&step->spec->success_codes, fault->code));
     if (!succeeded)
-        attempt_fail(model, attempt, fault);
-    miss_if_awaited(model, attempt, fault->rank);
-    if (step->spec->service && !step->is_ready && attempt_live_tasks(attempt) == 0)
-        attempt_fail(model, attempt, &(struct fault){.cause = CAUSE_UNREADY, .rank = fault->rank});
+        attempt_fail(model, part, fault);
+    miss_if_awaited(model, attempt, member, fault->rank);
+    if (step->spec->service && !step->is_ready && attempt->live_tasks == 0)
+        attempt_fail(model, part, &(struct fault){.cause = CAUSE_UNREADY, .rank = fault->rank});
+    attempt_review_batch(model, attempt);
 }
 
 static void on_ready(struct model *model, struct attempt *attempt, int port)
 {
-    if (!attempt->step->spec->service || attempt->kill_signal)
+    struct step *step = attempt->step;
+    const struct node *home = attempt->parts->grant.node;
+    if (!step->spec->service || attempt->kill_signal)
         return;
-    attempt->step->port = port;
-    needs_set_ready(model, attempt->step, true);
+    step->was_ready = true;
+    step->port = port;
+    step->home_id = home->id;
+    free(step->address);
+    step->address = home->facts.address ? xstrdup(home->facts.address) : NULL;
+    needs_set_ready(model, step, true);
 }
 
 static void on_tick(struct model *model, int64_t now_ms)
 {
     model->now_ms = now_ms;
-    for (struct step *step = model->delayed; step; step = step->delayed_next)
-        if (step->retries->due_ms <= now_ms)
-            step_touch(model, step);
+    for (struct step *step = model->delayed; step && step->due_ms <= now_ms; step = step->delayed_next)
+        step_touch(model, step);
 }
 
-static void apply_to_attempt(struct model *model, struct attempt *attempt, const struct model_event *event)
+static void apply_to_member(struct model *model, struct part *part, const struct model_event *event)
 {
-    int rank = event->fault.rank;
+    int number = event->fault.rank;
+    struct roll roll = roll_of(part, number);
+    if (number < 0 || number - roll.first_number >= roll.count)
+        return;
+    struct member *member = &roll.members[number - roll.first_number];
+    if (event->kind == EVENT_TASK_ENDED)
+        on_task_ended(model, part, member, &event->fault);
+    else if (event->kind == EVENT_JOINED)
+        on_joined(model, part->attempt, roll, member);
+    else
+        member->inside = false;
+}
+
+static void apply_to_attempt(struct model *model, const struct model_event *event)
+{
+    struct attempt *attempt = model_attempt(model, event->serial);
+    int position = attempt ? attempt_part(attempt, event->node) : -1;
+    if (position < 0 || attempt->parts[position].ended)
+        return;
+    struct part *part = &attempt->parts[position];
     if (event->kind == EVENT_ATTEMPT_ENDED)
-        attempt_end(model, attempt);
+        part_end(model, part);
+    else if (event->node->state == NODE_LOST)
+        return;
     else if (event->kind == EVENT_FAULT)
-        attempt_fail(model, attempt, &event->fault);
+        attempt_fail(model, part, &event->fault);
     else if (event->kind == EVENT_SPAWNED)
-        on_spawned(attempt, event->tasks);
+        on_spawned(part, event->tasks);
     else if (event->kind == EVENT_READY)
         on_ready(model, attempt, event->port);
-    else if (rank < 0 || rank >= attempt->member_count)
-        return;
-    else if (event->kind == EVENT_TASK_ENDED)
-        on_task_ended(model, attempt, &event->fault);
-    else if (event->kind == EVENT_JOINED)
-        on_joined(model, attempt, &attempt->members[rank]);
     else
-        attempt->members[rank].inside = false;
+        apply_to_member(model, part, event);
+}
+
+static void apply_to_job(struct model *model, const struct model_event *event)
+{
+    struct job *job = model_job(model, event->job);
+    if (job && event->kind == EVENT_STOP_JOB)
+        stop_for_signal(model, job, event->signal);
+    else if (job)
+        stop_for_cancel(model, job, event->step, event->indices);
 }
 
 void model_apply(struct model *model, const struct model_event *event)
 {
-    struct job *job = model_job(model, event->job);
-    struct attempt *attempt = model_attempt(model, event->serial);
     if (event->kind == EVENT_TICK)
         on_tick(model, event->now_ms);
-    else if (event->kind == EVENT_STOP_JOB && job)
-        stop_for_signal(model, job, event->signal);
-    else if (event->kind == EVENT_CANCEL && job)
-        stop_for_cancel(model, job, event->step, event->indices);
-    else if (attempt)
-        apply_to_attempt(model, attempt, event);
+    else if (event->kind == EVENT_STOP_JOB || event->kind == EVENT_CANCEL)
+        apply_to_job(model, event);
+    else if (!event->node)
+        return;
+    else if (event->kind == EVENT_NODE_LOST)
+        nodes_lose(model, event->node);
+    else if (event->kind == EVENT_NODE_CLEARED)
+        nodes_clear(model, event->node);
+    else if (event->kind == EVENT_NODE_DRAIN)
+        nodes_drain(model, event->node);
+    else
+        apply_to_attempt(model, event);
     model_settle(model);
 }

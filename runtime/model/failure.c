@@ -17,15 +17,16 @@ static char *target_of(const struct attempt *attempt)
     return spec->indexed ? xasprintf("%s/%" PRId64, spec->name, attempt->index) : xstrdup(spec->name);
 }
 
-static char *describe(const struct attempt *attempt, const struct fault *fault)
+static char *describe(const struct part *part, const struct fault *fault)
 {
+    const struct attempt *attempt = part->attempt;
     const struct step *step = attempt->step;
     struct buffer text = {0};
     char *target = target_of(attempt);
     buffer_printf(&text, "%s failed: %s", target, fault->rank >= step->tasks ? "spawned " : "");
     free(target);
-    fault_describe(fault, attempt->grant.node->host, &text);
-    if (step->spec->retries > 0)
+    fault_describe(fault, part->grant.node->facts.host, &text);
+    if (step->spec->retries > 0 && !attempt->retry_is_free)
         buffer_printf(&text, " (attempt %d of %" PRId64 ")", attempt->number,
                       (int64_t)attempt->number - attempt->earlier_tries + step->spec->retries);
     return buffer_take(&text);
@@ -101,25 +102,35 @@ static void count_failure(struct model *model, struct step *step)
     free(origin);
 }
 
-void attempt_fail(struct model *model, struct attempt *attempt, const struct fault *fault)
+static void decide_outcome(struct attempt *attempt, enum cause cause)
 {
+    const struct step_spec *spec = attempt->step->spec;
+    bool is_loss = cause == CAUSE_NODE_LOST;
+    bool may_retry =
+        is_loss ? spec->retries_node_loss : !idset_contains(&spec->no_retry_codes, attempt->exit_code);
+    attempt->retry_is_free = may_retry && is_loss && attempt->earlier_losses < MOST_NODE_LOSSES;
+    bool retries = attempt->retry_is_free || (may_retry && attempt->earlier_tries < spec->retries);
+    attempt->outcome = retries ? STATE_WAITING : STATE_FAILED;
+}
+
+void attempt_fail(struct model *model, const struct part *part, const struct fault *fault)
+{
+    struct attempt *attempt = part->attempt;
     if (attempt->kill_signal)
         return;
     struct step *step = attempt->step;
     bool is_first = !attempt->failure;
     if (is_first) {
-        attempt->failure = describe(attempt, fault);
         attempt->exit_code = fault_exit_status(fault);
-        bool retries = attempt->earlier_tries < step->spec->retries &&
-                       !idset_contains(&step->spec->no_retry_codes, attempt->exit_code);
-        attempt->outcome = retries ? STATE_WAITING : STATE_FAILED;
+        decide_outcome(attempt, fault->cause);
+        attempt->failure = describe(part, fault);
     }
     if (step->spec->service)
         needs_set_ready(model, step, false);
     int tasks = 0;
     if (step->spec->on_failure != ACTION_IGNORE || fault_ends_world(fault) ||
         attempt->outcome == STATE_WAITING || step->spec->service) {
-        tasks = attempt_live_tasks(attempt);
+        tasks = attempt->live_tasks;
         tasks -= fault->cause == CAUSE_ABORT && tasks > 0;
         attempt_stop(model, attempt, SIGTERM, attempt->outcome);
     }

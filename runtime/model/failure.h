@@ -3,8 +3,8 @@
 
 #include "runtime/model/model.h"
 
-/* Nothing that happens to an attempt counts once it is being ended. */
-void attempt_fail(struct model *model, struct attempt *attempt, const struct fault *fault);
+/* For a fault in one of its parts. Nothing that happens to an attempt counts once it is being ended. */
+void attempt_fail(struct model *model, const struct part *part, const struct fault *fault);
 
 /* Fails all of a step's waiting indices, for a reason that lies with none of its tasks. */
 void step_fail(struct model *model, struct step *step, const char *why);

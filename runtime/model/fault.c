@@ -12,6 +12,7 @@ int fault_exit_status(const struct fault *fault)
         return fault->code & 0xff ? fault->code & 0xff : 1;
     case CAUSE_LEFT:
     case CAUSE_UNREADY:
+    case CAUSE_NODE_LOST:
         return 1;
     case CAUSE_TIMEOUT:
         return 124;
@@ -50,6 +51,12 @@ void fault_describe(const struct fault *fault, const char *host, struct buffer *
         break;
     case CAUSE_UNREADY:
         buffer_append_text(out, "exited before the service was ready");
+        break;
+    case CAUSE_NODE_LOST:
+        if (fault->detail)
+            buffer_printf(out, "node %s (%s) was lost", fault->detail, host);
+        else
+            buffer_printf(out, "its node on %s was lost", host);
         break;
     default:
         buffer_printf(out, "%s on %s", fault->detail, host);

@@ -14,7 +14,7 @@ enum cause {
     CAUSE_UNREADY,    /* a service exited before it was ready */
     CAUSE_TIMEOUT,    /* with detail */
     CAUSE_BROKEN,     /* Muster could not serve the attempt; with detail */
-    CAUSE_NODE_LOST,
+    CAUSE_NODE_LOST,  /* detail: the node's id, or NULL */
     CAUSE_COUNT
 };
 

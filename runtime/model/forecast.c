@@ -4,54 +4,57 @@
 #include <utlist.h>
 
 #include "runtime/model/allot.h"
+#include "runtime/model/search.h"
 
-static void take(struct grant *grant, struct node *node, const struct step *step)
-{
-    grant_take(grant, node, &step->wanted, false);
-    allot_refine(step, grant);
-}
+/* Grants that are taken to see what fits, and then given back. */
+struct trial {
+    struct part *parts;
+    size_t count;
+};
 
-/* Fills the node with the step's indices, and empties it again. */
-static int64_t count_by_trial(struct node *node, const struct step *step)
+static bool take_index(struct trial *trial, struct step *step)
 {
-    struct grant *grants = NULL;
-    size_t count = 0;
-    while (allot_fits(step, node))
-        take(ARRAY_PUSH(grants, count), node, step);
-    for (size_t i = 0; i < count; i++)
-        grant_release(&grants[i]);
-    free(grants);
-    return (int64_t)count;
-}
-
-static int64_t count_at_once(const struct model *model, const struct step *step)
-{
-    int64_t total = 0;
-    struct node *node;
-    DL_FOREACH (model->nodes, node) {
-        int64_t fitting = INT32_MAX;
-        for (int i = 0; i < RESOURCE_COUNT; i++)
-            if (step->wanted.of[i] > 0)
-                fitting = MIN(fitting, node->offered.of[i] / step->wanted.of[i]);
-        total += allot_is_particular(step) ? count_by_trial(node, step) : fitting;
+    struct choice *choice = &step->job->model->scratch->trial;
+    if (!search_nodes(&(struct search){step, VIEW_FREE, choice}))
+        return false;
+    for (size_t i = 0; i < choice->count; i++) {
+        struct part *part = ARRAY_PUSH(trial->parts, trial->count);
+        part->tasks = choice->shares[i].tasks;
+        allot_propose(step, choice->shares[i], &part->grant);
+        grant_take(&part->grant);
     }
+    return true;
+}
+
+static void trial_clear(struct trial *trial)
+{
+    for (size_t i = 0; i < trial->count; i++) {
+        grant_release(&trial->parts[i].grant);
+        members_clear(trial->parts[i].grant.members);
+    }
+    free(trial->parts);
+}
+
+/* How many might run together, if there were nodes enough. */
+static int64_t most_at_once(const struct step *step)
+{
+    int64_t most = step->spec->max_running ? step->spec->max_running : INT64_MAX;
     for (size_t i = 0; i < step->claim_count; i++)
         if (step->claims[i].count > 0)
-            total = MIN(total, step->claims[i].pool->total / step->claims[i].count);
-    if (step->spec->max_running)
-        total = MIN(total, step->spec->max_running);
-    return step->is_numbered ? MIN(total - 1, step->numbering.last_position) + 1 : total;
+            most = MIN(most, step->claims[i].pool->total / step->claims[i].count);
+    return step->is_numbered ? MIN(most - 1, step->numbering.last_position) + 1 : most;
 }
 
-static void place_first(const struct model *model, const struct step *step, struct layout *layout)
+static void foresee(struct step *step, struct step_forecast *forecast)
 {
-    struct node *node = model->nodes;
-    while (!allot_fits(step, node))
-        node = node->next;
-    struct grant grant;
-    take(&grant, node, step);
-    step_place(step, &grant, layout);
-    grant_release(&grant);
+    forecast->step = step;
+    search_assess(step);
+    struct trial trial = {0};
+    for (int64_t most = most_at_once(step);
+         step->is_possible && forecast->at_once < most && take_index(&trial, step);)
+        if (forecast->at_once++ == 0)
+            allot_place(step, trial.parts, trial.count, &forecast->layout);
+    trial_clear(&trial);
 }
 
 static void assign_stages(const struct job *job, struct step_forecast *forecast)
@@ -77,11 +80,8 @@ static int by_stage(const void *left, const void *right)
 struct step_forecast *forecast_create(const struct model *model, const struct job *job)
 {
     struct step_forecast *forecast = xcalloc(job->spec.step_count, sizeof *forecast);
-    for (size_t i = 0; i < job->spec.step_count; i++) {
-        forecast[i].step = &job->steps[i];
-        forecast[i].at_once = count_at_once(model, &job->steps[i]);
-        place_first(model, &job->steps[i], &forecast[i].layout);
-    }
+    for (size_t i = 0; i < job->spec.step_count && job->model == model; i++)
+        foresee(&job->steps[i], &forecast[i]);
     assign_stages(job, forecast);
     qsort(forecast, job->spec.step_count, sizeof *forecast, by_stage);
     return forecast;

@@ -5,12 +5,20 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-struct node *node_create(int64_t id, const char *host, const struct machine *machine)
+#include "runtime/model/catalog.h"
+#include "runtime/model/spec.h"
+
+struct node *node_create(struct node_facts *facts, struct catalog *catalog)
 {
     struct node *node = xcalloc(1, sizeof *node);
-    node->id = id;
-    node->host = xstrdup(host);
-    node->machine = machine;
+    const struct machine *machine = facts->machine;
+    node->id = facts->id;
+    node->facts = *facts;
+    *facts = (struct node_facts){0};
+    if (!node->facts.group)
+        node->facts.group = xstrdup(HOME_GROUP);
+    node->catalog = catalog;
+    node->build = machine_build(machine);
     node->offered.of[RESOURCE_CORES] = machine_core_count(machine);
     node->offered.of[RESOURCE_GPUS] = (int64_t)machine_gpus(machine)->count;
     node->offered.of[RESOURCE_MEMORY] = machine_memory_bytes(machine);
@@ -29,9 +37,21 @@ void members_clear(struct idset members[RESOURCE_COUNT])
 
 void node_destroy(struct node *node)
 {
+    node->state = NODE_LOST;
+    catalog_file(node);
     members_clear(node->free_members);
-    free(node->host);
+    node_facts_clear(&node->facts);
     free(node);
+}
+
+struct amounts node_amounts(const struct node *node, enum view view)
+{
+    struct amounts amounts = view == VIEW_FREE || view == VIEW_CLEARING ? node->free : node->offered;
+    if (view == VIEW_CLEARING)
+        amounts_add(&amounts, &node->overtaken, 1);
+    else if (view == VIEW_LASTING)
+        amounts_add(&amounts, &node->serving, -1);
+    return amounts;
 }
 
 struct quantity resource_format(enum resource resource, int64_t amount)
@@ -51,6 +71,12 @@ bool amounts_cover(const struct amounts *have, const struct amounts *wanted)
         if (wanted->of[i] > have->of[i])
             return false;
     return true;
+}
+
+void amounts_raise(struct amounts *amounts, const struct amounts *other)
+{
+    for (int i = 0; i < RESOURCE_COUNT; i++)
+        amounts->of[i] = MAX(amounts->of[i], other->of[i]);
 }
 
 void amounts_add(struct amounts *amounts, const struct amounts *other, int times)
@@ -83,34 +109,29 @@ static void pick_members(const struct idset *from, int64_t count, struct idset *
     }
 }
 
-void grant_claim_members(struct grant *grant)
+static void book(const struct grant *grant, int times)
 {
-    for (int i = 0; i < RESOURCE_COUNT; i++)
-        idset_subtract(&grant->node->free_members[i], &grant->members[i]);
+    struct node *node = grant->node;
+    amounts_add(&node->free, &grant->amounts, -times);
+    amounts_add(&node->overtaken, &grant->amounts, grant->overtook * times);
+    amounts_add(&node->serving, &grant->amounts, grant->serves * times);
+    catalog_file(node);
 }
 
-void grant_return_members(struct grant *grant)
+void grant_take(struct grant *grant)
 {
-    for (int i = 0; i < RESOURCE_COUNT; i++)
-        idset_unite(&grant->node->free_members[i], &grant->members[i]);
-    members_clear(grant->members);
-}
-
-void grant_take(struct grant *grant, struct node *node, const struct amounts *wanted, bool overtook)
-{
-    *grant = (struct grant){.node = node, .amounts = *wanted, .overtook = overtook};
-    amounts_add(&node->free, wanted, -1);
-    amounts_add(&node->overtaken, wanted, overtook);
-    for (int i = 0; i < NUMBERED_RESOURCES; i++)
-        if (wanted->of[i] > 0)
-            pick_members(&node->free_members[i], wanted->of[i], &grant->members[i]);
-    grant_claim_members(grant);
+    struct idset *free_members = grant->node->free_members;
+    for (int i = 0; i < NUMBERED_RESOURCES; i++) {
+        if (grant->amounts.of[i] > 0 && idset_is_empty(&grant->members[i]))
+            pick_members(&free_members[i], grant->amounts.of[i], &grant->members[i]);
+        idset_subtract(&free_members[i], &grant->members[i]);
+    }
+    book(grant, 1);
 }
 
 void grant_release(struct grant *grant)
 {
-    struct node *node = grant->node;
-    amounts_add(&node->free, &grant->amounts, 1);
-    amounts_add(&node->overtaken, &grant->amounts, -grant->overtook);
-    grant_return_members(grant);
+    for (int i = 0; i < NUMBERED_RESOURCES; i++)
+        idset_unite(&grant->node->free_members[i], &grant->members[i]);
+    book(grant, -1);
 }

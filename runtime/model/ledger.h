@@ -77,10 +77,14 @@ struct grant {
 struct node *node_create(struct node_facts *facts, struct catalog *catalog);
 void node_destroy(struct node *node);
 
+struct amounts node_amounts(const struct node *node, enum view view);
+
 /* "4 cores", "2G of memory". */
 struct quantity resource_format(enum resource resource, int64_t amount);
 
 bool amounts_cover(const struct amounts *have, const struct amounts *wanted);
+/* Raises each amount to at least the other's. */
+void amounts_raise(struct amounts *amounts, const struct amounts *other);
 /* Adds `other`, `times` times. */
 void amounts_add(struct amounts *amounts, const struct amounts *other, int times);
 
@@ -89,7 +93,4 @@ void grant_take(struct grant *grant);
 /* The grant still says what it had, until its members are cleared. */
 void grant_release(struct grant *grant);
 
-/* To change which members a grant has: return them, put as many free ones in `members`, and claim those. */
-void grant_return_members(struct grant *grant);
-void grant_claim_members(struct grant *grant);
 void members_clear(struct idset members[RESOURCE_COUNT]);

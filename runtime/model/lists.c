@@ -4,7 +4,7 @@
 
 #include "runtime/model/failure.h"
 #include "runtime/model/needs.h"
-#include "runtime/model/start.h"
+#include "runtime/model/nodes.h"
 #include "runtime/model/step.h"
 
 static int parse(struct step *step, const struct buffer *text, struct idset *indices, struct error *error)
@@ -58,7 +58,7 @@ void attempt_variables(const struct attempt *attempt, struct strings *variables)
             continue;
         char *address = service_variable(service->spec->name, "ADDRESS");
         char *port = service_variable(service->spec->name, "PORT");
-        env_add(variables, address, LOCAL_ADDRESS);
+        env_add(variables, address, nodes_address(step->job->model, service->address));
         env_add_number(variables, port, service->port);
         free(port);
         free(address);

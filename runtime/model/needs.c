@@ -6,6 +6,8 @@
 
 #include "runtime/model/clashes.h"
 #include "runtime/model/failure.h"
+#include "runtime/model/queue.h"
+#include "runtime/model/search.h"
 #include "runtime/model/step.h"
 #include "runtime/model/stop.h"
 
@@ -197,14 +199,16 @@ static void update_queues(struct model *model, struct step *step)
         step->has_called_services = true;
         tell_services(model, step, false);
     }
-    is_due &= step->unready_services == 0;
+    is_due &= step->unready_services == 0 && step->job->turn > 0;
+    bool may_start = is_due && step->is_vetted && step_has_startable(model, step) &&
+                     (spec->max_running == 0 || step->running < spec->max_running);
+    if (may_start)
+        search_assess(step);
 
     LIST_KEEP(model->to_load, step, load_prev, load_next, is_due && lacks_list(step));
-    LIST_KEEP(model->queue, step, prev, next,
-              is_due && step->is_vetted && step_has_startable(model, step) &&
-                  (spec->max_running == 0 || step->running < spec->max_running));
-    LIST_KEEP(model->delayed, step, delayed_prev, delayed_next,
-              step->retries && step->retries->due_ms > model->now_ms);
+    LIST_KEEP(model->stranded, step, stranded_prev, stranded_next, may_start && !step->is_possible);
+    queue_keep(model, step, may_start && step->is_possible);
+    queue_keep_delayed(model, step);
 }
 
 static void review(struct model *model, struct step *step)
@@ -216,7 +220,8 @@ static void review(struct model *model, struct step *step)
     if (step_has(step, STATE_WAITING) || step_has(step, STATE_RUNNING))
         return;
     step->ended = true;
-    step->job->open_steps--;
+    if (--step->job->open_steps == 0 && step->job->turn > 0)
+        DL_APPEND(model->to_finish, step->job);
     tell_services(model, step, true);
     for (size_t i = 0; i < step->dependant_count; i++)
         hear_of_end(model, step, step->dependants[i]);

@@ -2,12 +2,14 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <utlist.h>
 
-void pool_add(struct pool **pools, const char *name, int64_t total)
+struct pool *pool_add(struct pool **pools, const char *name, int64_t total)
 {
     struct pool *pool = xcalloc(1, sizeof *pool);
-    *pool = (struct pool){.name = xstrdup(name), .total = total, .free = total, .next = *pools};
-    *pools = pool;
+    *pool = (struct pool){.name = xstrdup(name), .total = total, .free = total};
+    LL_APPEND(*pools, pool);
+    return pool;
 }
 
 struct pool *pool_find(struct pool *pools, const char *name)
@@ -39,6 +41,14 @@ bool claims_are_free(const struct claim *claims, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (claims[i].count > claims[i].pool->free)
+            return false;
+    return true;
+}
+
+bool claims_are_possible(const struct claim *claims, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (claims[i].count > claims[i].pool->total)
             return false;
     return true;
 }

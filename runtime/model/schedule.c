@@ -1,103 +1,140 @@
 #include "runtime/model/schedule.h"
 
-#include <utlist.h>
+#include <sys/param.h>
 
 #include "runtime/model/allot.h"
-#include "runtime/model/attempt.h"
+#include "runtime/model/queue.h"
+#include "runtime/model/search.h"
+#include "runtime/model/services.h"
 
 /* How many steps are tried for a gap, so that the cost of a decision does not grow with the queue. */
 #define LOOK_AHEAD 64
 
-static bool overtakers_alone_block(const struct node *node, const struct step *blocked)
+/* One pass along the queue. */
+struct round {
+    const struct model *model;
+    bool is_at_rest; /* then nothing is held, since nothing would come of waiting */
+    uint64_t mark;   /* of the nodes and pools that hold something */
+    /* The blocked steps for which nothing is held yet. That waits until some younger step might start. */
+    struct step *unheld;
+    bool holds_wide;     /* only the oldest step of several nodes is held for, to bound the cost */
+    bool defers_service; /* a job waits to start its first service, so younger ones do too */
+};
+
+static struct search search_for(const struct model *model, struct step *step, enum view view)
 {
-    struct amounts without_overtakers = node->free;
-    amounts_add(&without_overtakers, &node->overtaken, 1);
-    for (size_t i = 0; i < blocked->claim_count; i++)
-        if (blocked->claims[i].count > blocked->claims[i].pool->free + blocked->claims[i].pool->overtaken)
-            return false;
-    return amounts_cover(&without_overtakers, &blocked->wanted);
+    struct search search = {step, view, view == VIEW_FREE ? &model->scratch->start : &model->scratch->trial};
+    if (step->spec->service) {
+        search.first = services_home(model, step);
+        search.accepts = services_leave_room;
+    }
+    return search;
 }
 
-static bool may_overtake(const struct node *node, const struct step *blocked, const struct step *step)
+static void hold_share(const struct round *round, const struct step *step, struct share share)
 {
-    if (blocked->spec->service || !overtakers_alone_block(node, blocked))
-        return true;
-    /* Any core might be the one that it is waiting for. */
-    if (allot_is_particular(blocked))
-        return false;
-    for (int i = 0; i < RESOURCE_COUNT; i++)
-        if (step->wanted.of[i] > 0 && node->free.of[i] - step->wanted.of[i] < blocked->wanted.of[i])
-            return false;
+    struct node *node = share.node;
+    if (node->held_mark != round->mark)
+        node->held = (struct amounts){{0}};
+    node->held_mark = round->mark;
+    /* Any core might be the one that a particular step is waiting for. */
+    struct amounts wanted = allot_amounts(step, share);
+    if (allot_is_particular(step))
+        wanted.of[RESOURCE_CORES] = node->offered.of[RESOURCE_CORES];
+    amounts_raise(&node->held, &wanted);
+}
+
+static bool is_wide(const struct step *step)
+{
+    struct shape shape = shape_of(step);
+    return allot_is_given(step) ? step->spec->layout.node_count > 1
+                                : shape.large_count + shape.small_count != 1;
+}
+
+/* Overtakers starting or ending change nothing in the view that is searched, so the same nodes are held from
+ * one round to the next. */
+static void hold_for(struct round *round, struct step *step)
+{
+    for (size_t i = 0; i < step->claim_count; i++)
+        if (step->claims[i].count > step->claims[i].pool->free + step->claims[i].pool->overtaken)
+            return;
+    struct search search = search_for(round->model, step, VIEW_CLEARING);
+    if ((round->holds_wide && is_wide(step)) ||
+        (step->spec->service && !services_admit(round->model, step)) || !search_nodes(&search))
+        return;
+    round->holds_wide |= is_wide(step);
+    for (size_t i = 0; i < search.choice->count; i++)
+        hold_share(round, step, search.choice->shares[i]);
+    for (size_t i = 0; i < step->claim_count; i++) {
+        struct pool *pool = step->claims[i].pool;
+        pool->held = MAX(pool->held_mark == round->mark ? pool->held : 0, step->claims[i].count);
+        pool->held_mark = round->mark;
+    }
+}
+
+static bool leaves_held_licences(const struct round *round, const struct step *step)
+{
     for (size_t i = 0; i < step->claim_count; i++) {
         const struct pool *pool = step->claims[i].pool;
-        if (pool->free - step->claims[i].count < claims_on(blocked->claims, blocked->claim_count, pool))
+        if (pool->held_mark == round->mark && pool->free - step->claims[i].count < pool->held)
             return false;
     }
     return true;
 }
 
-static bool users_fit(const struct step *service, const struct amounts *room)
+static bool may_serve(struct round *round, const struct step *service)
 {
-    for (size_t i = 0; i < service->dependant_count; i++) {
-        const struct step *user = service->dependants[i].step;
-        if (!user->ended && !user->spec->service && !amounts_cover(room, &user->wanted))
-            return false;
-    }
-    return true;
+    bool is_first = service->job->running_services == 0 && !service->was_ready;
+    round->defers_service |= is_first && !services_admit(round->model, service);
+    return !is_first || !round->defers_service;
 }
 
-/* Services hold on until their users end, so one more must leave room for its own users and the others'. */
-static bool leaves_room(const struct model *model, const struct node *node, const struct step *service)
+static bool may_start(struct round *round, struct step *step)
 {
-    struct amounts room = node->offered;
-    amounts_add(&room, &service->wanted, -1);
-    for (const struct attempt *attempt = model->attempts; attempt; attempt = attempt->hh.next)
-        amounts_add(&room, &attempt->grant.amounts,
-                    -(attempt->step->spec->service && attempt->grant.node == node));
-    for (const struct attempt *attempt = model->attempts; attempt; attempt = attempt->hh.next)
-        if (attempt->step->spec->service && !users_fit(attempt->step, &room))
-            return false;
-    return users_fit(service, &room);
-}
-
-/* Whether nothing will change unless something starts. */
-static bool is_at_rest(const struct model *model)
-{
-    for (const struct attempt *attempt = model->attempts; attempt; attempt = attempt->hh.next)
-        if (!attempt->step->is_ready || attempt->kill_signal || attempt_live_tasks(attempt) == 0)
-            return false;
-    return !model->delayed;
-}
-
-static bool may_start(const struct model *model, const struct node *node, const struct step *step,
-                      bool at_rest)
-{
-    if (!claims_are_free(step->claims, step->claim_count) || !amounts_cover(&node->free, &step->wanted) ||
-        (step->spec->service && !leaves_room(model, node, step)))
+    search_assess(step);
+    if ((step->spec->service && !may_serve(round, step)) || !claims_are_free(step->claims, step->claim_count))
         return false;
-    for (const struct step *blocked = model->queue; !at_rest && blocked != step; blocked = blocked->next)
-        if (!may_overtake(node, blocked, step))
+    struct search search = search_for(round->model, step, VIEW_FREE);
+    search.is_thorough = round->is_at_rest;
+    /* Whoever waits for an overtaking service to end is waiting for the rest of its job. */
+    if (!round->is_at_rest && step->job->overtaking_services == 0 && step != queue_first(round->model)) {
+        if (!shape_may_fit(step, VIEW_FREE))
             return false;
-    return allot_fits(step, node);
+        for (; round->unheld != step; round->unheld = queue_next(round->unheld))
+            hold_for(round, round->unheld);
+        search.holds = round->mark;
+    }
+    return (!search.holds || leaves_held_licences(round, step)) && search_nodes(&search);
+}
+
+static bool find_start(const struct model *model, bool is_at_rest, struct order *order)
+{
+    struct step *first = queue_first(model);
+    struct round round = {model, is_at_rest, mark_create(model), first};
+    struct step *step = first;
+    for (int tried = 0; step && (is_at_rest || tried < LOOK_AHEAD); tried++, step = queue_next(step)) {
+        if (!may_start(&round, step))
+            continue;
+        /* A service may be the very thing that its own job waits for, so that job does not wait for it to
+         * end. */
+        *order = (struct order){.kind = ORDER_START,
+                                .step = step,
+                                .node = model->scratch->start.shares->node,
+                                .overtakes = step->spec->service ? step->job != first->job : step != first};
+        return true;
+    }
+    return false;
 }
 
 bool schedule_next(const struct model *model, struct order *order)
 {
-    bool at_rest = is_at_rest(model);
-    struct step *step = model->queue;
-    for (int tried = 0; step && (at_rest || tried < LOOK_AHEAD); tried++, step = step->next) {
-        struct node *node;
-        DL_FOREACH (model->nodes, node) {
-            if (!may_start(model, node, step, at_rest))
-                continue;
-            /* A service may be the very thing that others wait for, so nothing waits for it to end. */
-            *order = (struct order){.kind = ORDER_START,
-                                    .step = step,
-                                    .node = node,
-                                    .overtakes = tried > 0 && !step->spec->service};
-            return true;
-        }
-    }
-    *order = (struct order){.kind = ORDER_GIVE_UP, .step = model->queue};
-    return at_rest && model->queue && model->attempts;
+    *order = (struct order){.kind = ORDER_GIVE_UP, .step = model->may_grow ? NULL : model->stranded};
+    if (order->step || !model->queue)
+        return order->step;
+    bool is_at_rest = services_are_at_rest(model);
+    if (model->catalog.bins[VIEW_FREE] && find_start(model, is_at_rest, order))
+        return true;
+    if (is_at_rest && !(model->may_grow && model->has_shrunk))
+        order->step = services_find_victim(model);
+    return order->step;
 }

@@ -193,8 +193,6 @@ void step_spec_transfer(struct wire *wire, struct step_spec *step)
     wire_int64(wire, &step->max_running);
     WIRE_BOUNDED(wire, step->cores, MOST_CORES + 1);
     request_transfer(wire, &step->placement);
-    WIRE_BOUNDED(wire, step->slots.count, MOST_TASKS + 1);
-    wire_bool(wire, &step->slots.exact);
     wire_bool(wire, &step->shares_gpus);
     wire_bool(wire, &step->is_batch);
     WIRE_BOUNDED(wire, step->nodes, MOST_TASKS + 1);
@@ -270,6 +268,10 @@ void job_spec_transfer(struct wire *wire, struct job_spec *job)
         step_spec_transfer(wire, &job->steps[i]);
         for (size_t n = 0; n < job->steps[i].need_count; n++)
             wire_check(wire, (size_t)job->steps[i].needs[n].step < job->step_count);
+        for (size_t n = 0; n < job->steps[i].list_step_count; n++)
+            wire_check(wire, (size_t)job->steps[i].list_steps[n] < job->step_count);
+        wire_check(wire, job->steps[i].indices_from == NO_STEP ||
+                             (size_t)job->steps[i].indices_from < job->step_count);
     }
 }
 

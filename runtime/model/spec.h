@@ -108,7 +108,6 @@ struct step_spec {
 
     int cores;                      /* for each task; 0, in a direct launch only, for an equal share */
     struct place_request placement; /* its count of CPUs for each task gives way to `cores` */
-    struct slots slots;             /* of a direct launch's node */
     bool shares_gpus;               /* each task sees all of its index's GPUs on its node */
 
     /* Its program runs once, on the first node, and owns all that its tasks reserve. Its layout has one task

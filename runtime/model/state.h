@@ -61,6 +61,7 @@ struct attempt {
     int earlier_tries;  /* in this run of the job, without the free ones */
     int earlier_losses; /* the free ones, each after the loss of a node */
     bool retry_is_free;
+    bool overtook;
 
     struct part *parts; /* in the order of the layout's nodes */
     size_t part_count;
@@ -214,6 +215,7 @@ struct choice {
 struct scratch_space {
     struct choice start; /* of the latest ORDER_START */
     struct choice trial;
+    struct choice assessment;
     uint64_t last_mark;
 };
 

@@ -60,6 +60,7 @@ void step_clear(struct step *step)
     free(step->dependants);
     free(step->claims);
     free(step->trouble);
+    free(step->address);
 }
 
 void step_number(struct step *step, const struct idset *indices)

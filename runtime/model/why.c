@@ -3,6 +3,9 @@
 #include <inttypes.h>
 
 #include "runtime/base/units.h"
+#include "runtime/model/queue.h"
+#include "runtime/model/search.h"
+#include "runtime/model/shortage.h"
 #include "runtime/model/step.h"
 
 #define MOST_NAMED 4
@@ -34,25 +37,30 @@ static char *name_needs(const struct step *step, bool counts_each)
     return count ? buffer_take(&text) : NULL;
 }
 
-static char *name_shortage(const struct model *model, const struct step *step)
+static char *name_shortage(const struct model *model, struct step *step)
 {
-    for (size_t i = 0; i < step->claim_count; i++) {
-        const struct claim *claim = &step->claims[i];
-        if (claim->count > claim->pool->free)
-            return xasprintf("needs %" PRId64 " of the licence %s, with %" PRId64 " free", claim->count,
-                             claim->pool->name, claim->pool->free);
+    search_assess(step);
+    if (!step->is_possible) {
+        struct error error;
+        shortage_explain(step, &error);
+        return xasprintf("waits for the instance to grow: %s", error.text);
     }
-    for (enum resource resource = 0; model->nodes && resource < RESOURCE_COUNT; resource++)
-        if (step->wanted.of[resource] > model->nodes->free.of[resource])
-            return xasprintf("needs %s, with %s free",
-                             resource_format(resource, step->wanted.of[resource]).text,
-                             resource_format(resource, model->nodes->free.of[resource]).text);
-    if (model->queue && model->queue != step)
-        return xasprintf("what is free is held for %s, which has waited longer", model->queue->spec->name);
+    char *shortage = shortage_now(step);
+    if (shortage)
+        return shortage;
+    const struct step *first = queue_first(model);
+    if (!step->job->turn)
+        return xstrdup("its job has yet to start");
+    if (first && first->job != step->job)
+        return xasprintf("what is free is held for job %" PRId64 ", which has waited longer", first->job->id);
+    if (step->spec->service)
+        return xstrdup("needs room beside it for the steps that use services");
+    if (first && first != step)
+        return xasprintf("what is free is held for %s, which has waited longer", first->spec->name);
     return xstrdup("needs free cores that suit its placement");
 }
 
-char *step_why(const struct model *model, const struct step *step)
+char *step_why(const struct model *model, struct step *step)
 {
     const struct step_spec *spec = step->spec;
     if (!step_has(step, STATE_WAITING))

@@ -4,4 +4,4 @@
 #include "runtime/model/model.h"
 
 /* To free, or NULL if none waits. */
-char *step_why(const struct model *model, const struct step *step);
+char *step_why(const struct model *model, struct step *step);

@@ -2,6 +2,8 @@ libmuster_a_SOURCES += \
 	runtime/topology/bind.c \
 	runtime/topology/cores.c \
 	runtime/topology/cores.h \
+	runtime/topology/cpuset.c \
+	runtime/topology/cpuset.h \
 	runtime/topology/deal.c \
 	runtime/topology/deal.h \
 	runtime/topology/gpus.c \

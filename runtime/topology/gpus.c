@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "runtime/base/buffer.h"
+#include "runtime/topology/cpuset.h"
 
 #define CLASS_VGA 0x0300
 #define BASE_CLASS_DISPLAY 0x03
@@ -222,6 +223,18 @@ void gpus_find(struct gpus *gpus, hwloc_topology_t topology, bool is_this_machin
     for (enum vendor vendor = 0; vendor < VENDOR_COUNT && gpus->count == 0; vendor++) {
         gpus->naming.vendor = vendor;
         apply_inherited(gpus, env);
+    }
+}
+
+void gpus_transfer(struct wire *wire, struct gpus *gpus)
+{
+    gpu_naming_transfer(wire, &gpus->naming);
+    WIRE_ARRAY(wire, gpus->items, gpus->count);
+    for (size_t i = 0; i < gpus->count; i++) {
+        wire_text(wire, &gpus->items[i].name);
+        wire_text(wire, &gpus->items[i].uuid);
+        cpuset_transfer(wire, &gpus->items[i].near);
+        wire_check(wire, gpus->items[i].name);
     }
 }
 

@@ -20,4 +20,5 @@ struct gpus {
 /* Fills a zeroed list. `topology` has its I/O devices. If it is this machine's, a GPU counts only if this
  * process may open it, since the vendors' runtimes number only those. */
 void gpus_find(struct gpus *gpus, hwloc_topology_t topology, bool is_this_machine, const struct strings *env);
+void gpus_transfer(struct wire *wire, struct gpus *gpus);
 void gpus_clear(struct gpus *gpus);

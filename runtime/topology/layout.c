@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#define MOST_CPUS 65536
+#include "runtime/topology/cpuset.h"
 
 char *placed_task_cpus(const struct placed_task *task)
 {
@@ -20,20 +20,15 @@ int layout_local_size(const struct layout *layout, int node)
     return count;
 }
 
-/* As its members, each one higher than it is, and then 0. NULL has no members. */
-static void transfer_bitmap(struct wire *wire, hwloc_bitmap_t *bitmap)
+void layout_copy(struct layout *layout, const struct layout *source)
 {
-    for (int bit = -1;;) {
-        if (!wire_is_reading(wire) && *bitmap)
-            bit = hwloc_bitmap_next(*bitmap, bit);
-        bit = (int)wire_bounded(wire, bit + 1, MOST_CPUS + 1) - 1;
-        if (bit < 0)
-            return;
-        if (wire_is_reading(wire)) {
-            *bitmap = *bitmap ? *bitmap : must(hwloc_bitmap_alloc());
-            hwloc_bitmap_set(*bitmap, (unsigned)bit);
-        }
-    }
+    struct buffer bytes = {0};
+    struct layout written = *source;
+    struct wire wire = wire_writer(&bytes);
+    layout_transfer(&wire, &written);
+    wire = wire_reader(bytes.data, bytes.length);
+    layout_transfer(&wire, layout);
+    buffer_clear(&bytes);
 }
 
 void layout_transfer(struct wire *wire, struct layout *layout)
@@ -52,8 +47,7 @@ void layout_transfer(struct wire *wire, struct layout *layout)
         wire_check(wire, layout->nodes[i].host);
     }
     wire_bool(wire, &layout->oversubscribed);
-    WIRE_BOUNDED(wire, layout->gpu_naming.vendor, VENDOR_COUNT);
-    wire_bool(wire, &layout->gpu_naming.by_bus);
+    gpu_naming_transfer(wire, &layout->gpu_naming);
     WIRE_ARRAY(wire, layout->tasks, layout->size);
     for (size_t rank = 0; rank < layout->size; rank++) {
         struct placed_task *task = &layout->tasks[rank];
@@ -61,9 +55,10 @@ void layout_transfer(struct wire *wire, struct layout *layout)
         WIRE_BOUNDED(wire, task->node, layout->node_count);
         WIRE_BOUNDED(wire, task->local_rank, (int64_t)layout->size);
         wire_int(wire, &task->cores);
-        transfer_bitmap(wire, &task->cpus);
+        cpuset_transfer(wire, &task->cpus);
         wire_bool(wire, &task->local_memory);
         wire_text(wire, &task->gpus);
+        gpu_naming_transfer(wire, &task->gpu_naming);
     }
 }
 

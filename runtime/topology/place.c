@@ -124,6 +124,7 @@ static void rank_tasks(struct seating *seating, struct layout *layout)
         struct placed_task *task = ARRAY_PUSH(layout->tasks, layout->size);
         *task = seating->seats[rank].task;
         task->local_rank = seating->sites[task->node].tasks++;
+        task->gpu_naming = machine_gpus(seating->sites[task->node].host->machine)->naming;
     }
     seating->seat_count = 0;
 }

@@ -6,6 +6,12 @@
 
 #include "runtime/base/buffer.h"
 
+void gpu_naming_transfer(struct wire *wire, struct gpu_naming *naming)
+{
+    WIRE_BOUNDED(wire, naming->vendor, VENDOR_COUNT);
+    wire_bool(wire, &naming->by_bus);
+}
+
 const char *visibility_variable(enum vendor vendor)
 {
     static const char *const names[VENDOR_COUNT] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",

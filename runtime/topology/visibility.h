@@ -1,7 +1,7 @@
 /* The variables by which each vendor's runtime is told which GPUs a process may use. */
 #pragma once
 
-#include "runtime/base/strlist.h"
+#include "runtime/base/wire.h"
 
 enum vendor {
     VENDOR_NVIDIA,
@@ -20,6 +20,8 @@ struct gpu_naming {
 #define HIP_VARIABLE "HIP_VISIBLE_DEVICES"
 
 #define VISIBILITY_NO_INTEL_GPU "9999"
+
+void gpu_naming_transfer(struct wire *wire, struct gpu_naming *naming);
 
 const char *visibility_variable(enum vendor vendor);
 

@@ -5,22 +5,38 @@
 #include "tests/unit/unit.h"
 
 struct rig {
-    struct machine *machine;
     struct model *model;
     struct job_spec spec;
-    struct job_status result; /* once the job has finished */
+    struct job_status result; /* of the latest job to finish */
+    int64_t last_id;
 };
 
-static inline struct rig rig_create(int cores)
+static inline struct node_facts rig_facts(int64_t id, const char *group, int cores)
 {
     struct error error;
-    struct rig rig = {.machine = machine_describe("package:2 core:8 pu:2", &error), .model = model_create()};
-    machine_offer(rig.machine, cores);
-    machine_offer_memory(rig.machine, 100);
+    struct machine *machine = machine_describe("package:2 core:8 pu:2", &error);
+    machine_offer(machine, cores);
+    machine_offer_memory(machine, 100);
     char *gpus[] = {"CUDA_VISIBLE_DEVICES=0,1,2,3", NULL};
-    machine_offer_gpus(rig.machine, &(struct strings){gpus, 1});
-    model_add_node(rig.model, 0, "n0", rig.machine);
-    rig.spec.name = xstrdup("job");
+    machine_offer_gpus(machine, &(struct strings){gpus, 1});
+    return (struct node_facts){.id = id,
+                               .host = xasprintf("n%d", (int)id),
+                               .group = xstrdup(group),
+                               .address = id ? xasprintf("10.0.0.%d", (int)id) : NULL,
+                               .machine = machine};
+}
+
+static inline struct node *rig_node(struct rig *rig, int64_t id, const char *group, int cores)
+{
+    struct node_facts facts = rig_facts(id, group, cores);
+    return model_add_node(rig->model, &facts);
+}
+
+/* With node 0. */
+static inline struct rig rig_create(int cores)
+{
+    struct rig rig = {.model = model_create()};
+    rig_node(&rig, 0, HOME_GROUP, cores);
     return rig;
 }
 
@@ -28,14 +44,17 @@ static inline void rig_destroy(struct rig *rig)
 {
     job_status_clear(&rig->result);
     model_destroy(rig->model);
-    machine_destroy(rig->machine);
 }
 
 static inline struct step_spec *rig_step(struct rig *rig, const char *name, const char *indices, int tasks)
 {
     struct error error;
+    if (!rig->spec.name) {
+        rig->spec.name = xstrdup("job");
+        rig->spec.folder = xstrdup("/");
+    }
     struct step_spec *step = job_spec_add_step(&rig->spec, name);
-    ARRAY_PUSH(step->programs, step->program_count)->tasks = tasks;
+    *ARRAY_PUSH(step->programs, step->program_count) = (struct program_spec){xstrdup("true"), .tasks = tasks};
     assert_int_equal(idset_parse(&step->indices, indices, &error), 0);
     step->indexed = true;
     return step;
@@ -60,24 +79,46 @@ static inline void rig_settle(struct rig *rig)
 {
     struct order order;
     for (rig_check(rig); model_next(rig->model, &order); rig_check(rig)) {
-        if (order.kind == ORDER_FINISH)
+        if (order.kind == ORDER_FINISH) {
+            job_status_clear(&rig->result);
             job_report(rig->model, order.job, &rig->result);
+        }
         model_commit(rig->model, &order);
     }
 }
 
+/* Jobs get the ids 1, 2, 3... */
 static inline void rig_submit(struct rig *rig)
 {
     struct strings refusal = {0};
-    assert_non_null(model_submit(rig->model, 1, &rig->spec, NULL, &refusal));
+    struct job *job = model_submit(rig->model, &rig->spec, NULL, &refusal);
+    if (!job)
+        fail_msg("%s", refusal.items[0]);
+    model_launch(rig->model, job, ++rig->last_id);
+    rig_settle(rig);
+}
+
+/* The node of the task with this rank. */
+static inline struct node *rig_host(const struct attempt *attempt, int rank)
+{
+    struct layout layout = {0};
+    attempt_place(attempt, &layout);
+    struct node *node = attempt->parts[layout.tasks[rank].node].grant.node;
+    layout_clear(&layout);
+    return node;
+}
+
+static inline void rig_tell(struct rig *rig, struct model_event event)
+{
+    model_apply(rig->model, &event);
     rig_settle(rig);
 }
 
 static inline void rig_apply(struct rig *rig, enum event_kind kind, const struct attempt *attempt,
                              struct fault fault)
 {
-    model_apply(rig->model, &(struct model_event){.kind = kind, .serial = attempt->serial, .fault = fault});
-    rig_settle(rig);
+    rig_tell(rig, (struct model_event){kind, .serial = attempt->serial, .node = rig_host(attempt, fault.rank),
+                                       .fault = fault});
 }
 
 static inline void rig_exit(struct rig *rig, const struct attempt *attempt, int rank, int code)
@@ -92,7 +133,13 @@ static inline void rig_end(struct rig *rig, const struct attempt *attempt, int c
     for (int rank = 0; rank < attempt->step->tasks; rank++)
         if (!attempt->members[rank].exited)
             rig_exit(rig, attempt, rank, code);
-    rig_apply(rig, EVENT_ATTEMPT_ENDED, attempt, (struct fault){0});
+    for (size_t i = 0, open = attempt->open_parts; open > 0; i++) {
+        if (attempt->parts[i].ended)
+            continue;
+        struct node *node = attempt->parts[i].grant.node;
+        assert_int_equal(attempt_awaits_only(attempt, node), --open == 0);
+        rig_tell(rig, (struct model_event){EVENT_ATTEMPT_ENDED, .serial = attempt->serial, .node = node});
+    }
 }
 
 static inline struct attempt *rig_running(const struct rig *rig, const char *step, int64_t index)

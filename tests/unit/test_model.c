@@ -24,7 +24,7 @@ TEST(a_step_wider_than_the_node_is_refused)
     struct rig rig = rig_create(4);
     rig_step(&rig, "wide", "0", 3)->cores = 2;
     struct strings refusal = {0};
-    assert_null(model_submit(rig.model, 1, &rig.spec, NULL, &refusal));
+    assert_null(model_submit(rig.model, &rig.spec, NULL, &refusal));
     assert_contains(refusal.items[0], "needs 6 cores");
     strings_clear(&refusal);
     rig_destroy(&rig);
@@ -88,7 +88,7 @@ TEST(every_third_of_many_indices_may_fail)
     rig_submit(&rig);
     for (struct order order; rig.model->attempts;) {
         const struct attempt *attempt = rig.model->attempts;
-        struct model_event event = {EVENT_TASK_ENDED, .serial = attempt->serial,
+        struct model_event event = {EVENT_TASK_ENDED, .serial = attempt->serial, .node = rig.model->nodes,
                                     .fault.code = attempt->index % 3 == 2};
         model_apply(rig.model, &event);
         event.kind = EVENT_ATTEMPT_ENDED;

@@ -69,8 +69,10 @@ static void act(struct rig *rig, struct attempt *attempt, uint64_t *seed, int64_
     if (attempt->members[rank].exited) {
         rig_end(rig, attempt, 0);
     } else if (attempt->step->spec->service && !attempt->kill_signal && code == 0) {
-        model_apply(rig->model,
-                    &(struct model_event){.kind = EVENT_READY, .serial = attempt->serial, .port = 1});
+        model_apply(rig->model, &(struct model_event){.kind = EVENT_READY,
+                                                      .serial = attempt->serial,
+                                                      .node = rig->model->nodes,
+                                                      .port = 1});
         rig_settle(rig);
     } else {
         rig_exit(rig, attempt, rank, code);
@@ -99,7 +101,9 @@ static bool run_seed(uint64_t seed)
         add_random_step(&rig, &seed);
     int64_t odds = 5 + random_below(&seed, 500);
     struct strings refusal = {0};
-    bool admitted = model_submit(rig.model, 1, &rig.spec, NULL, &refusal);
+    struct job *admitted = model_submit(rig.model, &rig.spec, NULL, &refusal);
+    if (admitted)
+        model_launch(rig.model, admitted, 1);
     strings_clear(&refusal);
     rig_settle(&rig);
     int first = 0;

@@ -1,0 +1,13 @@
+/* Inside the model: the order in which steps are offered resources. The oldest job comes first, and within a
+ * job the step that has waited longest. */
+#pragma once
+
+#include "runtime/model/model.h"
+
+void queue_keep(struct model *model, struct step *step, bool belongs);
+/* Each gives NULL at the end. */
+struct step *queue_first(const struct model *model);
+struct step *queue_next(const struct step *step);
+
+/* Keeps the step among the delayed, in order, for just as long as its first retry is not due. */
+void queue_keep_delayed(struct model *model, struct step *step);
