@@ -99,7 +99,8 @@ static int gather_allotted(struct launch_map *map, struct launch *launch, struct
 int launch_map_gather(struct launch_map *map, struct launch *launch, struct error *error)
 {
     const struct resource_options *options = &launch->resources;
-    if (read_named_hosts(map, launch, error) < 0 || resources_check(options, map->hosts.count > 0, error) < 0)
+    if (read_named_hosts(map, launch, error) < 0 ||
+        resources_refuse_conflicts(options, map->hosts.count > 0, error) < 0)
         return -1;
     if (map->hosts.count == 0 || (allocation_is_step() && !options->remote_shell && !options->topology)) {
         if (resources_allocation(options, &map->allocation, error) < 0)

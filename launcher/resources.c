@@ -75,7 +75,7 @@ bool resources_are_given(const struct resource_options *options)
            options->host_file || options->remote_shell || options->listen || options->local_nodes;
 }
 
-int resources_check(const struct resource_options *options, bool names_hosts, struct error *error)
+int resources_refuse_conflicts(const struct resource_options *options, bool names_hosts, struct error *error)
 {
     if (options->local_nodes && (names_hosts || options->remote_shell))
         return error_set(error, "--local-nodes uses only this machine, so leave out %s",
@@ -192,7 +192,7 @@ int resources_allocation(const struct resource_options *options, struct allocati
                          struct error *error)
 {
     bool names_hosts = options->hosts || options->host_file;
-    if (resources_check(options, names_hosts, error) < 0)
+    if (resources_refuse_conflicts(options, names_hosts, error) < 0)
         return -1;
     if (!options->local_nodes)
         return (names_hosts ? use_named : use_enclosing)(options, allocation, error);

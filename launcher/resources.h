@@ -34,7 +34,7 @@ int resources_allocation(const struct resource_options *options, struct allocati
 int resources_reach(const struct resource_options *options, const struct hosts *hosts, size_t count,
                     struct allocation *allocation, struct error *error);
 /* Refuses options that cannot go together. `names_hosts` says that hosts are named, in whatever way. */
-int resources_check(const struct resource_options *options, bool names_hosts, struct error *error);
+int resources_refuse_conflicts(const struct resource_options *options, bool names_hosts, struct error *error);
 
 /* The machine, in as much detail as the job needs. Says why if it returns NULL. */
 struct machine *resources_machine(const struct resource_options *options, const struct job_spec *job);
