@@ -71,8 +71,11 @@ static char *indices_cell(const struct step *step)
     return xasprintf("from %s", basename(spec->list.file));
 }
 
+/* A layout need not name its node if it has only one. */
 static char *nodes_cell(const struct layout *layout)
 {
+    if (!layout->nodes)
+        return xstrdup(layout->node_count ? "one" : "-");
     struct buffer cell = {0};
     for (int i = 0; i < layout->node_count; i++) {
         if (cell.length > CELL_WIDTH) {
@@ -87,6 +90,8 @@ static char *nodes_cell(const struct layout *layout)
 /* The node of each task, like its CPUs. */
 static json_t *nodes_json(const struct layout *layout)
 {
+    if (!layout->nodes)
+        return json_null();
     json_t *list = json_array();
     for (size_t rank = 0; rank < layout->size; rank++) {
         const struct placed_node *node = &layout->nodes[layout->tasks[rank].node];
