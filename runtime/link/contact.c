@@ -11,6 +11,16 @@ void contact_transfer(struct wire *wire, struct contact *contact)
     wire_text(wire, &contact->munge_socket);
 }
 
+struct contact contact_copy(const struct contact *contact)
+{
+    struct contact copy = {.key = contact->key ? xstrdup(contact->key) : NULL,
+                           .ticket = contact->ticket ? xstrdup(contact->ticket) : NULL,
+                           .auth = contact->auth,
+                           .munge_socket = contact->munge_socket ? xstrdup(contact->munge_socket) : NULL};
+    strings_extend(&copy.addresses, contact->addresses.items);
+    return copy;
+}
+
 void contact_clear(struct contact *contact)
 {
     strings_clear(&contact->addresses);

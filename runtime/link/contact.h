@@ -16,4 +16,5 @@ struct contact {
 };
 
 void contact_transfer(struct wire *wire, struct contact *contact);
+struct contact contact_copy(const struct contact *contact);
 void contact_clear(struct contact *contact);
