@@ -87,4 +87,5 @@ libmuster_a_SOURCES += \
 	runtime/model/why.c \
 	runtime/model/why.h
 check_PROGRAMS += tests/unit/test_model
+check_PROGRAMS += tests/unit/test_model_nodes
 check_PROGRAMS += tests/unit/test_model_random

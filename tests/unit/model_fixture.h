@@ -6,6 +6,7 @@
 
 struct rig {
     struct model *model;
+    struct model *twin; /* NULL, or read from a snapshot and given every input and order since */
     struct job_spec spec;
     struct job_status result; /* of the latest job to finish */
     int64_t last_id;
@@ -29,6 +30,17 @@ static inline struct node_facts rig_facts(int64_t id, const char *group, int cor
 static inline struct node *rig_node(struct rig *rig, int64_t id, const char *group, int cores)
 {
     struct node_facts facts = rig_facts(id, group, cores);
+    if (rig->twin) {
+        struct buffer bytes = {0};
+        struct wire wire = wire_writer(&bytes);
+        node_facts_transfer(&wire, &facts);
+        struct node_facts copy = {0};
+        wire = wire_reader(bytes.data, bytes.length);
+        node_facts_transfer(&wire, &copy);
+        assert_true(wire_finish(&wire));
+        model_add_node(rig->twin, &copy);
+        buffer_clear(&bytes);
+    }
     return model_add_node(rig->model, &facts);
 }
 
@@ -44,6 +56,7 @@ static inline void rig_destroy(struct rig *rig)
 {
     job_status_clear(&rig->result);
     model_destroy(rig->model);
+    model_destroy(rig->twin);
 }
 
 static inline struct step_spec *rig_step(struct rig *rig, const char *name, const char *indices, int tasks)
@@ -74,28 +87,109 @@ static inline void rig_check(const struct rig *rig)
         fail_msg("%s", broken);
 }
 
+static inline struct buffer snapshot_of(struct model *model)
+{
+    struct buffer bytes = {0};
+    struct wire wire = wire_writer(&bytes);
+    model_transfer(&wire, model);
+    assert_false(wire.failed);
+    return bytes;
+}
+
+static inline void rig_compare(const struct rig *rig)
+{
+    const char *broken = model_check(rig->twin);
+    if (broken)
+        fail_msg("in the twin, %s", broken);
+    struct buffer own = snapshot_of(rig->model);
+    struct buffer other = snapshot_of(rig->twin);
+    assert_int_equal(own.length, other.length);
+    assert_true(memcmp(own.data, other.data, own.length) == 0);
+    buffer_clear(&other);
+    buffer_clear(&own);
+}
+
+/* Checks that any twin has kept up, and makes a new one. */
+static inline void rig_snapshot(struct rig *rig)
+{
+    if (rig->twin)
+        rig_compare(rig);
+    model_destroy(rig->twin);
+    rig->twin = model_create();
+    struct buffer bytes = snapshot_of(rig->model);
+    struct wire wire = wire_reader(bytes.data, bytes.length);
+    model_transfer(&wire, rig->twin);
+    assert_true(wire_finish(&wire));
+    buffer_clear(&bytes);
+    rig_compare(rig);
+}
+
+static inline void rig_commit(struct rig *rig, struct order *order)
+{
+    if (order->kind == ORDER_FINISH) {
+        job_status_clear(&rig->result);
+        job_report(rig->model, order->job, &rig->result);
+    }
+    if (rig->twin) {
+        struct buffer bytes = {0};
+        struct wire wire = wire_writer(&bytes);
+        order_transfer(&wire, rig->model, order);
+        struct order copy;
+        wire = wire_reader(bytes.data, bytes.length);
+        order_transfer(&wire, rig->twin, &copy);
+        assert_true(wire_finish(&wire));
+        copy.text = order->text;
+        model_commit(rig->twin, &copy);
+        buffer_clear(&bytes);
+    }
+    model_commit(rig->model, order);
+}
+
 /* Carries out every order. */
 static inline void rig_settle(struct rig *rig)
 {
     struct order order;
-    for (rig_check(rig); model_next(rig->model, &order); rig_check(rig)) {
-        if (order.kind == ORDER_FINISH) {
-            job_status_clear(&rig->result);
-            job_report(rig->model, order.job, &rig->result);
-        }
-        model_commit(rig->model, &order);
-    }
+    for (rig_check(rig); model_next(rig->model, &order); rig_check(rig))
+        rig_commit(rig, &order);
 }
 
-/* Jobs get the ids 1, 2, 3... */
-static inline void rig_submit(struct rig *rig)
+/* Launches the job as 1, 2, 3... and gives no orders. Returns the first reason if it is refused, to free. */
+static inline char *rig_offer(struct rig *rig)
 {
+    struct buffer bytes = {0};
+    struct wire wire = wire_writer(&bytes);
+    if (rig->twin)
+        job_spec_transfer(&wire, &rig->spec);
     struct strings refusal = {0};
     struct job *job = model_submit(rig->model, &rig->spec, NULL, &refusal);
-    if (!job)
-        fail_msg("%s", refusal.items[0]);
-    model_launch(rig->model, job, ++rig->last_id);
+    char *reason = job ? NULL : xstrdup(refusal.items[0]);
+    if (job)
+        model_launch(rig->model, job, ++rig->last_id);
+    if (job && rig->twin) {
+        wire = wire_reader(bytes.data, bytes.length);
+        job_spec_transfer(&wire, &rig->spec);
+        assert_true(wire_finish(&wire));
+        model_launch(rig->twin, model_submit(rig->twin, &rig->spec, NULL, NULL), rig->last_id);
+    }
+    strings_clear(&refusal);
+    buffer_clear(&bytes);
+    return reason;
+}
+
+static inline void rig_submit(struct rig *rig)
+{
+    char *reason = rig_offer(rig);
+    if (reason)
+        fail_msg("%s", reason);
+    free(reason);
     rig_settle(rig);
+}
+
+static inline void rig_pool(struct rig *rig, const char *name, int64_t total)
+{
+    model_set_pool(rig->model, name, total);
+    if (rig->twin)
+        model_set_pool(rig->twin, name, total);
 }
 
 /* The node of the task with this rank. */
@@ -108,9 +202,20 @@ static inline struct node *rig_host(const struct attempt *attempt, int rank)
     return node;
 }
 
+/* Gives no orders. */
+static inline void rig_input(struct rig *rig, struct model_event event)
+{
+    struct model_event copy = event;
+    if (rig->twin && event.node)
+        copy.node = model_node(rig->twin, event.node->id);
+    if (rig->twin)
+        model_apply(rig->twin, &copy);
+    model_apply(rig->model, &event);
+}
+
 static inline void rig_tell(struct rig *rig, struct model_event event)
 {
-    model_apply(rig->model, &event);
+    rig_input(rig, event);
     rig_settle(rig);
 }
 
