@@ -12,9 +12,9 @@ struct trial {
     size_t count;
 };
 
-static bool take_index(struct trial *trial, struct step *step)
+static bool take_index(const struct model *model, struct trial *trial, struct step *step)
 {
-    struct choice *choice = &step->job->model->scratch->trial;
+    struct choice *choice = &model->scratch->trial;
     if (!search_nodes(&(struct search){step, VIEW_FREE, choice}))
         return false;
     for (size_t i = 0; i < choice->count; i++) {
@@ -45,13 +45,13 @@ static int64_t most_at_once(const struct step *step)
     return step->is_numbered ? MIN(most - 1, step->numbering.last_position) + 1 : most;
 }
 
-static void foresee(struct step *step, struct step_forecast *forecast)
+static void foresee(const struct model *model, struct step *step, struct step_forecast *forecast)
 {
     forecast->step = step;
     search_assess(step);
     struct trial trial = {0};
     for (int64_t most = most_at_once(step);
-         step->is_possible && forecast->at_once < most && take_index(&trial, step);)
+         step->is_possible && forecast->at_once < most && take_index(model, &trial, step);)
         if (forecast->at_once++ == 0)
             allot_place(step, trial.parts, trial.count, &forecast->layout);
     trial_clear(&trial);
@@ -80,8 +80,8 @@ static int by_stage(const void *left, const void *right)
 struct step_forecast *forecast_create(const struct model *model, const struct job *job)
 {
     struct step_forecast *forecast = xcalloc(job->spec.step_count, sizeof *forecast);
-    for (size_t i = 0; i < job->spec.step_count && job->model == model; i++)
-        foresee(&job->steps[i], &forecast[i]);
+    for (size_t i = 0; i < job->spec.step_count; i++)
+        foresee(model, &job->steps[i], &forecast[i]);
     assign_stages(job, forecast);
     qsort(forecast, job->spec.step_count, sizeof *forecast, by_stage);
     return forecast;
