@@ -89,3 +89,4 @@ libmuster_a_SOURCES += \
 check_PROGRAMS += tests/unit/test_model
 check_PROGRAMS += tests/unit/test_model_nodes
 check_PROGRAMS += tests/unit/test_model_random
+EXTRA_DIST += tests/unit/model_fixture.h

@@ -132,25 +132,21 @@ void nodes_clear(struct model *model, struct node *node)
     liens_clear_node(model, node->id);
 }
 
-static void destroy_if_unused(struct model *model, struct node *node)
-{
-    if (!node->is_retired || node->references > 0)
-        return;
-    DL_DELETE(model->retired, node);
-    node_destroy(node);
-}
-
 void nodes_retire(struct model *model, struct node *node)
 {
     LIST_KEEP(model->to_dismiss, node, prev, next, false);
     HASH_DEL(model->nodes, node);
     node->is_retired = true;
-    DL_APPEND(model->retired, node);
-    destroy_if_unused(model, node);
+    if (node->references > 0)
+        DL_APPEND(model->retired, node);
+    else
+        node_destroy(node);
 }
 
 void nodes_unrefer(struct model *model, struct node *node)
 {
-    node->references--;
-    destroy_if_unused(model, node);
+    if (--node->references > 0 || !node->is_retired)
+        return;
+    DL_DELETE(model->retired, node);
+    node_destroy(node);
 }

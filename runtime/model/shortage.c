@@ -166,7 +166,8 @@ static int check_claims(const struct step *step, struct error *error)
 void shortage_explain(struct step *step, struct error *error)
 {
     const struct step_spec *spec = step->spec;
-    if (step->claim_count > 0 && check_claims(step, error) < 0)
+    const struct node *only = only_node(step);
+    if (check_claims(step, error) < 0)
         return;
     if (allot_is_given(step))
         explain_given(step, error);
@@ -179,8 +180,7 @@ void shortage_explain(struct step *step, struct error *error)
                      spec->group);
     else if (!shortage_has_nodes(step))
         error_format(error, "there is no node");
-    else if ((only_node(step) ? check_one_node(step, only_node(step), error) : check_amounts(step, error)) ==
-             0)
+    else if ((only ? check_one_node(step, only, error) : check_amounts(step, error)) == 0)
         explain_placement(step, error);
 }
 
@@ -211,8 +211,9 @@ char *shortage_now(const struct step *step)
     char *licence = name_licence(step);
     if (licence)
         return licence;
-    if (only_node(step))
-        return name_on_one_node(step, only_node(step));
+    const struct node *only = only_node(step);
+    if (only)
+        return name_on_one_node(step, only);
     struct buffer text = {0};
     if (allot_is_given(step)) {
         buffer_append_text(&text, "needs the whole of each of its nodes");

@@ -106,8 +106,8 @@ struct step_spec {
     size_t list_step_count;
     int64_t max_running; /* 0 for no limit */
 
-    int cores;                      /* for each task; 0, in a direct launch only, for an equal share */
     struct place_request placement; /* its count of CPUs for each task gives way to `cores` */
+    int cores;                      /* for each task; 0, in a direct launch only, for an equal share */
     bool shares_gpus;               /* each task sees all of its index's GPUs on its node */
 
     /* Its program runs once, on the first node, and owns all that its tasks reserve. Its layout has one task
@@ -135,8 +135,8 @@ struct step_spec {
     int64_t timeout_ms; /* 0 for none */
     int64_t grace_ms;
     int retries;
+    bool retries_node_loss; /* up to MOST_NODE_LOSSES times, which spend no retry */
     int64_t retry_delay_ms;
-    bool retries_node_loss;     /* up to MOST_NODE_LOSSES times, which spend no retry */
     struct idset success_codes; /* besides 0 */
     struct idset no_retry_codes;
     int64_t max_failures;     /* or NO_LIMIT */
