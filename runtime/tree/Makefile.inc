@@ -37,6 +37,7 @@ libmuster_a_SOURCES += \
 	runtime/tree/tls.h \
 	runtime/tree/uplink.c
 
-check_PROGRAMS += tests/unit/test_tree
+check_PROGRAMS += tests/unit/test_tree tests/unit/test_tree_access tests/unit/test_tree_parts
 TREE_RIG = tests/unit/tree_rig.c tests/unit/tree_rig.h
 tests_unit_test_tree_SOURCES = tests/unit/test_tree.c $(TREE_RIG)
+tests_unit_test_tree_access_SOURCES = tests/unit/test_tree_access.c $(TREE_RIG)

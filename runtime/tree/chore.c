@@ -103,14 +103,16 @@ struct chore *chore_start(struct event_base *base, const struct chore_kind *kind
     *chore = (struct chore){kind, data, context, must(event_new(base, fd, EV_READ, on_finished, chore)), fd};
     event_add(chore->finished, NULL);
     pthread_mutex_lock(&pool.lock);
-    DL_APPEND(pool.queue, chore);
     int failure = pool.threads < MOST_THREADS ? add_thread() : 0;
     bool will_run = pool.threads > 0;
+    if (will_run)
+        DL_APPEND(pool.queue, chore);
     pthread_mutex_unlock(&pool.lock);
     if (will_run)
         return chore;
     error_format(error, "cannot start a thread: %s", strerror(failure));
-    chore_cancel(chore);
+    event_close(chore->finished);
+    release(chore);
     return NULL;
 }
 

@@ -19,6 +19,7 @@
 #define LAST_RETRY_MS 1000
 #define LOOK_UP_AGAIN_MS 10000
 #define MOST_WAYS 64
+#define NO_ANSWER "it took the connection and did not answer"
 
 struct way {
     struct dial *dial;
@@ -129,21 +130,27 @@ static void report_if_round_is_over(struct dial *dial)
     buffer_clear(&why);
 }
 
-/* The dial may be gone afterwards. */
-static void fail(struct way *way, enum setback setback, const char *why)
+/* The dial may be gone after either of these two. */
+static void count_failure(struct way *way, enum setback setback, char *why)
 {
     struct dial *dial = way->dial;
     if (!way->why && evtimer_pending(dial->stagger, NULL))
         timer_set(dial->stagger, 0);
     free(way->why);
-    way->why = xstrdup(why);
+    way->why = why;
     way->setback = setback;
     way->has_failed = true;
     way->is_resolved = false;
+    report_if_round_is_over(dial);
+}
+
+static void fail(struct way *way, enum setback setback, const char *why)
+{
+    char *copy = xstrdup(why);
     end_attempt(way);
     timer_set(way->timer, way->retry_ms * 3 / 4 + random_id() % (way->retry_ms / 2 + 1));
     way->retry_ms = MIN(way->retry_ms * 2, LAST_RETRY_MS);
-    report_if_round_is_over(dial);
+    count_failure(way, setback, copy);
 }
 
 static void fail_with_errno(struct way *way, int cause)
@@ -305,12 +312,17 @@ static void on_timer(evutil_socket_t fd, short what, void *context)
     (void)fd;
     (void)what;
     struct way *way = context;
-    if (way->connecting)
+    if (way->connecting) {
         fail_with_errno(way, ETIMEDOUT);
-    else if (way->handshake || way->channel)
-        fail(way, SETBACK_UNREACHED, "it took the connection and did not answer");
-    else
+    } else if (!way->handshake && !way->channel) {
         attempt(way);
+    } else if (way->address[0] != LOCAL_PREFIX) {
+        fail(way, SETBACK_UNREACHED, NO_ANSWER);
+    } else {
+        /* Fresh local connections would only fill the listener's queue, until connecting blocked. */
+        timer_set(way->timer, timing_handshake_ms(&way->dial->timing));
+        count_failure(way, SETBACK_UNREACHED, xstrdup(NO_ANSWER));
+    }
 }
 
 /* An orphan must be through all of its ways well within the node-timeout, however short that is. */

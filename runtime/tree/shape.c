@@ -126,6 +126,14 @@ static struct place *top_of(struct place *place)
     return place;
 }
 
+/* The highest node that it is known to be joined to: an offer may yet fail. */
+static const struct place *proven_top_of(const struct place *place)
+{
+    while (place->parent && place->offered.node == THE_ROOT)
+        place = place->parent;
+    return place;
+}
+
 /* Hangs it where it says that it is, unless older news would make that a circle. */
 static void settle(struct shape *shape, struct place *place)
 {
@@ -159,8 +167,7 @@ static struct place *lightest(const struct shape *shape, struct place *siblings,
         if ((best && each->descendants >= best->descendants) || each == mover || each->pool != mover->pool ||
             each->dead_end_in == shape->searches || each->said.addresses.count == 0)
             continue;
-        if ((each->parent || refusals_of(mover, each, true) < REFUSALS_PER_SUBTREE) &&
-            shape->handler->is_awake(each->owner))
+        if (refusals_of(mover, each, true) < REFUSALS_PER_SUBTREE && shape->handler->is_awake(each->owner))
             best = each;
     }
     return best;
@@ -208,7 +215,7 @@ static void consider(struct shape *shape, struct place *place, int64_t now)
         return;
     unhang(shape, place);
     hang(shape, place, parent);
-    place->offered = (struct refusal){parent->key.node, top_of(parent)->key.node};
+    place->offered = (struct refusal){parent->key.node, proven_top_of(parent)->key.node};
     place->offered_ms = now;
     shape->handler->offer(place->owner, parent->key.node, &parent->said.addresses);
 }

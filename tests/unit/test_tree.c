@@ -174,7 +174,7 @@ static struct node *signal_an_inner_node(int signal)
     ping_all_but(inner);
     RUN_UNTIL(inner->at_root.closings == 1);
     ping_all_but(inner);
-    assert_int_equal(rig_children(NULL), 1);
+    RUN_UNTIL(rig_children(NULL) == 1);
     return inner;
 }
 
@@ -191,12 +191,14 @@ TEST(a_frozen_inner_node_is_lost_alone_and_learns_so_when_it_thaws)
     rig_ping(inner);
 }
 
-/* The branches share the loop, so that they are silent for as long as the root does not run. */
+/* Two branches share the loop, and are silent for as long as the root. The others go on, and miss it. */
 TEST(time_in_which_the_root_did_not_run_is_nobodys_silence)
 {
-    rig.timing.node_timeout_ms = 1000;
-    grow(rig_add, 2, 2);
-    usleep(1200 * 1000);
+    rig.timing.node_timeout_ms = SHORT_TIMEOUT_MS;
+    grow(rig_fork, 1, 3);
+    rig_join("one");
+    rig_join("another");
+    usleep((SHORT_TIMEOUT_MS + 100) * 1000);
     ping_all_but(NULL);
 }
 
@@ -206,13 +208,7 @@ TEST(a_new_root_gives_every_node_a_new_session_in_the_same_place)
     struct node *parents[RIG_NODES];
     for (int i = 0; i < rig.node_count; i++)
         parents[i] = rig_parent(&rig.nodes[i]);
-    /* As in a crash, no goodbye reaches the nodes. */
-    int fds[4 * RIG_NODES];
-    for (size_t count = rig_connections(fds, COUNT_OF(fds)); count > 0; count--)
-        if (tcp_port(fds[count - 1]) == tcp_port(rig.tcp_listener))
-            shutdown(fds[count - 1], SHUT_RDWR);
-    root_set_timing(rig.root, &(struct timing){.fan_out = 2});
-    rig_stop_root();
+    rig_crash_root();
     rig_start_root();
     for (int i = 0; i < rig.node_count; i++)
         RUN_UNTIL(rig.nodes[i].at_root.openings == 2);

@@ -150,6 +150,18 @@ void rig_stop_root(void)
     rig.root = NULL;
 }
 
+void rig_crash_root(void)
+{
+    int port = tcp_port(rig.tcp_listener);
+    int fds[MOST_FDS];
+    for (size_t count = rig_connections(fds, COUNT_OF(fds)); count > 0; count--)
+        if (tcp_port(fds[count - 1]) == port)
+            shutdown(fds[count - 1], SHUT_RDWR);
+    /* With no patience it takes every node for absent, and waits for none. */
+    root_set_timing(rig.root, &(struct timing){.fan_out = 1});
+    rig_stop_root();
+}
+
 static void on_branch_opened(void *context, struct link *link)
 {
     struct node *node = context;
@@ -380,8 +392,7 @@ int rig_tear_down(void **state)
         if (rig.nodes[i].pid && kill(rig.nodes[i].pid, SIGKILL) == 0)
             waitpid(rig.nodes[i].pid, NULL, 0);
     if (rig.root)
-        root_set_timing(rig.root, &(struct timing){.node_timeout_ms = 0, .fan_out = 1});
-    rig_stop_root();
+        rig_crash_root();
     close(rig.local_listener);
     close(rig.tcp_listener);
     for (int fd = 3; fd < MOST_FDS; fd++)

@@ -73,6 +73,8 @@ void rig_turn(void);
 void rig_start_root(void);
 /* Destroys the root's links, then the root. The listeners stay. */
 void rig_stop_root(void);
+/* The same, but no goodbye reaches a node over TCP. */
+void rig_crash_root(void);
 void rig_set_text(char **text, const char *value);
 /* Replaces the addresses of `rig.contact`. `second` may be NULL. */
 void rig_aim(const char *first, const char *second);
