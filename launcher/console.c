@@ -11,6 +11,7 @@
 
 #include "launcher/writer.h"
 #include "runtime/base/loop.h"
+#include "runtime/link/protocol.h"
 
 #define ERASE_LINE "\r\033[K"
 #define WIDE_COPY 32
@@ -169,7 +170,7 @@ void console_output(struct console *console, struct message *message, const char
 {
     struct destination *destination = message->code == STDERR_FILENO ? console->err : console->out;
     struct buffer *text = &message->tail;
-    bool is_last = message->value;
+    bool is_last = message->value == OUTPUT_LAST;
     if (destination->is_dropped)
         return;
     erase_progress(console->err);

@@ -22,20 +22,26 @@ static void learn_job(struct agent *agent, const struct message *message)
     struct wire wire = message_reader(message);
     job_spec_transfer_head(&wire, &job->spec);
     if (wire_finish(&wire))
-        command_prepare_job(&job->spec);
+        command_prepare_job(&job->spec, agent->whereabouts == AGENT_AWAY);
+job->output = output_create(agent->base, agent->link, message->value);
     HASH_ADD(hh, agent->jobs, id, sizeof job->id, job);
 }
 
+/* A new controller tells it again. */
 static void learn_step(struct known_job *job, const struct message *message)
 {
-    struct known_step *step = xcalloc(1, sizeof *step);
+    struct known_step *step;
+    HASH_FIND_INT(job->steps, &message->step, step);
+    if (step)
+        return;
+    step = xcalloc(1, sizeof *step);
     step->number = message->step;
     struct wire wire = message_reader(message);
     step_spec_transfer(&wire, &step->spec);
     HASH_ADD_INT(job->steps, number, step);
 }
 
-static void forget_job(struct agent *agent, struct known_job *job)
+static void free_job(struct known_job *job)
 {
     struct known_step *step = job->steps;
     HASH_CLEAR(hh, job->steps);
@@ -45,10 +51,48 @@ static void forget_job(struct agent *agent, struct known_job *job)
         free(step);
         step = next;
     }
-    HASH_DEL(agent->jobs, job);
+    output_destroy(job->output);
     job_spec_clear(&job->spec);
     file_users_clear(&job->file_users);
     free(job);
+}
+
+void agent_review(struct agent *agent, struct known_job *job)
+{
+    if (job && job->is_forgotten && job->attempt_count == 0)
+        free_job(job);
+    if (agent->is_leaving && !agent->attempts) {
+        agent->is_leaving = false;
+        link_send(agent->link, &(struct message){.type = MESSAGE_FAREWELL});
+    }
+}
+
+static void forget_job(struct agent *agent, struct known_job *job)
+{
+    HASH_DEL(agent->jobs, job);
+    job->is_forgotten = true;
+    output_credit(job->output, INT64_MAX);
+    if (job->attempt_count == 0)
+        free_job(job);
+}
+
+static void forget_jobs(struct agent *agent)
+{
+    struct known_job *job, *next;
+    HASH_ITER (hh, agent->jobs, job, next)
+        forget_job(agent, job);
+}
+
+static void leave(struct agent *agent, int signal)
+{
+    forget_jobs(agent);
+    agent->is_leaving = true;
+    struct local_attempt *attempt, *next;
+    HASH_ITER (hh, agent->attempts, attempt, next) {
+        attempt->is_retired = true;
+        attempt_kill(attempt, signal);
+    }
+    agent_review(agent, NULL);
 }
 
 static void start_attempt(struct agent *agent, struct known_job *job, const struct message *message)
@@ -85,7 +129,9 @@ static void on_job_message(struct agent *agent, struct known_job *job, struct me
     else if (message->type == MESSAGE_START)
         start_attempt(agent, job, message);
 
-    else if (message->type == MESSAGE_FORGET)
+    else if (message->type == MESSAGE_CREDIT)
+ output_credit(job->output, message->number);
+ else if (message->type == MESSAGE_FORGET)
         forget_job(agent, job);
     else
         tell_attempts(agent, job, message);
@@ -97,8 +143,10 @@ static void on_attempt_message(struct local_attempt *attempt, const struct messa
         attempt_kill(attempt, message->code);
     else if (message->type == MESSAGE_SIGNAL)
         attempt_signal(attempt, message->code);
-    else if (message->type == MESSAGE_FENCE)
-        world_fence_done(attempt->facts.world, buffer_text(&message->tail), message->tail.length);
+    else if (message->type == MESSAGE_RETIRE)
+        attempt_retire(attempt);
+    else if (message->type == MESSAGE_FENCE || message->type == MESSAGE_PEER)
+        company_hear(attempt, message);
 }
 
 /* An order for an attempt that has just ended is dropped. */
@@ -108,8 +156,10 @@ static void on_message(void *context, struct message *message)
     struct known_job *job = find_job(agent, message->job);
     struct local_attempt *attempt;
     HASH_FIND(hh, agent->attempts, &message->serial, sizeof message->serial, attempt);
-    if (message->type == MESSAGE_CREDIT)
-        output_credit(agent->output, message->value);
+    if (message->type == MESSAGE_WELCOME)
+        agent->node_id = message->node;
+    else if (message->type == MESSAGE_LEAVE)
+        leave(agent, message->code);
     else if (message->type == MESSAGE_JOB)
         learn_job(agent, message);
     else if (attempt)
@@ -120,10 +170,7 @@ static void on_message(void *context, struct message *message)
 
 static void on_closed(void *context)
 {
-    struct agent *agent = context;
-    struct local_attempt *attempt, *next;
-    HASH_ITER (hh, agent->attempts, attempt, next)
-        attempt_kill(attempt, SIGKILL);
+leave(context, SIGKILL);
 }
 
 /* Each task takes two descriptors, and the usual soft limit is 1,024. */
@@ -133,15 +180,15 @@ static void raise_file_limit(struct agent *agent)
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){agent->file_limit.rlim_max, agent->file_limit.rlim_max});
 }
 
-struct agent *agent_create(struct event_base *base, struct link *link, int64_t node_id,
+struct agent *agent_create(struct event_base *base, struct link *link, enum whereabouts whereabouts,
                            const struct scratch *scratch, struct error *error)
 {
     static const struct link_handler handler = {on_message, on_closed};
     struct agent *agent = xcalloc(1, sizeof *agent);
-    *agent = (struct agent){.base = base, .link = link, .node_id = node_id, .watch = -1};
+    *agent = (struct agent){.base = base, .link = link, .whereabouts = whereabouts, .watch = -1};
     link_listen(link, &handler, agent);
     raise_file_limit(agent);
-    agent->output = output_create(base, link);
+    
     agent->wireup = wireup_create(base, scratch, &attempt_world_handler);
     agent->folder = working_folder();
     agent->null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
@@ -162,11 +209,11 @@ void agent_destroy(struct agent *agent)
     task_forget_starters(agent);
     while (agent->attempts)
         attempt_free(agent->attempts);
-    struct known_job *job, *next;
-    HASH_ITER (hh, agent->jobs, job, next)
-        forget_job(agent, job);
+    forget_jobs(agent);
+    guests_stop(agent);
+    setrlimit(RLIMIT_NOFILE, &agent->file_limit);
     wireup_destroy(agent->wireup);
-    output_destroy(agent->output);
+    
     link_destroy(agent->link);
     if (agent->null_fd >= 0)
         close(agent->null_fd);

@@ -7,8 +7,14 @@
 
 struct agent;
 
+enum whereabouts {
+    AGENT_IN_COMMAND, /* in the launch's own process, whose stdin a task may simply inherit */
+    AGENT_APART,
+    AGENT_AWAY, /* on another machine than the command, so what says where a task is comes from its own environment */
+};
+
 /* Takes the link to the controller, also on failure. `scratch` must outlive the agent. */
-struct agent *agent_create(struct event_base *base, struct link *link, int64_t node_id,
+struct agent *agent_create(struct event_base *base, struct link *link, enum whereabouts whereabouts,
                            const struct scratch *scratch, struct error *error);
 
 /* Kills, at once, whatever still runs. Takes NULL. */

@@ -73,11 +73,21 @@ static void press_with(struct local_attempt *attempt, int signal)
 
 void attempt_kill(struct local_attempt *attempt, int signal)
 {
-    if (attempt->signal && signal != SIGKILL)
+    if (attempt->is_over && attempt->is_retired) {
+        attempt_free(attempt);
         return;
+    }
+    if (attempt->is_over || (attempt->signal && signal != SIGKILL))
+ return;
     press_with(attempt, signal);
     timer_set(attempt->next_move, attempt->facts.step->grace_ms);
     attempt_review(attempt);
+}
+
+void attempt_retire(struct local_attempt *attempt)
+{
+    attempt->is_retired = true;
+    attempt_kill(attempt, SIGKILL);
 }
 
 void attempt_signal(const struct local_attempt *attempt, int signal)
@@ -172,18 +182,31 @@ static bool deal_with_strays(struct local_attempt *attempt)
     return has_child(attempt, CHILD_STRAY) || has_child(attempt, CHILD_PROBE);
 }
 
+static void close_streams(struct local_attempt *attempt)
+{
+    for (size_t i = 0; i < attempt->stream_count; i++)
+        stream_destroy(attempt->streams[i], !attempt->saw_strangers);
+    attempt->stream_count = 0;
+    input_destroy(attempt->input);
+    attempt->input = NULL;
+    open_files_clear(&attempt->files);
+}
+
 static void end(struct local_attempt *attempt)
 {
-    struct link *link = attempt->agent->link;
-    struct message message = {.type = MESSAGE_ATTEMPT_ENDED, .serial = attempt->serial};
-    attempt_free(attempt);
-    link_send(link, &message);
+    company_open(attempt);
+    close_streams(attempt);
+    report(attempt, &(struct message){.type = MESSAGE_ATTEMPT_ENDED});
+    attempt->is_over = true;
+    attempt->awaits_opening = false;
+    if (attempt->node_count == 1 || attempt->is_retired)
+        attempt_free(attempt);
 }
 
 void attempt_review(struct local_attempt *attempt)
 {
-    if (attempt->live_tasks > 0 || attempt->unstarted < attempt->task_count)
-        return;
+    if (attempt->is_over || attempt->live_tasks > 0 || attempt->unstarted < attempt->task_count)
+ return;
     if (attempt->timeout)
         evtimer_del(attempt->timeout);
     service_stop_probing(attempt);
@@ -195,6 +218,7 @@ void attempt_review(struct local_attempt *attempt)
     }
     if (!attempt->deserted) {
         attempt->deserted = true;
+world_close(attempt->facts.world);
         evtimer_del(attempt->next_move);
     }
     /* Only its server can be left. */
@@ -219,12 +243,20 @@ static void start_some(struct local_attempt *attempt)
         }
         if (attempt->unstarted == order->layout.size && attempt->input)
             input_begin(attempt->input);
-        if (attempt->unstarted == order->layout.size)
+        if (attempt->unstarted == order->layout.size) {
             service_begin(attempt);
+            company_open(attempt);
+        }
     }
     if (attempt->unstarted < attempt->task_count)
         timer_set(attempt->next_move, 0);
     attempt_review(attempt);
+}
+
+void attempt_go_on(struct local_attempt *attempt)
+{
+    if (!attempt->job->suspended && !attempt->awaits_opening && !attempt->stands_by && !attempt->signal)
+        start_some(attempt);
 }
 
 static void on_next_move(evutil_socket_t fd, short what, void *context)
@@ -237,9 +269,9 @@ static void on_next_move(evutil_socket_t fd, short what, void *context)
     } else if (attempt->lingering) {
         press_with(attempt, SIGTERM);
         timer_set(attempt->next_move, MIN(attempt->facts.step->grace_ms, STRAY_GRACE_MS));
-    } else if (!attempt->job->suspended) {
-        start_some(attempt);
-    }
+    } else {
+attempt_go_on(attempt);
+}
 }
 
 void attempt_time_out(struct local_attempt *attempt, const char *detail)
@@ -266,14 +298,15 @@ static int prepare(struct local_attempt *attempt, const struct message *message,
     struct wire wire = message_reader(message);
     start_order_transfer(&wire, &facts->order);
     const struct layout *layout = &facts->order.layout;
-    attempt->tasks = xcalloc(layout->size, sizeof *attempt->tasks);
-    attempt->task_count = layout->size;
+    
     for (size_t rank = 0; rank < layout->size; rank++)
         wire_check(&wire, (size_t)layout->tasks[rank].program < facts->step->program_count);
     if (!wire_finish(&wire))
         return error_set(error, "its order arrived damaged");
-    if (service_choose_port(attempt, error) < 0)
+    if (company_find_place(attempt, error) < 0 || service_choose_port(attempt, error) < 0)
         return -1;
+    attempt->tasks = xcalloc(layout->size, sizeof *attempt->tasks);
+    attempt->task_count = layout->size;
     facts->local_size = layout_local_size(layout, facts->order.node);
     facts->world =
         world_create(attempt->agent->wireup, facts->order.world, layout, facts->order.node, attempt, error);
@@ -293,6 +326,8 @@ void attempt_begin(struct agent *agent, struct known_job *job, const struct step
     struct local_attempt *attempt = xcalloc(1, sizeof *attempt);
     attempt->agent = agent;
     attempt->job = job;
+job->attempt_count++;
+attempt->node_count = order->code;
     attempt->started_ms = now_ms();
     attempt->serial = order->serial;
     attempt->step_number = order->step;
@@ -310,21 +345,20 @@ void attempt_begin(struct agent *agent, struct known_job *job, const struct step
         end(attempt);
         return;
     }
+    
+    if (attempt->position > 0 || !(step->stdio.files[0] || step->stdio.files[1]))
+        company_open(attempt);
     if (step->timeout_ms > 0) {
         attempt->timeout = must(evtimer_new(agent->base, on_timeout, attempt));
         timer_set(attempt->timeout, step->timeout_ms);
     }
-    if (!job->suspended)
-        start_some(attempt);
+    attempt_go_on(attempt);
 }
 
 void attempt_free(struct local_attempt *attempt)
 {
-    for (size_t i = 0; i < attempt->stream_count; i++)
-        stream_destroy(attempt->streams[i], !attempt->saw_strangers);
-    free(attempt->streams);
-    input_destroy(attempt->input);
-    open_files_clear(&attempt->files);
+    close_streams(attempt);
+free(attempt->streams);
     service_stop_probing(attempt);
     event_close(attempt->doubt);
     free(attempt->doubted);
@@ -337,7 +371,10 @@ void attempt_free(struct local_attempt *attempt)
     event_close(attempt->timeout);
     idset_clear(&attempt->signalled);
     free(attempt->tasks);
-    free(attempt);
+free(attempt->facts.hosts);
+attempt->job->attempt_count--;
+agent_review(attempt->agent, attempt->job);
+free(attempt);
 }
 
 static void on_joined(void *context, int rank)
@@ -360,11 +397,9 @@ static void on_aborted(void *context, int rank, int code)
     report_fault(attempt, MESSAGE_FAULT, &(struct fault){.cause = CAUSE_ABORT, .rank = rank, .code = code});
 }
 
-static void on_fence(void *context, const char *data, size_t length)
+static void on_send(void *context, int node, const char *data, size_t length)
 {
-    struct message message = {.type = MESSAGE_FENCE};
-    buffer_append(&message.tail, data, length);
-    report(context, &message);
+    company_send(context, node, CHANNEL_WIREUP, data, length);
 }
 
 const struct world_handler attempt_world_handler = {
@@ -373,6 +408,7 @@ const struct world_handler attempt_world_handler = {
     .joined = on_joined,
     .finalized = on_finalized,
     .aborted = on_aborted,
-    .fence = on_fence,
+    .fence = company_fence,
+    .send = on_send,
     .broken = on_broken,
 };

@@ -7,6 +7,7 @@
 #include "runtime/agent/script.h"
 #include "runtime/base/system.h"
 #include "runtime/model/expand.h"
+#include "runtime/providers/allocation.h"
 
 #define THREADS_VARIABLE "OMP_NUM_THREADS"
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
@@ -17,8 +18,22 @@ struct scope {
     bool has_presets; /* some entries were chosen before the program's own, which replace them */
 };
 
-void command_prepare_job(struct job_spec *job)
+/* What the scheduler or the login has told this agent of its node replaces what the submitter was told of its own. */
+static void take_local_variables(struct strings *env)
 {
+    static const char *const names[] = {"HOSTNAME", "SLURMD_NODENAME", "SLURM_NODEID", "SLURM_CPUS_ON_NODE",
+        "SLURM_GPUS_ON_NODE", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (getenv(names[i]))
+            env_set(env, names[i], getenv(names[i]));
+    if (env_get(env, "HOSTNAME"))
+        env_set(env, "HOSTNAME", host_name());
+}
+
+void command_prepare_job(struct job_spec *job, bool is_away)
+{
+    if (is_away)
+        take_local_variables(&job->env);
     /* Inside another Muster's task, this thread count was for that task, and was not the user's choice. */
     const char *threads = env_get(&job->env, THREADS_VARIABLE);
     const char *cores = env_get(&job->env, task_variable_name(VARIABLE_CORES));
@@ -27,7 +42,7 @@ void command_prepare_job(struct job_spec *job)
     for (enum task_variable variable = 0; variable < VARIABLE_COUNT; variable++)
         env_unset(&job->env, task_variable_name(variable));
     static const char *const occasional[] = {MARK_VARIABLE, MEMORY_VARIABLE, LEADER_ADDRESS_VARIABLE,
-                                             PORT_VARIABLE};
+                                             PORT_VARIABLE, HOSTS_VARIABLE, AGENT_VARIABLE};
     for (size_t i = 0; i < COUNT_OF(occasional); i++)
         env_unset(&job->env, occasional[i]);
     for (size_t i = 0; i < job->params.count; i++)
@@ -42,6 +57,12 @@ void command_prepare_job(struct job_spec *job)
     if (*job->folder == '/')
         env_set(&job->env, "PWD", job->folder);
     wireup_prepare_environment(&job->env);
+}
+
+/* A batch script has what all of its node's tasks would. */
+static int shares_of(const struct step_spec *step, const struct placed_task *task)
+{
+    return step->is_batch ? task->cores / step->cores : 1;
 }
 
 static void provide(struct strings *env, const struct attempt_facts *facts, int rank)
@@ -66,12 +87,16 @@ static void provide(struct strings *env, const struct attempt_facts *facts, int 
     }
     env_add(env, MARK_VARIABLE, facts->order.world);
     if (facts->step->memory_bytes > 0)
-        env_add_number(env, MEMORY_VARIABLE, facts->step->memory_bytes);
+        env_add_number(env, MEMORY_VARIABLE, facts->step->memory_bytes * shares_of(facts->step, task));
     if (facts->order.port) {
-        env_add(env, LEADER_ADDRESS_VARIABLE, LOCAL_ADDRESS);
+        env_add(env, LEADER_ADDRESS_VARIABLE, facts->order.leader_address);
         env_add_number(env, PORT_VARIABLE, facts->order.port);
     }
-    if (facts->step->cores > 0 && !env_get(&facts->job->env, THREADS_VARIABLE))
+    if (facts->agent) {
+env_add(env, HOSTS_VARIABLE, facts->hosts);
+env_add(env, AGENT_VARIABLE, facts->agent);
+}
+if (facts->step->cores > 0 && !env_get(&facts->job->env, THREADS_VARIABLE))
         env_add_number(env, THREADS_VARIABLE, task->cores);
     world_environment(facts->world, rank, &facts->job->env, env);
 }
@@ -210,9 +235,10 @@ int command_build(struct command *command, const struct attempt_facts *facts, in
                  error);
 }
 
-int command_build_probe(struct command *command, const struct attempt_facts *facts, struct error *error)
+int command_build_aside(struct command *command, const struct attempt_facts *facts,
+                        const struct program_spec *what, struct error *error)
 {
-    return build(command, facts, 0, &facts->step->ready, error);
+    return build(command, facts, 0, what, error);
 }
 
 char *command_path(struct command *command, const struct attempt_facts *facts, const char *path,

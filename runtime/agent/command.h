@@ -19,6 +19,8 @@ struct attempt_facts {
     int local_size;
     struct start_order order;
     struct world *world;
+    char *hosts;       /* of a batch step with several nodes, else NULL */
+    const char *agent; /* the name of the socket for its script */
 };
 
 struct command {
@@ -33,13 +35,15 @@ struct command {
     struct strings provided; /* Muster's entries */
 };
 
-/* Once for each job: turns its submitter's environment and its parameters into what its tasks inherit. */
-void command_prepare_job(struct job_spec *job);
+/* Once for each job: turns its submitter's environment and its parameters into what its tasks inherit.
+ * `is_away` says that this is not the submitter's machine. */
+void command_prepare_job(struct job_spec *job, bool is_away);
 
 /* Fills a zeroed command, which the caller clears even on failure. Makes a workflow's missing workdir. */
 int command_build(struct command *command, const struct attempt_facts *facts, int rank, struct error *error);
-/* The same for a service's "ready" command, which sees what rank 0 does. */
-int command_build_probe(struct command *command, const struct attempt_facts *facts, struct error *error);
+/* The same for another script or argv, such as a service's "ready" command, which sees what rank 0 does. */
+int command_build_aside(struct command *command, const struct attempt_facts *facts,
+                        const struct program_spec *what, struct error *error);
 /* A path with ${NAME} in it, as the task sees it: absolute and to free, or NULL. */
 char *command_path(struct command *command, const struct attempt_facts *facts, const char *path,
                    struct error *error);

@@ -17,10 +17,7 @@ struct file_user {
     uint64_t user;
 };
 
-struct open_file {
-    char *path;
-    int fd;
-};
+
 
 static struct file_user *find_slot(const struct file_users *users, uint64_t path)
 {
@@ -78,18 +75,17 @@ static int set_aside(const char *path, int attempt)
 }
 
 /* A device or a pipe is simply opened. */
-static int open_fresh(struct file_users *users, const char *path, const struct file_request *request,
-                      struct error *error)
+static int open_path(struct file_users *users, const char *path, bool is_fresh, const struct file_request *request, struct error *error)
 {
     struct stat status;
     bool exists = stat(path, &status) == 0;
     bool is_plain = !exists || S_ISREG(status.st_mode);
     if (is_plain && !claim(users, path, request))
         return error_set(error, "another index has written to %s: put ${MUSTER_INDEX} in its name", path);
-    if (is_plain && exists && request->attempt > 1 && set_aside(path, request->attempt) < 0)
+    if (is_fresh && is_plain && exists && request->attempt > 1 && set_aside(path, request->attempt) < 0)
         return error_set(error, "cannot set the earlier %s aside: %s", path, strerror(errno));
     /* Without O_NONBLOCK, a pipe with no reader would stop the agent. */
-    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
+    int fd = open(path, O_WRONLY | O_CREAT | (is_fresh ? O_TRUNC : 0) | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
     if (fd < 0)
         return error_set(error, "cannot write %s: %s", path, strerror(errno));
     fcntl(fd, F_SETFL, O_APPEND);
@@ -102,27 +98,30 @@ int files_open(struct open_files *files, struct file_users *users, const struct 
     char *path = settle_path(request->path);
     if (!path)
         return error_set(error, "cannot make the folder for %s: %s", request->path, strerror(errno));
-    for (size_t i = 0; i < files->count; i++) {
-        if (strcmp(files->items[i].path, path) == 0) {
+    for (size_t i = 0; i < files->paths.count; i++) {
+if (strcmp(files->paths.items[i], path) == 0) {
             free(path);
-            return files->items[i].fd;
+            return files->fds[i];
         }
     }
-    int fd = open_fresh(users, path, request, error);
-    if (fd < 0)
-        free(path);
-    else
-        *ARRAY_PUSH(files->items, files->count) = (struct open_file){path, fd};
+    int fd = open_path(users, path, !strings_contain(&files->made_elsewhere, path), request, error);
+    if (fd >= 0) {
+        size_t count = files->paths.count;
+        *ARRAY_PUSH(files->fds, count) = fd;
+        strings_add(&files->paths, path);
+    }
+    free(path);
     return fd;
 }
 
 void open_files_clear(struct open_files *files)
 {
-    for (size_t i = 0; i < files->count; i++) {
-        close(files->items[i].fd);
-        free(files->items[i].path);
-    }
-    free(files->items);
+    for (size_t i = 0; i < files->paths.count; i++)
+        close(files->fds[i]);
+    free(files->fds);
+    strings_clear(&files->paths);
+    strings_clear(&files->made_elsewhere);
+    *files = (struct open_files){0};
 }
 
 void file_users_clear(struct file_users *users)

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "runtime/base/error.h"
+#include "runtime/base/strlist.h"
 
 /* Which index of a job has written to which file. A zeroed one is empty. */
 struct file_users {
@@ -14,8 +15,9 @@ struct file_users {
 
 /* The files that one attempt has open, so that its ranks and its two streams can share one. */
 struct open_files {
-    struct open_file *items;
-    size_t count;
+    struct strings paths;
+    int *fds; /* one for each path */
+    struct strings made_elsewhere; /* by its first node, so that they are only added to */
 };
 
 struct file_request {

@@ -22,6 +22,7 @@ struct input {
     int64_t job;
     struct listener *listeners;
     struct buffer piece;
+    int64_t pieces; /* asked for so far */
     int behind; /* listeners that have not taken all of it */
 };
 
@@ -57,8 +58,8 @@ void input_destroy(struct input *input)
 
 void input_begin(struct input *input)
 {
-    if (input->listeners)
-        link_send(input->link, &(struct message){.type = MESSAGE_INPUT_WANTED, .job = input->job});
+    int64_t number = input->listeners ? ++input->pieces : NO_INPUT;
+    link_send(input->link, &(struct message){.type = MESSAGE_INPUT_WANTED, .job = input->job, .number = number});
 }
 
 static void on_writable(evutil_socket_t fd, short what, void *context)

@@ -23,6 +23,9 @@ struct known_job {
     struct job_spec spec; /* with no steps of its own */
     struct known_step *steps;
     struct file_users file_users;
+    struct output *output;
+    int attempt_count;
+    bool is_forgotten; /* so it goes with its last attempt */
     bool suspended; /* by Ctrl-Z, so no task starts */
     UT_hash_handle hh;
 };
@@ -41,6 +44,15 @@ struct local_attempt {
     int64_t serial;
     int step_number;
     struct attempt_facts facts;
+
+    int node_count;
+    int position;        /* this node's among those */
+    bool has_opened;     /* see company.c */
+    bool awaits_opening;
+    bool stands_by; /* for the guests of a batch script on another node, until it is killed */
+    bool is_over;   /* here, but it stays for its other nodes' sake until it is retired */
+    bool is_retired;
+
 
     struct task *tasks; /* by number: the first world's ranks, and then each spawned world's */
     size_t task_count;
@@ -92,7 +104,8 @@ struct agent {
     struct event_base *base;
     struct link *link;
     int64_t node_id;
-    struct output *output;
+    enum whereabouts whereabouts;
+    bool is_leaving;
     struct wireup *wireup;
     struct known_job *jobs;
     struct local_attempt *attempts; /* by serial */
@@ -108,7 +121,15 @@ struct agent {
     int null_fd;
     char *folder;             /* its own working folder */
     struct rlimit file_limit; /* as the agent found it, and as tasks get it */
+
+    struct event *listener; /* for batch scripts, once there has been one of several nodes */
+    char *address;
+    struct caller *callers;
 };
+
+/* agent.c */
+/* After an attempt of this job has been freed. */
+void agent_review(struct agent *agent, struct known_job *job);
 
 /* attempt.c */
 extern const struct world_handler attempt_world_handler;
@@ -116,6 +137,10 @@ void attempt_begin(struct agent *agent, struct known_job *job, const struct step
                    const struct message *order);
 /* They start once the loop next runs. */
 void attempt_add_tasks(struct local_attempt *attempt, struct offspring *offspring, int count);
+/* Starts what has yet to be started, unless something holds it back. */
+void attempt_go_on(struct local_attempt *attempt);
+/* Ends it at once, if need be, and has it freed. */
+void attempt_retire(struct local_attempt *attempt);
 void attempt_kill(struct local_attempt *attempt, int signal);
 void attempt_signal(const struct local_attempt *attempt, int signal);
 
@@ -128,6 +153,21 @@ void attempt_task_ended(struct local_attempt *attempt, const struct fault *fault
 /* Moves it towards its end, after something of it has gone. May free it. */
 void attempt_review(struct local_attempt *attempt);
 void attempt_free(struct local_attempt *attempt);
+
+/* company.c */
+int company_find_place(struct local_attempt *attempt, struct error *error);
+/* Enters the attempt's first fence, unless it has. */
+void company_open(struct local_attempt *attempt);
+void company_fence(void *context, const char *data, size_t length);
+void company_send(const struct local_attempt *attempt, int position, enum channel channel, const char *data,
+                  size_t length);
+/* A MESSAGE_FENCE or MESSAGE_PEER. */
+void company_hear(struct local_attempt *attempt, const struct message *message);
+
+/* guests.c */
+/* Returns the name of the agent's socket, or NULL. */
+const char *guests_listen(struct agent *agent, struct error *error);
+void guests_stop(struct agent *agent);
 
 /* offspring.c */
 struct world *offspring_spawn(void *context, struct spawn_request *request, struct error *error);
@@ -145,6 +185,7 @@ void task_explain_end(struct agent *agent, pid_t pid, struct fault *fault, struc
 void task_forget_starters(struct agent *agent);
 int task_start_server(void *context, int fd, struct error *error);
 int task_start_probe(struct local_attempt *attempt);
+void task_start_guest(struct local_attempt *attempt, const struct buffer *orders);
 
 /* service.c */
 int service_choose_port(struct local_attempt *attempt, struct error *error);

@@ -8,6 +8,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 #include <utlist.h>
+#include <sys/file.h>
 
 #include "runtime/base/loop.h"
 #include "runtime/base/system.h"
@@ -27,12 +28,13 @@ struct output {
     struct event_base *base;
     struct link *link;
     int64_t window;
+    int64_t cost;     /* of all that has been sent */
+    int64_t credited; /* of that */
     uint64_t sent; /* messages so far */
     struct stream *floor;
     struct stream *held_back;
     struct stream *spares; /* kept pipes that await a task */
     int wide_pipes;
-    char *space;
 };
 
 struct stream {
@@ -49,6 +51,7 @@ struct stream {
     int copy; /* or -1 */
     bool copy_only;
     bool ends_last_line;
+    bool locks_copy;
     bool keeps_open;
 
     struct buffer unfinished;
@@ -62,20 +65,19 @@ struct stream {
     struct stream *prev, *next; /* while held back or spare; prev is NULL otherwise */
 };
 
-struct output *output_create(struct event_base *base, struct link *link)
+struct output *output_create(struct event_base *base, struct link *link, int64_t window)
 {
     struct output *output = xcalloc(1, sizeof *output);
     output->base = base;
     output->link = link;
-    output->window = OUTPUT_WINDOW;
-    output->space = xreallocarray(NULL, READ_SIZE, 1);
+    output->window = window;
     return output;
 }
 
 static bool may_read(const struct stream *stream)
 {
     const struct output *output = stream->output;
-    return output->window > 0 && (!output->floor || output->floor == stream);
+    return output->cost - output->credited < output->window && (!output->floor || output->floor == stream);
 }
 
 static void stop_holding(struct stream *stream)
@@ -98,9 +100,9 @@ static void resume(struct output *output)
     }
 }
 
-void output_credit(struct output *output, int64_t cost)
+void output_credit(struct output *output, int64_t number)
 {
-    output->window += cost;
+ output->credited = MAX(output->credited, number);
     resume(output);
 }
 
@@ -127,13 +129,25 @@ static void stop_copying(struct stream *stream, int failure)
     stream->handler->copy_failed(stream->context, error.text);
 }
 
-/* Sends the unfinished line, and `data` after it. */
-static void send_on(struct stream *stream, const char *data, size_t length, bool is_last)
+static void write_copy(struct stream *stream, const struct buffer *bytes)
 {
+    if (stream->locks_copy)
+        flock(stream->copy, LOCK_EX);
+    int failure = write_all(stream->copy, bytes->data, bytes->length) < 0 ? errno : 0;
+    if (stream->locks_copy)
+        flock(stream->copy, LOCK_UN);
+    if (failure)
+        stop_copying(stream, failure);
+}
+
+/* Sends the unfinished line, and `data` after it. */
+static void send_on(struct stream *stream, const char *data, size_t length, enum output_end end)
+{
+    bool is_last = end == OUTPUT_LAST;
     if (length + stream->unfinished.length == 0 && !(is_last && stream->line_is_open))
         return;
     struct message message = stream->label;
-    message.value = is_last;
+    message.value = end;
     message.tail = stream->unfinished;
     stream->unfinished = (struct buffer){0};
     buffer_append(&message.tail, data, length);
@@ -141,13 +155,13 @@ static void send_on(struct stream *stream, const char *data, size_t length, bool
         buffer_append_text(&message.tail, "\n");
     stream->line_is_open = !is_last && message.tail.data[message.tail.length - 1] != '\n';
     stream->output->sent++;
-    if (stream->copy >= 0 && write_all(stream->copy, message.tail.data, message.tail.length) < 0)
-        stop_copying(stream, errno);
+    if (stream->copy >= 0)
+ write_copy(stream, &message.tail);
     if (stream->copy_only) {
         buffer_clear(&message.tail);
         return;
     }
-    stream->output->window -= output_cost(&message);
+    message.number = stream->output->cost += output_cost(&message);
     link_send(stream->output->link, &message);
 }
 
@@ -181,7 +195,7 @@ static void on_pause(evutil_socket_t fd, short what, void *context)
         return;
     }
     if (stream->mode == STREAM_PROMPTS && (at_end || !stream->cut_by_stdio))
-        send_on(stream, NULL, 0, at_end);
+        send_on(stream, NULL, 0, at_end ? OUTPUT_LAST : OUTPUT_MORE);
     yield_floor(stream);
 }
 
@@ -192,12 +206,12 @@ static void take(struct stream *stream, const char *data, size_t length)
     const char *last = stream->mode == STREAM_RAW ? data + length - 1 : memrchr(data, '\n', length);
     size_t whole = last ? (size_t)(last + 1 - data) : 0;
     if (whole > 0) {
-        send_on(stream, data, whole, false);
+        send_on(stream, data, whole, OUTPUT_MORE);
         yield_floor(stream);
     }
     buffer_append(&stream->unfinished, data + whole, length - whole);
     if (stream->unfinished.length >= LONGEST_HELD || stream->output->floor == stream) {
-        send_on(stream, NULL, 0, false);
+        send_on(stream, NULL, 0, OUTPUT_MID_LINE);
         stream->output->floor = stream;
         await_pause(stream);
     } else if (stream->mode == STREAM_PROMPTS && stream->unfinished.length > 0) {
@@ -230,7 +244,7 @@ void output_destroy(struct output *output)
     struct stream *stream, *next;
     DL_FOREACH_SAFE (output->spares, stream, next)
         drop_spare(output, stream);
-    free(output->space);
+    
     free(output);
 }
 
@@ -239,7 +253,7 @@ static void reach_end(struct stream *stream)
     if (stream->mode == STREAM_PROMPTS && stream->unfinished.length > 0)
         await_pause(stream);
     else
-        send_on(stream, NULL, 0, true);
+        send_on(stream, NULL, 0, OUTPUT_LAST);
     stream->at_end = true;
     stop_holding(stream);
     yield_floor(stream);
@@ -278,7 +292,7 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
         return;
     }
     bool is_cut = stream->remaining >= 0;
-    char *space = stream->output->space;
+    static char space[READ_SIZE];
     ssize_t count = read(fd, space, is_cut ? (size_t)MIN(stream->remaining, READ_SIZE) : READ_SIZE);
     if (count < 0 && errno == EAGAIN && !is_cut)
         return;
@@ -345,9 +359,10 @@ void stream_copy_to(struct stream *stream, int fd, bool only)
     stream->copy_only = only;
 }
 
-void stream_merge_into(struct stream *stream, int fd)
+void stream_merge_into(struct stream *stream, int fd, bool locks)
 {
-    stream_copy_to(stream, fd, true);
+ stream_copy_to(stream, fd, true);
+stream->locks_copy = locks;
     stream->ends_last_line = true;
 }
 
@@ -371,7 +386,7 @@ void stream_cut(struct stream *stream)
 
 void stream_destroy(struct stream *stream, bool forsaken)
 {
-    send_on(stream, NULL, 0, true);
+    send_on(stream, NULL, 0, OUTPUT_LAST);
     stop_holding(stream);
     yield_floor(stream);
     stop_copying(stream, 0);

@@ -1,4 +1,4 @@
-/* Reads tasks' output, and sends it on in whole lines.
+/* Reads the output of one job's tasks, and sends it on in whole lines.
  *
  * Reading stops while the output window is used up, which pushes back on the tasks' pipes. A line too long to
  * hold goes in pieces, and its stream has the floor meanwhile: no other is read until it ends or falls
@@ -22,8 +22,9 @@ struct stream_handler {
     void (*copy_failed)(void *context, const char *why);
 };
 
-struct output *output_create(struct event_base *base, struct link *link);
-void output_credit(struct output *output, int64_t cost);
+struct output *output_create(struct event_base *base, struct link *link, int64_t window);
+/* As MESSAGE_CREDIT. */
+void output_credit(struct output *output, int64_t number);
 /* Its streams must have been destroyed. Takes NULL. */
 void output_destroy(struct output *output);
 
@@ -37,8 +38,9 @@ struct stream *stream_create_kept(struct output *output, int *writer, const stru
                                   enum stream_mode mode, const struct stream_handler *handler, void *context);
 /* Writes the stream to the file `fd` as well, or `only` there. Takes `fd`. */
 void stream_copy_to(struct stream *stream, int fd, bool only);
-/* Writes it only to a file that other streams write to as well, so an unfinished last line gets a newline. */
-void stream_merge_into(struct stream *stream, int fd);
+/* Writes it only to a file that other streams write to as well, so an unfinished last line gets a newline.
+ * Appending is not atomic on NFS, so where other machines write too, each write `locks` the file. */
+void stream_merge_into(struct stream *stream, int fd, bool locks);
 /* For a terminal's master: closing it would hang up a task that has merely closed its own descriptors. */
 void stream_keep_open(struct stream *stream);
 /* -1 once all has been read. */

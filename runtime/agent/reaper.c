@@ -108,8 +108,7 @@ int reaper_start(struct agent *agent, struct error *error)
     int fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
     if (fd < 0)
         return error_set(error, "cannot watch for tasks that end: %s", strerror(errno));
-    agent->child_ended = must(event_new(agent->base, fd, EV_READ | EV_PERSIST, on_child_ended, agent));
-    event_add(agent->child_ended, NULL);
+    agent->child_ended = loop_watch(agent->base, fd, on_child_ended, agent);
     return 0;
 }
 

@@ -44,7 +44,7 @@ static bool is_promised(const struct agent *agent, int port)
 int service_choose_port(struct local_attempt *attempt, struct error *error)
 {
     struct start_order *order = &attempt->facts.order;
-    if (order->layout.size == 1 && !attempt->facts.step->service)
+    if (attempt->position > 0 || (order->layout.size == 1 && attempt->node_count == 1 && !attempt->facts.step->service))
         return 0;
     for (int tries = 0; !order->port; tries++) {
         int port = find_free_port();
@@ -108,7 +108,7 @@ static void on_deadline(evutil_socket_t fd, short what, void *context)
 void service_begin(struct local_attempt *attempt)
 {
     const struct step_spec *step = attempt->facts.step;
-    if (!step->service || attempt->live_tasks == 0)
+    if (!step->service || attempt->live_tasks == 0 || attempt->position > 0)
         return;
     if (!step->ready.script && step->ready.argv.count == 0) {
         report_ready(attempt);

@@ -40,7 +40,7 @@ static const struct stream_handler handler = {on_stream_ended, on_copy_failed};
 static struct message label_for(const struct local_attempt *attempt, int rank, int which)
 {
     return (struct message){.type = MESSAGE_OUTPUT,
-                            .serial = attempt->serial,
+                            .serial = attempt->facts.number,
                             .job = attempt->facts.job_id,
                             .step = attempt->step_number,
                             .index = attempt->facts.index,
@@ -58,7 +58,7 @@ static void add_stream(struct local_attempt *attempt, int fd, int rank, int whic
 {
     struct message label = label_for(attempt, rank, which);
     adopt_stream(attempt,
-                 stream_create(attempt->agent->output, fd, &label, stream_mode(attempt), &handler, attempt));
+                 stream_create(attempt->job->output, fd, &label, stream_mode(attempt), &handler, attempt));
 }
 
 /* A kept pipe takes two of the agent's descriptors, which every new task copies, so a large world has none.
@@ -84,7 +84,7 @@ static int open_output(struct local_attempt *attempt, int rank, int which, struc
     struct message label = label_for(attempt, rank, which);
     int writer;
     struct stream *stream =
-        stream_create_kept(attempt->agent->output, &writer, &label, stream_mode(attempt), &handler, attempt);
+        stream_create_kept(attempt->job->output, &writer, &label, stream_mode(attempt), &handler, attempt);
     if (!stream)
         return fail_to_make("a pipe for its output", error);
     adopt_stream(attempt, stream);
@@ -163,7 +163,7 @@ static void feed(struct local_attempt *attempt, int fd)
     input_add(attempt->input, fd);
 }
 
-/* A single reader inherits the launch's own stdin, and so takes no more of it than a local program would. */
+/* A single reader in the launch's own process inherits its stdin, and so takes no more of it than a local program would. */
 static int open_stdin(struct local_attempt *attempt, int rank, int terminal, struct error *error)
 {
     const struct stdio_spec *stdio = &attempt->facts.step->stdio;
@@ -177,8 +177,8 @@ static int open_stdin(struct local_attempt *attempt, int rank, int terminal, str
         feed(attempt, master);
         return terminal;
     }
-    if (stdio->stdin_rank == rank)
-        return STDIN_FILENO;
+    if (stdio->stdin_rank == rank && attempt->agent->whereabouts == AGENT_IN_COMMAND)
+ return STDIN_FILENO;
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return fail_to_make("a pipe for its input", error);
@@ -196,8 +196,8 @@ static int open_file(struct local_attempt *attempt, int rank, int which, struct 
     struct file_request request = {path, attempt->step_number, facts->index, facts->number};
     int fd = path ? files_open(&attempt->files, &attempt->job->file_users, &request, error) : -1;
     free(path);
-    if (rank == 0)
-        attempt->first_files[which - 1] = fd;
+    if (facts->order.layout.tasks[rank].local_rank == 0)
+ attempt->first_files[which - 1] = fd;
     return fd;
 }
 
@@ -214,7 +214,7 @@ static int connect_file(struct local_attempt *attempt, int rank, int which, stru
     int copy = fcntl(file, F_DUPFD_CLOEXEC, 0);
     if (copy < 0)
         return fail_to_make("a descriptor for its output", error);
-    stream_merge_into(attempt->streams[attempt->stream_count - 1], copy);
+    stream_merge_into(attempt->streams[attempt->stream_count - 1], copy, attempt->node_count > 1);
     return 0;
 }
 

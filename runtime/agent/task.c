@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 #include <utlist.h>
+#include <errno.h>
 
 #include "runtime/agent/script.h"
 #include "runtime/base/system.h"
@@ -131,7 +132,7 @@ int task_start_probe(struct local_attempt *attempt)
     struct command command = {0};
     int null_fd = attempt->agent->null_fd;
     pid_t pid = -1;
-    if (command_build_probe(&command, &attempt->facts, &ignored) == 0)
+    if (command_build_aside(&command, &attempt->facts, &attempt->facts.step->ready, &ignored) == 0)
         pid = run_command(attempt->agent, &attempt->facts, 0, &command, (int[]){null_fd, null_fd, null_fd},
                           &ignored);
     command_clear(&command);
@@ -139,6 +140,39 @@ int task_start_probe(struct local_attempt *attempt)
         return -1;
     reaper_add(attempt, pid, CHILD_PROBE, NO_RANK);
     return 0;
+}
+
+static int start_guest(struct local_attempt *attempt, int orders, struct error *error)
+{
+    struct command command = {0};
+    int log = command_build_aside(&command, &attempt->facts, &(struct program_spec){0}, error) < 0
+                  ? -1 : stdio_open_pipe(attempt, 0, STDERR_FILENO, error);
+    pid_t pid = -1;
+    if (log >= 0) {
+        strings_adopt(&command.argv, sibling_program("musterd"));
+        strings_add(&command.argv, "node");
+        strings_add(&command.argv, number_format(attempt->position).text);
+        pid = run_command(attempt->agent, &attempt->facts, 0, &command, (int[]){orders, attempt->agent->null_fd, log}, error);
+        close(log);
+    }
+    command_clear(&command);
+    if (pid > 0)
+        reaper_add(attempt, pid, CHILD_STRAY, NO_RANK);
+    return pid > 0 ? 0 : -1;
+}
+
+void task_start_guest(struct local_attempt *attempt, const struct buffer *orders)
+{
+    if (!attempt->stands_by || attempt->signal || attempt->is_over)
+        return;
+    struct error error;
+    int fd = memory_file(orders->data, orders->length);
+    if (fd < 0)
+        error_format(&error, "cannot hand a nested agent its orders: %s", strerror(errno));
+    if (fd < 0 || start_guest(attempt, fd, &error) < 0)
+        attempt_break(attempt, error.text);
+    if (fd >= 0)
+        close(fd);
 }
 
 int task_start_server(void *context, int fd, struct error *error)

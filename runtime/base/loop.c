@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "runtime/base/system.h"
+#include "runtime/base/alloc.h"
 
 struct event_base *loop_create(struct error *error)
 {
@@ -37,4 +38,11 @@ void event_close(struct event *event)
     event_free(event);
     if (fd >= 0)
         close(fd);
+}
+
+struct event *loop_watch(struct event_base *base, int fd, event_callback_fn callback, void *context)
+{
+    struct event *event = must(event_new(base, fd, EV_READ | EV_PERSIST, callback, context));
+    event_add(event, NULL);
+    return event;
 }

@@ -8,6 +8,9 @@
 
 struct event_base *loop_create(struct error *error);
 
+/* Has `callback` called whenever `fd` is readable. */
+struct event *loop_watch(struct event_base *base, int fd, event_callback_fn callback, void *context);
+
 /* Starts or restarts a timer. */
 void timer_set(struct event *timer, int64_t ms);
 

@@ -12,10 +12,12 @@
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
+#include <sys/mman.h>
 
 #include "runtime/base/error.h"
 #include "runtime/base/strlist.h"
 #include "runtime/base/units.h"
+#include "runtime/base/hash.h"
 
 int64_t now_ms(void)
 {
@@ -152,4 +154,19 @@ const char *host_name(void)
 {
     static _Thread_local struct utsname system;
     return uname(&system) == 0 && *system.nodename ? system.nodename : "localhost";
+}
+
+int64_t random_number(void)
+{
+    struct token token = token_create();
+    return (int64_t)(hash_bytes(HASH_START, token.text, sizeof token.text) >> 2) + 1;
+}
+
+int memory_file(const void *data, size_t length)
+{
+    int fd = memfd_create("muster", MFD_CLOEXEC);
+    if (fd < 0 || (write_all(fd, data, length) == 0 && lseek(fd, 0, SEEK_SET) == 0))
+        return fd;
+    close(fd);
+    return -1;
 }

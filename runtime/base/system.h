@@ -17,6 +17,11 @@ struct timeval timeval_from_ms(int64_t ms);
 
 /* Letters and digits that nobody can guess. */
 struct token token_create(void);
+/* Likewise, and above 0. */
+int64_t random_number(void);
+
+/* A descriptor from which these bytes can be read, or -1 with errno. */
+int memory_file(const void *data, size_t length);
 
 /* This machine's name, or "localhost" if it has none. */
 const char *host_name(void);

@@ -1,18 +1,16 @@
 #include "runtime/link/link.h"
 
+#include "runtime/link/queue.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
-#include <utlist.h>
 
 #define READ_SIZE 65536
 
-struct parcel {
-    struct message message;
-    struct parcel *prev, *next;
-};
+
 
 struct link {
     const struct link_handler *handler;
@@ -26,7 +24,7 @@ struct link {
 
     /* Within a process: */
     struct link *peer;
-    struct parcel *inbox;
+    struct queue inbox;
     const struct carrier *carrier;
     void *end;
 
@@ -41,13 +39,7 @@ struct link {
 
 static bool next_parcel(struct link *link, struct message *message)
 {
-    struct parcel *parcel = link->inbox;
-    if (!parcel)
-        return false;
-    DL_DELETE(link->inbox, parcel);
-    *message = parcel->message;
-    free(parcel);
-    return true;
+return queue_take(&link->inbox, message);
 }
 
 static bool next_frame(struct link *link, struct message *message)
@@ -68,9 +60,7 @@ static bool next_frame(struct link *link, struct message *message)
 
 static void release(struct link *link)
 {
-    struct message message;
-    while (next_parcel(link, &message))
-        buffer_clear(&message.tail);
+    queue_clear(&link->inbox);
     buffer_clear(&link->received);
     buffer_clear(&link->unsent);
     free(link);
@@ -180,6 +170,11 @@ void link_listen(struct link *link, const struct link_handler *handler, void *co
     link->held = false;
 }
 
+void *link_context(const struct link *link)
+{
+return link->context;
+}
+
 void link_hold(struct link *link)
 {
     link->held = true;
@@ -195,10 +190,7 @@ struct link *link_carried(struct event_base *base, const struct carrier *carrier
 
 void link_inject(struct link *link, struct message *message)
 {
-    struct parcel *parcel = xcalloc(1, sizeof *parcel);
-    parcel->message = *message;
-    message->tail = (struct buffer){0};
-    DL_APPEND(link->inbox, parcel);
+    queue_add(&link->inbox, message);
     event_active(link->incoming, 0, 0);
 }
 

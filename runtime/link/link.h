@@ -41,6 +41,8 @@ void *link_end(const struct link *link, const struct carrier *carrier);
 
 /* Call before the loop next runs. `handler` must outlive the link. */
 void link_listen(struct link *link, const struct link_handler *handler, void *context);
+/* The context that it was last given. */
+void *link_context(const struct link *link);
 
 /* Takes the message's tail. Messages sent in one turn of the loop travel together. */
 void link_send(struct link *link, struct message *message);

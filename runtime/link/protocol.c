@@ -1,18 +1,33 @@
 #include "runtime/link/protocol.h"
 
+struct message strings_message(enum message_type type, const struct strings *strings)
+{
+    struct message message = {.type = type};
+    struct wire wire = wire_writer(&message.tail);
+    struct strings borrowed = *strings;
+    wire_strings(&wire, &borrowed);
+    return message;
+}
+
+void message_strings(const struct message *message, struct strings *strings)
+{
+    struct wire wire = message_reader(message);
+    wire_strings(&wire, strings);
+}
+
 void send_refusal(struct link *link, const struct strings *reasons)
 {
-    struct message message = {.type = MESSAGE_REFUSED};
-    struct wire wire = wire_writer(&message.tail);
-    struct strings borrowed = *reasons;
-    wire_strings(&wire, &borrowed);
+    struct message message = strings_message(MESSAGE_REFUSED, reasons);
     link_send(link, &message);
 }
 
-void send_refusal_text(struct link *link, const char *reason)
+void send_refusal_text(struct link *link, const char *format, ...)
 {
     struct strings reasons = {0};
-    strings_add(&reasons, reason);
+    va_list arguments;
+va_start(arguments, format);
+strings_adopt(&reasons, xvasprintf(format, arguments));
+va_end(arguments);
     send_refusal(link, &reasons);
     strings_clear(&reasons);
 }

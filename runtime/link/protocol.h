@@ -4,74 +4,116 @@
 #include "runtime/link/link.h"
 #include "runtime/model/status.h"
 
-/* Raised with every change to a message. */
-#define PROTOCOL_VERSION 1
+/* Raised with every change to a message, or to the journal. */
+#define PROTOCOL_VERSION 2
 
 enum message_type {
     /* These two keep their numbers and form in every version. */
-    MESSAGE_HELLO = 1, /* first on every socket; value: PROTOCOL_VERSION */
-    MESSAGE_REFUSED,   /* tail: the reasons, as strings */
+    MESSAGE_HELLO = 1, /* a command's first; value: PROTOCOL_VERSION */
+    MESSAGE_REFUSED,   /* tail: the reasons, as strings; code: a status other than EXIT_MUSTER, or 0 */
 
-    /* From a command. To a reader of stores, `job` says which, and `value` the generation of its last owner.
-     */
-    MESSAGE_SUBMIT, /* tail: a submission to musterd, a job_spec to a controller in the same process */
+    /* From a command. `job` says which; to a reader of stores, `value` is the generation of its last owner.
+     * A `serial` here is a random token, by which a request that is sent again is known. */
+    MESSAGE_SETUP,  /* to a musterd that has just started; tail: what its role needs */
+    MESSAGE_SUBMIT, /* serial, tail: a submission. When sent again, job: if accepted, code: as for a stop */
     MESSAGE_STOP,   /* code: the signal that the command got; SIGKILL cuts the grace short */
     MESSAGE_WAIT,   /* answered by MESSAGE_FINISHED */
-    MESSAGE_CANCEL, /* step or EVERY_STEP, tail: indices, code: a signal to send instead */
+    MESSAGE_CANCEL, /* serial, step or EVERY_STEP, tail: indices, code: a signal to send instead */
+    MESSAGE_SHUT_DOWN,     /* code: an enum shutdown. The link closes when it has happened */
+    MESSAGE_LAUNCH_FAILED, /* tail: why some of the first nodes will not come, as strings */
 
     /* From a command, and answered with the same type. */
     MESSAGE_PROGRESS, /* the answer has job, and tail: a progress */
     MESSAGE_STATUS,   /* the answer's tail is a job_status */
     MESSAGE_ORIGIN,   /* the answer's tail is an origin; refused while the job runs */
     MESSAGE_LOGS, /* tail: a logs_request. Output comes before the answer, whose code says if there is more */
+    MESSAGE_NODES, /* answered once the first nodes have joined; the tail is a roster */
+    /* The answer has tail: the settings, number: their version. A request with those two replaces that version,
+     * and the answer's code says whether it did. */
+    MESSAGE_SETTINGS,
 
     /* To a command. */
-    MESSAGE_ACCEPTED,  /* job */
+    MESSAGE_ACCEPTED,  /* job; for MESSAGE_SETUP, tail: the name of the instance's socket */
     MESSAGE_NOTICE,    /* tail: a line of text */
     MESSAGE_FINISHED,  /* tail: a job_status */
     MESSAGE_ASK_AGAIN, /* the store has a new owner */
+    MESSAGE_UNREACHED, /* from a relay; tail: why it found no controller */
+
+    /* Between a node and the controller. */
+    MESSAGE_JOIN,       /* a node's first, on each link; tail: an application */
+    MESSAGE_CAUGHT_UP,  /* it has sent again all that it had kept */
+    MESSAGE_WELCOME,    /* node: its id, tail: the timing, code: whether this answers the one below */
+    MESSAGE_PING,       /* sent back as it is */
+    MESSAGE_STORED,     /* number: its reports up to that one need not be kept */
+    MESSAGE_TERMINATED, /* it got a signal to end, and holds its reports back until it is answered */
+    MESSAGE_LEAVE,      /* code: the signal for its tasks; value: whether it was given up, and may join anew */
+    MESSAGE_FAREWELL,   /* on any link; node: the incarnation that has gone, with all its tasks */
 
     /* From the controller to an agent. */
-    MESSAGE_JOB,    /* job, tail: the head of its job_spec. Sent once, before its first step */
-    MESSAGE_STEP,   /* job, step, tail: its step_spec. Sent once, before its first attempt */
+    MESSAGE_JOB,    /* job, number: of its run, value: its output window, tail: the head of its job_spec */
+    MESSAGE_STEP,   /* job, step, tail: its step_spec. Each is sent before the first attempt that needs it */
     MESSAGE_FORGET, /* job */
-    MESSAGE_START,  /* serial, job, step, index, value: the attempt's number, tail: a start_order */
+    MESSAGE_START,  /* serial, job, step, index, value: the attempt's number, code: its count of nodes, tail: a
+                       start_order */
     MESSAGE_KILL,   /* serial, code: the first signal; SIGKILL follows after the grace */
+    MESSAGE_RETIRE, /* serial: an attempt of several nodes has ended on all, or one is not the controller's */
 
-    /* From an agent to the controller. */
-    MESSAGE_TASK_ENDED,    /* serial, rank, value: the cause, code, tail: the detail */
+    /* Reports, from an agent to the controller. Each has serial, and a rising `number`. */
+    MESSAGE_TASK_ENDED,    /* rank, value: the cause, code, tail: the detail */
     MESSAGE_FAULT,         /* the same, for a fault that is not a task's end */
-    MESSAGE_JOINED,        /* serial, rank */
-    MESSAGE_FINALIZED,     /* serial, rank */
-    MESSAGE_SPAWNED,       /* serial, code: how many tasks; their ranks here follow the attempt's others */
-    MESSAGE_READY,         /* serial, code: the service's port */
-    MESSAGE_ATTEMPT_ENDED, /* serial */
+    MESSAGE_JOINED,        /* rank */
+    MESSAGE_FINALIZED,     /* rank */
+    MESSAGE_SPAWNED,       /* code: how many tasks; their ranks here follow the node's others */
+    MESSAGE_READY,         /* code: the service's port */
+    MESSAGE_ATTEMPT_ENDED, /* on this node */
 
-    /* Either way. */
-    MESSAGE_FENCE, /* serial, tail: a node's data on the way up, every node's on the way down */
+    /* Among the nodes of an attempt, by way of the controller. Each has serial, and `number` counts them from 0. */
+    MESSAGE_FENCE, /* tail: a node's data on the way up, every node's on the way down */
+    /* step: the sender's position, rank: the receiver's, code: an enum channel, tail. With `value` set, it only says
+     * that `number` of them have arrived. */
+    MESSAGE_PEER,
 
     /* Passed on by the controller. */
-    MESSAGE_OUTPUT, /* serial, job, step, index, rank, code: 1 or 2, value: whether it is the last, tail */
-    MESSAGE_CREDIT, /* value: the cost of output that has been dealt with */
-    MESSAGE_SIGNAL, /* job or serial, code: sent to each task's process group */
-    MESSAGE_INPUT_WANTED, /* job: its tasks are ready for a piece of stdin */
-    MESSAGE_INPUT,        /* job, tail: that piece, or nothing at the end */
+    /* job, step, index, serial: the attempt's number, rank, code: 1 or 2, value: an enum output_end, tail.
+     * node: the sender's incarnation; number: the cost of all its output for this job so far. */
+    MESSAGE_OUTPUT,
+    MESSAGE_CREDIT,       /* job, node, number: the output up to there has been dealt with */
+    MESSAGE_SIGNAL,       /* job or serial, code: sent to each task's process group */
+    MESSAGE_INPUT_WANTED, /* job, number: the piece of stdin that its tasks are ready for, from 1; or NO_INPUT */
+    MESSAGE_INPUT,        /* job, number, tail: that piece, or nothing at the end */
     MESSAGE_WINDOW,       /* job, value: the terminal's rows, code: its columns */
 
-    /* Between the controller and its store, which also answers MESSAGE_LOGS and gives MESSAGE_CREDIT. */
-    RECORD_BATCH,   /* tail: frames of the five records below; value: the cost of the output among them */
-    RECORD_ATTEMPT, /* step, index, value: its number, rank: the state that it gives its index, code: its
-                       status */
-    RECORD_OUTPUT,  /* as MESSAGE_OUTPUT, but value: the attempt's number */
-    RECORD_ITEMS,   /* step, tail: its list's file */
-    RECORD_STEP,    /* step, tail: a step_status */
-    RECORD_STATUS,  /* tail: a job_status */
-    RECORD_SYNC,    /* sent back as it is, once all before it is on disk */
-    RECORD_FAILED,  /* from the store, which takes nothing more; tail: the cause */
+    /* From a batch step's script to its agent. tail: the attempt's mark, and orders for a node. */
+    MESSAGE_GUESTS,
 };
 
-/* An agent stops reading its tasks while this much output has not been credited. */
-#define OUTPUT_WINDOW (1 << 20)
+enum shutdown {
+    SHUTDOWN_IF_IDLE,
+    SHUTDOWN_WAIT,
+    SHUTDOWN_CANCEL,
+};
+
+enum channel {
+    CHANNEL_WIREUP,
+    CHANNEL_GUESTS,
+};
+
+enum output_end {
+    OUTPUT_MORE,
+    OUTPUT_LAST,
+    OUTPUT_MID_LINE, /* of a line too long to hold, whose rest should come before other output */
+};
+
+#define NO_INPUT (-1)
+
+static inline bool is_report(int type)
+{
+    return type >= MESSAGE_TASK_ENDED && type <= MESSAGE_ATTEMPT_ENDED;
+}
+
+/* An agent stops reading a job's tasks while its window of their output has not been credited. The windows of
+ * many nodes are smaller, but not below this. */
+#define LEAST_OUTPUT_WINDOW (128 << 10)
 
 /* Counts the message itself, so that many tiny ones are bounded too. */
 static inline int64_t output_cost(const struct message *message)
@@ -85,5 +127,8 @@ bool check_hello(struct link *link, const struct message *hello);
 
 void send_text(struct link *link, enum message_type type, const char *text);
 void send_refusal(struct link *link, const struct strings *reasons);
-void send_refusal_text(struct link *link, const char *reason);
+PRINTF_LIKE(2, 3) void send_refusal_text(struct link *link, const char *format, ...);
+/* A message whose tail is these strings, and the reverse. */
+struct message strings_message(enum message_type type, const struct strings *strings);
+void message_strings(const struct message *message, struct strings *strings);
 struct message status_message(enum message_type type, struct job_status *status);

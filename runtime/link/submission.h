@@ -1,16 +1,15 @@
-/* What a command tells the private instance that it starts. */
+/* A job, as a command hands it to an instance. */
 #pragma once
 
-#include "runtime/model/offer.h"
 #include "runtime/model/resume.h"
 
 struct submission {
-    char *state; /* absolute */
+    
     char *key;   /* of a new job: see folder.h */
     bool attached;
     bool is_sole; /* it is new only because no job with its key was found */
-    struct offer offer;
-    struct origin origin;
+    
+    struct origin origin; /* of a workflow */
     struct job_spec spec;
 
     int64_t resumed_job;      /* 0 for a new one */

@@ -35,10 +35,7 @@ void layout_transfer(struct wire *wire, struct layout *layout)
 {
     wire_int(wire, &layout->node_count);
     size_t named = layout->nodes ? (size_t)layout->node_count : 0;
-    if (named > 0 || wire_is_reading(wire))
-        WIRE_ARRAY(wire, layout->nodes, named);
-    else
-        wire_bounded(wire, 0, 1);
+    WIRE_ARRAY(wire, layout->nodes, named);
     wire_check(wire, named == (size_t)layout->node_count || (named == 0 && layout->node_count == 1));
     layout->node_count = named > 0 ? (int)named : layout->node_count;
     for (size_t i = 0; i < named; i++) {

@@ -1,0 +1,25 @@
+/* What a node tells each controller that it meets. */
+#pragma once
+
+#include "runtime/model/node_facts.h"
+
+/* Incarnations that differ only in these bits are one process's. */
+#define REJOIN_BITS 16
+
+struct known_run {
+    int64_t job;
+    int64_t run;
+};
+
+struct application {
+    struct node_facts facts;
+    bool is_member; /* it has been welcomed before */
+    bool succeeds;  /* it knows that no earlier agent with its id lives on its host */
+    /* The attempts that it was told to start, but for those whose end is stored. */
+    struct idset serials;
+    struct known_run *runs;
+    size_t run_count;
+};
+
+void application_transfer(struct wire *wire, struct application *application);
+void application_clear(struct application *application);
