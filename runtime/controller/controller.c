@@ -1,54 +1,26 @@
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
 #include "runtime/controller/internal.h"
 
-#include "runtime/base/loop.h"
-
-/* The step's indices, and those of the steps that inherit them, must be known to a reader after a crash. */
-static void record_numbering(struct controller *controller, const struct step *step)
+void controller_wake(struct controller *controller)
 {
-    const struct step **heirs = NULL;
-    size_t count = 0;
-    for (; step; step = count ? heirs[--count] : NULL) {
-        records_step(controller, step);
-        for (size_t i = 0; i < step->dependant_count; i++)
-            if (step->dependants[i].step->spec->indices_from == step->number)
-                *ARRAY_PUSH(heirs, count) = step->dependants[i].step;
-    }
-    free(heirs);
+    event_active(controller->decide, 0, 0);
 }
 
-static void load_list(struct controller *controller, struct order *order)
+void controller_tick(struct controller *controller)
 {
-    struct message record = {.type = RECORD_ITEMS, .step = order->step->number};
-    struct error error;
-    order->text = &record.tail;
-    if (buffer_read_plain_file(&record.tail, order->step->spec->list.file, LISTING_LIMIT, &error) < 0)
-        order->failure = error.text;
-    model_commit(controller->model, order);
-    if (order->step->items.value_count > 0)
-        records_add(controller, &record);
-    record_numbering(controller, order->step);
-    buffer_clear(&record.tail);
+    if (!controller->is_replaying)
+        enact(controller, &(struct message){.type = ENTRY_TICK, .value = now_ms() + controller->clock_offset});
 }
 
-static void carry_out(struct controller *controller, struct order *order)
+/* Until it has heard from everyone, a controller that may be behind could start something twice. */
+static bool holds_back(const struct controller *controller, const struct order *order)
 {
-    if (order->kind == ORDER_LOAD) {
-        load_list(controller, order);
-        return;
-    }
-    if (order->kind == ORDER_KILL) {
-        agents_send(controller, order->attempt,
-                    &(struct message){.type = MESSAGE_KILL, .code = order->attempt->kill_signal});
-    } else if (order->kind == ORDER_FINISH) {
-        controller_report(controller, &controller->outcome);
-        records_finish(controller);
-        agents_forget(controller, order->job->id);
-    }
-    model_commit(controller->model, order);
-    if (order->kind == ORDER_START) {
-        agents_start(controller, order->attempt);
-        records_attempt(controller, order->attempt, STATE_RUNNING);
-    }
+    bool is_new_work = order->kind == ORDER_START || order->kind == ORDER_LOAD || order->kind == ORDER_GIVE_UP;
+    return is_new_work && (controller->stall || controller->awaits_commit ||
+                           (controller->absent > 0 && controller->setup.recovery == RECOVERY_BEHIND));
 }
 
 static void on_decide(evutil_socket_t fd, short what, void *context)
@@ -57,64 +29,144 @@ static void on_decide(evutil_socket_t fd, short what, void *context)
     (void)what;
     struct controller *controller = context;
     struct model *model = controller->model;
-    if (model->delayed)
+    if (model->delayed && model_deadline(model) <= now_ms() + controller->clock_offset)
         controller_tick(controller);
     struct order order;
-    while (model_next(model, &order))
-        carry_out(controller, &order);
+    while (model_next(model, &order) && !holds_back(controller, &order))
+        orders_carry_out(controller, &order);
+    diary_flush(controller);
     if (model->delayed)
-        timer_set(controller->decide, model_deadline(model) - model->now_ms);
+        timer_set(controller->decide, MAX(model_deadline(model) - now_ms() - controller->clock_offset, 0));
+    controller_end_if_due(controller);
 }
 
-void controller_tick(struct controller *controller)
+void controller_adopt_settings(struct controller *controller)
 {
-    model_apply(controller->model, &(struct model_event){.kind = EVENT_TICK, .now_ms = now_ms()});
+    const struct settings *settings = &controller->settings;
+    for (size_t i = 0; i < settings->pool_count; i++)
+        model_set_pool(controller->model, settings->pools[i].name, settings->pools[i].count);
+    if (controller->setup.hooks.retime)
+        controller->setup.hooks.retime(controller->setup.context, &settings->timing);
+    for (struct agent_peer *peer = controller->peers; peer; peer = peer->hh.next)
+        if (peer->link)
+            peer_welcome(peer, false);
 }
 
-void controller_apply(struct controller *controller, const struct model_event *event)
+static bool apply_settings(struct controller *controller, const struct buffer *bytes)
 {
-    model_apply(controller->model, event);
-    event_active(controller->decide, 0, 0);
+    struct settings settings = {0};
+    struct wire wire = wire_reader(bytes->data, bytes->length);
+    settings_transfer(&wire, &settings);
+    bool is_whole = wire_finish(&wire);
+    settings_clear(is_whole ? &controller->settings : &settings);
+    if (is_whole) {
+        controller->settings = settings;
+        controller->settings_version++;
+        controller_adopt_settings(controller);
+    }
+    return is_whole;
 }
 
-void controller_stop(struct controller *controller, int signal)
+static void apply_shutdown(struct controller *controller, int signal)
 {
-    const struct job *job = controller->model->jobs;
-    if (job)
-        controller_apply(controller,
-                         &(struct model_event){.kind = EVENT_STOP_JOB, .job = job->id, .signal = signal});
+    controller->is_shutting_down = true;
+    if (!signal)
+        return;
+    controller->shutdown_signal = signal;
+    for (const struct job *job = controller->model->jobs; job; job = job->hh.next)
+        model_apply(controller->model, &(struct model_event){.kind = EVENT_STOP_JOB, .job = job->id, .signal = signal});
 }
 
-const struct job_spec *controller_admit(struct controller *controller, struct job_spec *spec,
-                                        const struct history *history, struct strings *refusal)
+bool entry_apply(struct controller *controller, const struct message *entry)
 {
-    const struct job *job = model_submit(controller->model, 0, spec, history, refusal);
-    return job ? &job->spec : NULL;
+    if (is_report(entry->type))
+        return agents_apply_report(controller, entry);
+    switch (entry->type) {
+    case ENTRY_TICK:
+        model_apply(controller->model, &(struct model_event){.kind = EVENT_TICK, .now_ms = entry->value});
+        return true;
+    case ENTRY_SKIP:
+        controller->model->last_serial += entry->value;
+        return true;
+    case ENTRY_ORDER:
+        return orders_replay(controller, entry);
+    case ENTRY_NODE:
+    case ENTRY_NODE_EVENT:
+        return nodes_apply(controller, entry);
+    case ENTRY_SUBMIT:
+        return admission_replay(controller, entry);
+    case ENTRY_SETTINGS:
+        return apply_settings(controller, &entry->tail);
+    case ENTRY_SHUT_DOWN:
+        apply_shutdown(controller, entry->code);
+        return true;
+    default:
+        return charges_apply(controller, entry);
+    }
 }
 
-void controller_launch(struct controller *controller, int64_t id, struct client *submitter, bool attached)
+/* Reports come in numbers, and nothing that cannot be taken back follows from one before the next decision. */
+void enact(struct controller *controller, const struct message *entry)
 {
-    model_name_job(controller->model->jobs, id);
-    submitter->awaits_end = true;
-    if (attached)
-        controller->attached = submitter;
-    else
-        records_answer(submitter, &(struct message){.type = MESSAGE_ACCEPTED, .job = id});
-    event_active(controller->decide, 0, 0);
+    diary_note(controller, entry);
+    if (!is_report(entry->type))
+        diary_flush(controller);
+    entry_apply(controller, entry);
+    controller_wake(controller);
 }
 
-void controller_report(const struct controller *controller, struct job_status *status)
+void controller_shut_down(struct controller *controller, int signal)
 {
-    job_report(controller->model, controller->model->jobs, status);
+    if (!controller->is_shutting_down || (signal && signal != controller->shutdown_signal))
+        enact(controller, &(struct message){.type = ENTRY_SHUT_DOWN, .code = signal});
+    clients_take_up_deferred(controller);
+    charges_review(controller);
 }
 
-struct controller *controller_create(struct event_base *base)
+void controller_end_if_due(struct controller *controller)
+{
+    if (!controller->is_shutting_down || controller->has_ended || controller->tokens ||
+        (controller->absent > 0 && controller->shutdown_signal != SIGKILL))
+        return;
+    controller->has_ended = true;
+    for (struct agent_peer *peer = controller->peers; peer; peer = peer->hh.next)
+        if (peer->link)
+            link_send(peer->link, &(struct message){.type = MESSAGE_LEAVE, .code = SIGKILL});
+    if (controller->setup.hooks.ended)
+        controller->setup.hooks.ended(controller->setup.context, !controller->is_ready);
+}
+
+static void begin_afresh(struct controller *controller)
+{
+    controller->secret = token_create();
+    controller->next_node_id = controller->first_nodes_missing = controller->setup.first_nodes;
+    controller->is_ready = controller->setup.first_nodes == 0;
+    struct buffer bytes = {0};
+    struct settings borrowed = *controller->setup.settings;
+    struct wire wire = wire_writer(&bytes);
+    settings_transfer(&wire, &borrowed);
+    apply_settings(controller, &bytes);
+    buffer_clear(&bytes);
+    diary_start(controller);
+}
+
+struct controller *controller_create(struct event_base *base, const struct controller_setup *setup,
+                                     struct error *error)
 {
     struct controller *controller = xcalloc(1, sizeof *controller);
     controller->base = base;
+    controller->setup = *setup;
     controller->model = model_create();
+    controller->model->may_grow = setup->may_grow;
     controller->decide = must(evtimer_new(base, on_decide, controller));
-    controller->secret = token_create();
+    commits_start(controller);
+    if (!setup->past || setup->past->length == 0) {
+        begin_afresh(controller);
+    } else if (recover(controller, error) < 0) {
+        controller_destroy(controller);
+        return NULL;
+    }
+    joining_await_first_nodes(controller);
     return controller;
 }
 
@@ -123,11 +175,21 @@ void controller_destroy(struct controller *controller)
     if (!controller)
         return;
     clients_destroy(controller);
-    while (controller->agents)
-        agent_peer_destroy(controller->agents);
+    while (controller->tokens)
+        charge_destroy(controller->tokens);
+    while (controller->peers)
+        peer_destroy(controller->peers);
+    worlds_destroy(controller);
+    commits_stop(controller);
     event_free(controller->decide);
+    event_close(controller->patience);
+    event_close(controller->absence_over);
+    event_close(controller->submitters_over);
     model_destroy(controller->model);
-    job_status_clear(&controller->outcome);
-    free(controller->store_failure);
+    settings_clear(&controller->settings);
+    strings_clear(&controller->launch_failure);
+    buffer_clear(&controller->unwritten);
+    buffer_clear(&controller->uncopied);
+    buffer_clear(&controller->compacted);
     free(controller);
 }

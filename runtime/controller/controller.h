@@ -1,35 +1,61 @@
-/* Feeds what commands and agents say to the model, records it, and carries out the model's orders.
- * A controller runs one job. */
+/* Feeds what commands and agents say to the model, records it, and carries out the model's orders. */
 #pragma once
 
 #include "runtime/link/link.h"
-#include "runtime/model/history.h"
-#include "runtime/model/status.h"
+#include "runtime/model/node_facts.h"
+#include "runtime/model/settings.h"
+#include "runtime/store/journal.h"
 
 struct controller;
-struct client;
 
-struct controller *controller_create(struct event_base *base);
+/* What a controller needs of the process around it. Any may be NULL. */
+struct controller_hooks {
+    /* These three are the tree's: see root.h. */
+    void (*enlist)(void *context, struct link *link, const char *group);
+    struct link *(*parent)(void *context, const struct link *link);
+    void (*retime)(void *context, const struct timing *timing);
+
+    /* Kills what a job's last run has left on this machine, and returns how many processes that was. */
+    int (*sweep)(void *context, int64_t job);
+    /* It has shut down, and told its nodes to leave. */
+    void (*ended)(void *context, bool never_started);
+};
+
+enum recovery {
+    RECOVERY_RESTART,  /* its keeper has restarted it */
+    RECOVERY_ADOPTION, /* under a new keeper, so some jobs may have had other owners meanwhile */
+    RECOVERY_BEHIND,   /* likewise, and from the journal's copy, which may lack the last moments */
+};
+
+struct controller_setup {
+    const struct settings *settings; /* unless the journal has its own */
+    int64_t first_nodes;             /* jobs wait until the ids below this have all joined */
+    bool may_grow;
+    const char *address; /* as shown to users, or NULL */
+
+    struct link *store;      /* taken; NULL to store nothing */
+    struct journal *journal; /* borrowed; NULL if it is never restarted */
+    bool copies_journal;     /* to the store */
+    const struct buffer *past; /* what the journal held; empty or NULL for a new instance */
+    enum recovery recovery;
+
+    struct controller_hooks hooks;
+    void *context;
+};
+
+/* Fails only if `past` makes no sense. */
+struct controller *controller_create(struct event_base *base, const struct controller_setup *setup,
+                                     struct error *error);
 /* Waits for its last messages to leave. Takes NULL. */
 void controller_destroy(struct controller *controller);
 
-/* Each takes the link. `machine` must outlive the controller. */
-void controller_add_node(struct controller *controller, struct link *link, int64_t id, const char *host,
-                         const struct machine *machine);
-struct client *controller_add_client(struct controller *controller, struct link *link);
-/* With a store, the controller breaks the loop once its job's end is on disk. */
-void controller_use_store(struct controller *controller, struct link *link);
-void controller_leave_store(struct controller *controller);
+/* Takes a link from a command or a node, whose first message says which. `ticket` is as in root.h. */
+void controller_accept(struct controller *controller, struct link *link, const char *ticket);
 
-/* Takes the contents of `spec`, and returns where they now are; or NULL, with the reasons in `refusal`.
- * `history` may be NULL. Call controller_launch(), or destroy the controller, before the loop next runs. */
-const struct job_spec *controller_admit(struct controller *controller, struct job_spec *spec,
-                                        const struct history *history, struct strings *refusal);
-/* An `attached` submitter gets the job's output, and takes the job with it if it goes. Any other is told once
- * the job is on disk. */
-void controller_launch(struct controller *controller, int64_t id, struct client *submitter, bool attached);
+/* For an agent in the same process. Takes the link, and the contents of `facts`. */
+void controller_add_node(struct controller *controller, struct link *link, struct node_facts *facts);
 
-/* Fills a zeroed status for the admitted job. */
-void controller_report(const struct controller *controller, struct job_status *status);
-/* As EVENT_STOP_JOB. */
-void controller_stop(struct controller *controller, int signal);
+/* Takes no more jobs, stops those that it has as EVENT_STOP_JOB does (not with 0), and ends with the last. */
+void controller_shut_down(struct controller *controller, int signal);
+/* No command that was attached before a crash will come back. */
+void controller_expect_nobody(struct controller *controller);

@@ -1,90 +1,331 @@
-/* What the controller's files share. */
+/* What the controller's files share.
+ *
+ * All that must survive a crash changes only by an entry, which enact() writes to the journal and then applies. A new
+ * controller applies the same entries again, with nobody to send to, and so stands where the old one fell. */
 #pragma once
 
+#include <uthash.h>
+#include <utlist.h>
+
+#include "runtime/base/loop.h"
 #include "runtime/base/system.h"
 #include "runtime/controller/controller.h"
-#include "runtime/link/logs.h"
-#include "runtime/link/protocol.h"
+#include "runtime/link/application.h"
+#include "runtime/link/queue.h"
+#include "runtime/link/records.h"
+#include "runtime/link/submission.h"
 #include "runtime/model/model.h"
 
-/* The steps of one job that an agent has been told about. */
-struct briefing {
-    int64_t job;
-    struct idset steps;
-    struct briefing *prev, *next;
+/* Reports, with `node` as their sender's id, MESSAGE_STOP and MESSAGE_CANCEL are entries too. */
+enum entry_type {
+    ENTRY_SNAPSHOT = 200, /* the first, and only there */
+    ENTRY_TICK,           /* value */
+    ENTRY_SKIP,           /* value: how many serials to pass over */
+    ENTRY_ORDER,          /* tail: an order, and for ORDER_LOAD its failure and text */
+    ENTRY_NODE,           /* tail: its node_facts */
+    ENTRY_NODE_EVENT,     /* node, code: an enum event_kind */
+    ENTRY_SUBMIT,         /* job, serial, number: of its run, value: its window, tail: a submission and its history */
+    ENTRY_LAUNCH,         /* job */
+    ENTRY_RELEASE,        /* job: its submitter has gone */
+    ENTRY_STORED,         /* job: its end is on disk */
+    ENTRY_FORGET,         /* job */
+    ENTRY_SETTINGS,       /* tail */
+    ENTRY_SHUT_DOWN,      /* code: the signal for the jobs */
 };
 
+enum phase {
+    PHASE_CLAIMING,  /* it has no id, or no history, and is not in the journal */
+    PHASE_BEGINNING, /* its store is being made */
+    PHASE_RUNNING,
+    PHASE_FINISHED, /* its outcome is known, but a node that is not back yet may have more of its output */
+    PHASE_STORING,
+    PHASE_STORED,
+    PHASE_ENDING, /* its store is being given up */
+    PHASE_ENDED,  /* it stays only until its submitter has heard */
+    PHASE_COUNT
+};
+
+/* A job, from its submission until nobody can ask this controller about it any more. */
+struct charge {
+    struct controller *controller;
+    int64_t id;
+    int64_t token;
+    int64_t run;
+    enum phase phase;
+    bool is_attached;
+    bool is_direct;
+    bool is_released;
+    int64_t window;
+
+    struct job *job;           /* in the model, until it has finished */
+    struct job_status outcome; /* from then on */
+    char *store_failure;
+    int stop_signal; /* that came before it ran, or after */
+
+    struct admission *admission; /* while it is being claimed */
+    struct buffer beginning;     /* until its store has had that */
+    struct buffer replayed;      /* records that wait for the end of a replay */
+
+    struct client *submitter; /* NULL once released, and after a crash until it is back */
+    struct queue unheard;     /* what an attached one that is not back has missed */
+    int notices;              /* failures that it has been told of */
+    bool is_suspended;
+    int64_t input_asked;
+    struct visit *visits;
+
+    UT_hash_handle hh, by_token;
+};
+
+/* What one node has to do with one job. The numbers are places in that node's output for the job. */
+struct visit {
+    int64_t job;
+    struct charge *charge;
+    struct agent_peer *peer;
+    bool is_briefed;
+    struct idset steps; /* that it has been told about */
+    int64_t received, marked, stored, taken, credited;
+    int64_t input_wanted;
+    UT_hash_handle hh;         /* in its peer */
+    struct visit *prev, *next; /* in its charge */
+};
+
+/* One for each of the model's nodes. */
 struct agent_peer {
     struct controller *controller;
-    struct link *link;
     struct node *node;
-    struct briefing *briefings;
-    int64_t uncredited; /* its share of the controller's */
-    struct agent_peer *prev, *next;
+    int64_t id;
+    int64_t incarnation;
+    struct link *link;   /* NULL if it is lost, or not back since a crash */
+    bool is_absent;      /* it has not caught up since the crash */
+    struct queue unsent; /* while it is */
+    int64_t applied;     /* the number of its last report */
+    int64_t marked;      /* and of the last for which a commit is to tell it */
+    struct visit *visits;
+    struct event *timer; /* to clear it once lost, or to answer its MESSAGE_TERMINATED */
+    struct client *rivals; /* that want its id, and wait to see whether it answers */
+    UT_hash_handle hh, by_incarnation;
 };
 
+/* A command, or a node that has yet to be let in. */
 struct client {
     struct controller *controller;
     struct link *link;
     int64_t number;
-    bool is_foreign; /* it speaks another version of the protocol */
-    bool awaits_end;
-    struct client *prev, *next;
+    char *ticket;
+    bool is_greeted;
+    struct message deferred; /* a request that waits for the first nodes, or a MESSAGE_JOIN for its id */
+    struct charge *charge;   /* that it has submitted */
+    int64_t awaited_job;
+    struct agent_peer *rival;
+    struct client *rival_prev, *rival_next;
+    UT_hash_handle hh;
 };
+
+/* What is to happen once a commit is on disk. */
+struct sequel {
+    enum {
+        SEQUEL_REPORTS, /* node, number */
+        SEQUEL_OUTPUT,  /* node, job, number */
+        SEQUEL_ANSWER,  /* number: the client's; message */
+        SEQUEL_END,     /* job */
+    } kind;
+    int64_t incarnation;
+    int64_t job;
+    int64_t number;
+    struct message message;
+};
+
+struct sequels {
+    struct sequel *items;
+    size_t count;
+};
+
+#define RECENT_TOKENS 64
 
 struct controller {
     struct event_base *base;
+    struct controller_setup setup;
     struct model *model;
-    struct agent_peer *agents;
     struct event *decide;
-    struct token secret;       /* makes worlds' names unguessable */
-    struct job_status outcome; /* once the job has ended */
 
+    /* In the journal, beside the model, the peers and the charges: */
+    struct token secret; /* makes worlds' names unguessable */
+    struct settings settings;
+    int64_t settings_version;
+    int64_t next_node_id;
+    int64_t last_job; /* without a store */
+    bool is_ready;
+    bool is_shutting_down;
+    int shutdown_signal;
+    int64_t recent_tokens[RECENT_TOKENS];
+    int64_t token_count;
+
+    struct agent_peer *peers, *incarnations;
+    struct charge *charges, *tokens;
     struct client *clients;
     int64_t last_client;
-    struct client *attached; /* or NULL */
-    int notices;             /* failures that it has been told of */
+    struct gathering *gatherings;
+    int64_t first_nodes_missing;
+    struct strings launch_failure;
+    struct event *patience; /* for the first nodes */
+    bool has_ended;
 
-    struct link *store; /* or NULL */
-    struct message batch;
-    struct event *batch_due;
-    char *store_failure;
+    /* Recovery: */
+    int64_t clock_offset;
+    bool is_replaying;
+    int64_t absent; /* nodes */
+    bool awaits_commit;
+    bool awaits_submitters;
+    struct event *absence_over, *submitters_over;
 
-    /* Costs of output. Agents get credit for what neither the attached command nor the store holds any more.
-     */
-    int64_t uncredited;
-    int64_t client_holds;
-    int64_t store_holds;
+    /* The journal: */
+    struct buffer unwritten;
+    struct buffer uncopied;
+    bool copy_restarts;
+    struct buffer compacted; /* a snapshot and all since, until the stores have caught up with it */
+    size_t journal_size, snapshot_size;
+    bool journal_is_broken;
+
+    /* The store: */
+    struct link *store;
+    struct buffer batch;
+    struct sequels next, committing;
+    struct event *commit;
+    bool is_committing;
+    bool commit_is_set;
+    bool commit_is_urgent;
+    char *stall; /* why the store cannot write, or NULL */
 };
 
-/* Applies the event, and has the model's orders carried out once the messages in hand are dealt with. */
-void controller_apply(struct controller *controller, const struct model_event *event);
-/* Tells the model the time. */
+/* controller.c */
+/* Has the model's orders carried out once the messages in hand are dealt with. */
+void controller_wake(struct controller *controller);
 void controller_tick(struct controller *controller);
+/* Writes the entry to the journal, and applies it. */
+void enact(struct controller *controller, const struct message *entry);
+/* Returns whether it made sense. */
+bool entry_apply(struct controller *controller, const struct message *entry);
+void controller_adopt_settings(struct controller *controller);
+void controller_end_if_due(struct controller *controller);
 
-void agents_start(struct controller *controller, const struct attempt *attempt);
-void agents_send(struct controller *controller, const struct attempt *attempt, struct message *message);
-/* Sends a copy to every agent that knows `message->job`. */
-void agents_broadcast(struct controller *controller, const struct message *message);
-void agents_forget(struct controller *controller, int64_t job);
-void agents_credit(struct controller *controller);
-void agent_peer_destroy(struct agent_peer *peer);
+/* diary.c */
+void diary_note(struct controller *controller, const struct message *entry);
+/* Call before anything that follows from the noted entries can leave the process. */
+void diary_flush(struct controller *controller);
+void diary_start(struct controller *controller);
+/* Around each commit. The first fills its message. */
+void diary_commit(struct controller *controller, struct message *commit);
+void diary_committed(struct controller *controller);
 
+/* recovery.c */
+void snapshot_write(struct controller *controller, struct buffer *out);
+int recover(struct controller *controller, struct error *error);
+void recovery_node_is_back(struct agent_peer *peer);
+
+/* commits.c */
+void commits_start(struct controller *controller);
+void commits_stop(struct controller *controller);
+/* Has a commit follow, in a moment or at once. */
+void commit_soon(struct controller *controller);
+void commit_now(struct controller *controller);
+/* Takes the tail of its message. */
+void commit_then(struct controller *controller, struct sequel sequel);
+/* Sends the answer once all so far is on disk, unless nothing can be written. Takes the tail. */
+void commit_and_answer(struct client *client, struct message *answer);
+void records_add(struct charge *charge, struct message *record);
+/* Sends the store a request, after every record so far. Takes the tail. */
+void store_ask(struct controller *controller, struct message *request);
+
+/* orders.c */
+void orders_carry_out(struct controller *controller, struct order *order);
+bool orders_replay(struct controller *controller, const struct message *entry);
+/* To the one peer, or with NULL to every node of the attempt. */
+void orders_send_start(struct controller *controller, const struct attempt *attempt, struct agent_peer *only);
+/* To each node on which it has not ended. Takes the tail. */
+void orders_send(struct controller *controller, const struct attempt *attempt, struct message *message);
+void orders_end_part(struct controller *controller, struct attempt *attempt, struct node *node,
+                     struct order *abandon);
+
+/* nodes.c */
+struct agent_peer *peer_create(struct controller *controller, struct node *node);
+void peer_destroy(struct agent_peer *peer);
+struct agent_peer *peer_find(const struct controller *controller, int64_t id);
+struct agent_peer *peer_by_incarnation(const struct controller *controller, int64_t incarnation);
+/* Takes the tail. Keeps the message for one that is not back yet. */
+void peer_send(struct agent_peer *peer, struct message *message);
+void peer_welcome(struct agent_peer *peer, bool answers_termination);
+void peer_lose(struct agent_peer *peer, int signal);
+void peer_dismiss(struct agent_peer *peer);
+void peer_terminated(struct agent_peer *peer);
+void peer_await_clearing(struct agent_peer *peer);
+void nodes_farewell(struct controller *controller, int64_t incarnation);
+bool nodes_apply(struct controller *controller, const struct message *entry);
+void nodes_send_roster(struct client *client);
+
+/* joining.c */
+void joining_consider(struct client *client, struct message *join);
+/* The holder of an id has answered, or has been lost. */
+void joining_review_rivals(struct agent_peer *peer, bool has_answered);
+void joining_await_first_nodes(struct controller *controller);
+void joining_fail(struct controller *controller, const struct strings *reasons);
+
+/* agents.c */
+void agents_listen(struct agent_peer *peer, struct link *link);
+bool agents_apply_report(struct controller *controller, const struct message *report);
+
+/* worlds.c */
+void worlds_hear(struct agent_peer *peer, struct message *message);
+void worlds_forget(struct controller *controller, int64_t serial);
+void worlds_destroy(struct controller *controller);
+
+/* visits.c */
+struct visit *visit_find(const struct agent_peer *peer, int64_t job);
+struct visit *visit_of(struct agent_peer *peer, struct charge *charge);
+void visit_destroy(struct visit *visit);
+/* To every node that knows the job. Takes the tail. */
+void visits_send(const struct charge *charge, struct message *message);
+void visit_output(struct agent_peer *peer, struct message *message);
+void visit_credit(struct visit *visit);
+void visit_input_wanted(struct agent_peer *peer, const struct message *message);
+void visits_ask_for_input(struct charge *charge);
+void visits_input(struct charge *charge, struct message *piece);
+
+/* admission.c */
+void admission_submit(struct client *client, struct message *request);
+/* The store's answer to RECORD_CLAIM or RECORD_BEGIN. */
+void admission_hear(struct charge *charge, struct message *answer);
+void admission_send_beginning(struct charge *charge);
+bool admission_replay(struct controller *controller, const struct message *entry);
+/* Whether that job is about to be resumed. */
+bool admission_is_claiming(const struct controller *controller, int64_t job);
+void admission_destroy(struct admission *admission);
+
+/* charges.c */
+struct charge *charge_create(struct controller *controller, int64_t token);
+void charge_name(struct charge *charge, int64_t id);
+void charge_destroy(struct charge *charge);
+struct charge *charge_find(const struct controller *controller, int64_t id);
+struct charge *charge_by_token(const struct controller *controller, int64_t token);
+void charge_enact(const struct charge *charge, int type, int code);
+bool charges_apply(struct controller *controller, const struct message *entry);
+/* These reach an attached submitter, now or when it is back. The first takes the tail. */
+void charge_send(struct charge *charge, struct message *message);
+void charge_tell(struct charge *charge, const char *text);
+void charges_tell(struct controller *controller, const char *text);
+void charge_stop(struct charge *charge, int signal);
+void charge_lose_store(struct charge *charge, const char *why);
+/* Moves it towards its end, as far as it can go. May destroy it. */
+void charge_review(struct charge *charge);
+void charges_review(struct controller *controller);
+bool charge_outcome_is_public(const struct charge *charge);
+
+/* clients.c */
 struct client *client_find(const struct controller *controller, int64_t number);
-/* These three reach the attached command. The first returns whether there is one. */
-bool clients_forward(struct controller *controller, struct message *message);
-void clients_tell(struct controller *controller, const char *text);
-void clients_tell_failure(struct controller *controller, const char *text);
-/* Sends the outcome to those that wait for it. */
-void clients_finish(struct controller *controller);
+/* Returns its link, which no longer has a handler. */
+struct link *client_dissolve(struct client *client);
+void client_drop(struct client *client);
+void clients_take_up_deferred(struct controller *controller);
 void clients_destroy(struct controller *controller);
 
-void records_add(struct controller *controller, const struct message *record);
-void records_attempt(struct controller *controller, const struct attempt *attempt, enum state state);
-void records_step(struct controller *controller, const struct step *step);
-/* Sends the store a request, after every record so far. Takes the tail. */
-void records_ask(struct controller *controller, struct message *request);
-/* Sends the answer once every record so far is on disk. Takes the tail. */
-void records_answer(struct client *client, struct message *answer);
-/* Stores the outcome, and then has it sent. */
-void records_finish(struct controller *controller);
+/* requests.c */
+void request_serve(struct client *client, struct message *request);

@@ -1,0 +1,207 @@
+/* Nodes come, and are lost or leave. */
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "runtime/controller/internal.h"
+#include "runtime/link/roster.h"
+
+/* When an allocation ends, the controller's own signal follows a node's within this. */
+#define TERMINATION_MS 250
+
+struct agent_peer *peer_find(const struct controller *controller, int64_t id)
+{
+    struct agent_peer *peer;
+    HASH_FIND(hh, controller->peers, &id, sizeof id, peer);
+    return peer;
+}
+
+struct agent_peer *peer_by_incarnation(const struct controller *controller, int64_t incarnation)
+{
+    struct agent_peer *peer;
+    HASH_FIND(by_incarnation, controller->incarnations, &incarnation, sizeof incarnation, peer);
+    return peer;
+}
+
+static void node_event(const struct agent_peer *peer, enum event_kind kind)
+{
+    enact(peer->controller, &(struct message){.type = ENTRY_NODE_EVENT, .node = peer->id, .code = (int)kind});
+}
+
+static void on_timer(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    struct agent_peer *peer = context;
+    if (peer->node->state == NODE_LOST)
+        node_event(peer, EVENT_NODE_CLEARED);
+    else if (peer->controller->shutdown_signal)
+        peer_welcome(peer, true);
+    else
+        peer_lose(peer, SIGTERM);
+}
+
+struct agent_peer *peer_create(struct controller *controller, struct node *node)
+{
+    struct agent_peer *peer = xcalloc(1, sizeof *peer);
+    *peer = (struct agent_peer){controller, node, node->id, node->facts.incarnation};
+    peer->timer = must(evtimer_new(controller->base, on_timer, peer));
+    HASH_ADD(hh, controller->peers, id, sizeof peer->id, peer);
+    HASH_ADD(by_incarnation, controller->incarnations, incarnation, sizeof peer->incarnation, peer);
+    return peer;
+}
+
+static void cut_off(struct agent_peer *peer)
+{
+    link_destroy(peer->link);
+    peer->link = NULL;
+    queue_clear(&peer->unsent);
+    while (peer->visits)
+        visit_destroy(peer->visits);
+}
+
+void peer_destroy(struct agent_peer *peer)
+{
+    cut_off(peer);
+    HASH_DELETE(hh, peer->controller->peers, peer);
+    HASH_DELETE(by_incarnation, peer->controller->incarnations, peer);
+    event_free(peer->timer);
+    free(peer);
+}
+
+void peer_send(struct agent_peer *peer, struct message *message)
+{
+    if (peer->link)
+        link_send(peer->link, message);
+    else if (peer->is_absent)
+        queue_add(&peer->unsent, message);
+    buffer_clear(&message->tail);
+}
+
+void peer_welcome(struct agent_peer *peer, bool answers_termination)
+{
+    struct message welcome = {.type = MESSAGE_WELCOME, .node = peer->id, .code = answers_termination};
+    struct wire wire = wire_writer(&welcome.tail);
+    timing_transfer(&wire, &peer->controller->settings.timing);
+    peer_send(peer, &welcome);
+}
+
+/* By then a node that is only cut off has killed its tasks. */
+void peer_await_clearing(struct agent_peer *peer)
+{
+    const struct timing *timing = &peer->controller->settings.timing;
+    if (!peer->node->is_cleared)
+        timer_set(peer->timer, timing->controller_timeout_ms);
+}
+
+void peer_lose(struct agent_peer *peer, int signal)
+{
+    struct controller *controller = peer->controller;
+    if (peer->node->state == NODE_LOST || controller->has_ended)
+        return;
+    char *notice = xasprintf("node %" PRId64 " (%s) was lost", peer->id, peer->node->facts.host);
+    for (const struct visit *visit = peer->visits; visit; visit = visit->hh.next)
+        if (!visit->charge->is_direct && visit->charge->job)
+            charge_tell(visit->charge, notice);
+    free(notice);
+    controller_tick(controller);
+    node_event(peer, EVENT_NODE_LOST);
+    peer_send(peer, &(struct message){.type = MESSAGE_LEAVE, .code = signal, .value = true});
+    cut_off(peer);
+    peer_await_clearing(peer);
+    recovery_node_is_back(peer);
+    joining_review_rivals(peer, false);
+}
+
+void peer_dismiss(struct agent_peer *peer)
+{
+    peer_send(peer, &(struct message){.type = MESSAGE_LEAVE, .code = SIGKILL});
+    recovery_node_is_back(peer);
+    joining_review_rivals(peer, false);
+    peer_destroy(peer);
+}
+
+void peer_terminated(struct agent_peer *peer)
+{
+    model_reach(peer->controller->model, peer->node, false);
+    timer_set(peer->timer, peer->controller->shutdown_signal ? 0 : TERMINATION_MS);
+}
+
+void nodes_farewell(struct controller *controller, int64_t incarnation)
+{
+    for (struct agent_peer *peer = controller->peers; peer; peer = peer->hh.next) {
+        if (peer->incarnation >> REJOIN_BITS != incarnation >> REJOIN_BITS || peer->node->is_cleared)
+            continue;
+        peer_lose(peer, SIGKILL);
+        node_event(peer, EVENT_NODE_CLEARED);
+    }
+}
+
+static struct agent_peer *add_node(struct controller *controller, struct node_facts *facts)
+{
+    struct agent_peer *earlier = peer_find(controller, facts->id);
+    if (earlier)
+        peer_destroy(earlier);
+    else if (!controller->is_ready && facts->id < controller->setup.first_nodes)
+        controller->is_ready = --controller->first_nodes_missing == 0;
+    if (facts->id < INT64_MAX)
+        controller->next_node_id = MAX(controller->next_node_id, facts->id + 1);
+    return peer_create(controller, model_add_node(controller->model, facts));
+}
+
+void controller_add_node(struct controller *controller, struct link *link, struct node_facts *facts)
+{
+    struct agent_peer *peer = add_node(controller, facts);
+    agents_listen(peer, link);
+    peer_welcome(peer, false);
+}
+
+bool nodes_apply(struct controller *controller, const struct message *entry)
+{
+    if (entry->type == ENTRY_NODE_EVENT) {
+        struct node *node = model_node(controller->model, entry->node);
+        model_apply(controller->model, &(struct model_event){.kind = (enum event_kind)entry->code, .node = node});
+        return node;
+    }
+    struct node_facts facts = {0};
+    struct wire wire = message_reader(entry);
+    node_facts_transfer(&wire, &facts);
+    if (wire_finish(&wire))
+        add_node(controller, &facts);
+    node_facts_clear(&facts);
+    return wire_finish(&wire);
+}
+
+static int by_id(const void *left, const void *right)
+{
+    int64_t a = ((const struct roster_entry *)left)->facts.id;
+    int64_t b = ((const struct roster_entry *)right)->facts.id;
+    return (a > b) - (a < b);
+}
+
+static int64_t parent_of(const struct agent_peer *peer)
+{
+    const struct controller_setup *setup = &peer->controller->setup;
+    struct link *parent = peer->link && setup->hooks.parent ? setup->hooks.parent(setup->context, peer->link) : NULL;
+    return parent ? ((const struct agent_peer *)link_context(parent))->id : NO_PARENT;
+}
+
+void nodes_send_roster(struct client *client)
+{
+    const struct controller *controller = client->controller;
+    struct roster roster = {.pid = getpid(), .address = (char *)controller->setup.address};
+    for (const struct agent_peer *peer = controller->peers; peer; peer = peer->hh.next) {
+        const struct node *node = peer->node;
+        *ARRAY_PUSH(roster.nodes, roster.node_count) =
+            (struct roster_entry){node->facts, node->state, parent_of(peer), node->offered, node->free};
+    }
+    if (roster.node_count > 1)
+        qsort(roster.nodes, roster.node_count, sizeof *roster.nodes, by_id);
+    struct message answer = {.type = MESSAGE_NODES};
+    struct wire wire = wire_writer(&answer.tail);
+    roster_transfer(&wire, &roster);
+    link_send(client->link, &answer);
+    free(roster.nodes);
+}
