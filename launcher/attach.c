@@ -16,17 +16,25 @@
 #include "runtime/keeper/keeper.h"
 #include "runtime/keeper/watch.h"
 #include "runtime/link/protocol.h"
+#include "launcher/inflow.h"
 
 #define PROGRESS_MS 200
 /* Output is credited only while the console holds less than this. */
 #define BACKLOG_LIMIT (1 << 20)
 /* Once told to stop, Muster waits this long for a reader that takes nothing. */
 #define PATIENCE_MS 700
+#define REDIAL_MS 200
 
 struct attachment {
     struct event_base *base;
-    struct link *link;
-    const struct job_spec *job;
+    struct link *link; /* NULL while there is no controller */
+struct submission *submission;
+int64_t token;
+int64_t id; /* 0 until it is accepted */
+struct event *redial;
+int64_t lost_ms; /* when the instance was found to be gone, or 0 */
+const struct job_spec *job;
+struct inflow *inflow;
     const struct attach_options *options;
     struct console *console;
     struct feeder *feeder; /* made when first needed */
@@ -34,7 +42,7 @@ struct attachment {
     struct event *patience;
     int64_t started_ms;
 
-    int64_t owed;     /* credit for output that the console has taken */
+    
     bool interrupted; /* by Ctrl-C, so that a second one cuts the grace short */
     int stop_signal;  /* the first */
     bool has_dropped; /* output, for a reader that was stalled then */
@@ -46,12 +54,15 @@ struct attachment {
 
 static void request(struct attachment *attachment, enum message_type type, int code)
 {
-    link_send(attachment->link, &(struct message){.type = type, .code = code});
+    if (attachment->link)
+link_send(attachment->link, &(struct message){.type = type, .code = code});
 }
 
 static void stop(struct attachment *attachment, int signal)
 {
     request(attachment, MESSAGE_STOP, signal);
+if (attachment->lost_ms)
+timer_set(attachment->redial, 0);
     if (attachment->stop_signal)
         return;
     attachment->stop_signal = signal;
@@ -74,10 +85,7 @@ static void review(struct attachment *attachment)
 {
     notice_lost_output(attachment);
     size_t backlog = console_backlog(attachment->console);
-    if (attachment->owed >= OUTPUT_WINDOW / 4 && backlog < BACKLOG_LIMIT) {
-        link_send(attachment->link, &(struct message){.type = MESSAGE_CREDIT, .value = attachment->owed});
-        attachment->owed = 0;
-    }
+    inflow_credit(attachment->inflow, backlog < BACKLOG_LIMIT ? attachment->link : NULL);
     if (attachment->finished && backlog == 0)
         event_base_loopbreak(attachment->base);
 }
@@ -104,7 +112,8 @@ static void on_patience(evutil_socket_t fd, short what, void *context)
 static void suspend(struct attachment *attachment)
 {
     request(attachment, MESSAGE_SIGNAL, SIGSTOP);
-    link_flush(attachment->link, -1);
+    if (attachment->link)
+link_flush(attachment->link, -1);
     watch_suspend();
     request(attachment, MESSAGE_SIGNAL, SIGCONT);
 }
@@ -113,7 +122,7 @@ static void on_signal(evutil_socket_t fd, short what, void *context)
 {
     (void)what;
     struct attachment *attachment = context;
-    int signal = attachment->options->takes_own_signals ? watch_next(fd) : keeper_next_signal(fd);
+    int signal = attachment->options->signals.next(fd);
     if (signal == KEEPER_GONE) {
         /* The keeper was killed, and so is everything else. */
         event_base_loopbreak(attachment->base);
@@ -121,10 +130,10 @@ static void on_signal(evutil_socket_t fd, short what, void *context)
         return;
     } else if (signal == SIGTSTP) {
         suspend(attachment);
-    } else if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT) {
+    } else if (is_stop_signal(signal)) {
         stop(attachment, signal == SIGINT && attachment->interrupted ? SIGKILL : signal);
         attachment->interrupted |= signal == SIGINT;
-    } else if (signal == SIGWINCH) {
+    } else if (signal == SIGWINCH && attachment->link) {
         struct window window = window_size();
         link_send(attachment->link,
                   &(struct message){.type = MESSAGE_WINDOW, .value = window.rows, .code = window.columns});
@@ -164,26 +173,27 @@ static char *label_for(const struct job_spec *job, const struct message *message
     return console_label(step->name, step->indexed, step_spec_tasks(step), message);
 }
 
-static void on_output(struct attachment *attachment, struct message *message)
+static void show_output(void *context, struct message *message)
 {
-    attachment->owed += output_cost(message);
+struct attachment *attachment = context;
 
     char *label = label_for(attachment->job, message);
     console_output(attachment->console, message, label);
     free(label);
 }
 
-static void on_input_wanted(struct attachment *attachment)
+static void on_input_wanted(struct attachment *attachment, int64_t number)
 {
     if (!attachment->feeder)
-        attachment->feeder = feeder_create(attachment->base, attachment->link);
-    feeder_feed(attachment->feeder);
+        attachment->feeder = feeder_create(attachment->base, &attachment->link);
+feeder_feed(attachment->feeder, number);
 }
 
 static void finish(struct attachment *attachment, const struct strings *lines, int status)
 {
-    console_progress(attachment->console, "");
-    for (size_t i = 0; i < lines->count; i++)
+    inflow_flush(attachment->inflow);
+console_progress(attachment->console, "");
+for (size_t i = 0; i < lines->count; i++)
         console_say(attachment->console, "%s", lines->items[i]);
     evtimer_del(attachment->progress);
     attachment->status = status;
@@ -208,16 +218,53 @@ static void on_finished(struct attachment *attachment, const struct message *mes
 static void on_refused(struct attachment *attachment, const struct message *message)
 {
     struct strings reasons = {0};
-    struct wire wire = message_reader(message);
-    wire_strings(&wire, &reasons);
-    finish(attachment, &reasons, EXIT_MUSTER);
+    message_strings(message, &reasons);
+    if (attachment->id && !attachment->job->direct)
+        strings_printf(&reasons, "run the rest: muster resume %" PRId64, attachment->id);
+    finish(attachment, &reasons, message->code ? message->code : EXIT_MUSTER);
     strings_clear(&reasons);
+}
+
+static bool shows_progress(const struct attachment *attachment)
+{
+    return !attachment->job->direct && console_has_terminal(attachment->console);
 }
 
 static void on_accepted(struct attachment *attachment, const struct message *message)
 {
-    printf("%" PRId64 "\n", message->job);
-    finish(attachment, &(struct strings){0}, 0);
+    attachment->id = message->job;
+    attachment->lost_ms = 0;
+    if (!attachment->submission->attached) {
+        printf("%" PRId64 "\n", message->job);
+        finish(attachment, &(struct strings){0}, 0);
+    } else if (shows_progress(attachment)) {
+        timer_set(attachment->progress, PROGRESS_MS);
+    }
+}
+
+/* A keeper restarts its controller unnoticed, so this is for an instance whose keeper has gone too. */
+static void do_without(struct attachment *attachment)
+{
+    int64_t patience_ms = attachment->id && !attachment->stop_signal ? attachment->options->patience_ms : 0;
+    if (patience_ms > 0 && !attachment->lost_ms)
+        console_say(attachment->console, "the instance has gone: waiting for \"muster start\" to adopt job %" PRId64,
+                    attachment->id);
+    attachment->lost_ms = attachment->lost_ms ? attachment->lost_ms : now_ms();
+    if (now_ms() - attachment->lost_ms < patience_ms) {
+        timer_set(attachment->redial, REDIAL_MS);
+        return;
+    }
+    struct strings lines = {0};
+    strings_add(&lines, "the controller has gone: \"muster status\" shows how far the job came");
+    finish(attachment, &lines, attachment->stop_signal ? 128 + attachment->stop_signal : ATTACH_LOST);
+    strings_clear(&lines);
+}
+
+static void on_unreached(struct attachment *attachment)
+{
+    link_hold(attachment->link);
+    attachment->link = NULL;
+    do_without(attachment);
 }
 
 static void on_message(void *context, struct message *message)
@@ -228,9 +275,11 @@ static void on_message(void *context, struct message *message)
     if (message->type == MESSAGE_ACCEPTED)
         on_accepted(attachment, message);
     else if (message->type == MESSAGE_OUTPUT)
-        on_output(attachment, message);
+        inflow_add(attachment->inflow, message);
+else if (message->type == MESSAGE_UNREACHED)
+on_unreached(attachment);
     else if (message->type == MESSAGE_INPUT_WANTED)
-        on_input_wanted(attachment);
+        on_input_wanted(attachment, message->number);
     else if (message->type == MESSAGE_NOTICE && !attachment->options->quiet)
         console_say(attachment->console, "%s", buffer_text(&message->tail));
     else if (message->type == MESSAGE_PROGRESS)
@@ -245,10 +294,36 @@ static void on_message(void *context, struct message *message)
 static void on_closed(void *context)
 {
     struct attachment *attachment = context;
+    attachment->link = NULL;
     if (!attachment->finished)
-        console_say(attachment->console,
-                    "the controller has gone: \"muster status\" shows how far the job came");
-    attachment->finished = true;
+        timer_set(attachment->redial, 0);
+}
+
+/* The token tells a controller that has the job already. */
+static void submit(struct attachment *attachment, bool again)
+{
+    static const struct link_handler handler = {on_message, on_closed};
+    attachment->link = attachment->options->dial(attachment->options->context, again);
+    if (!attachment->link) {
+        do_without(attachment);
+        return;
+    }
+    link_listen(attachment->link, &handler, attachment);
+    struct message message = {
+        .type = MESSAGE_SUBMIT, .serial = attachment->token, .job = attachment->id, .code = attachment->stop_signal};
+    struct wire wire = wire_writer(&message.tail);
+    if (!attachment->id)
+        submission_transfer(&wire, attachment->submission);
+    link_send(attachment->link, &message);
+}
+
+static void on_redial(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    struct attachment *attachment = context;
+    if (!attachment->finished && !attachment->link)
+        submit(attachment, true);
     review(attachment);
 }
 
@@ -264,41 +339,43 @@ static int exit_status(const struct attachment *attachment)
     return failure == EPIPE ? 128 + SIGPIPE : EXIT_MUSTER;
 }
 
-static void follow(struct attachment *attachment, int signals)
+static void follow(struct attachment *attachment)
 {
-    static const struct link_handler handler = {on_message, on_closed};
     struct event_base *base = attachment->base;
-    link_listen(attachment->link, &handler, attachment);
-    struct event *signalled = must(event_new(base, signals, EV_READ | EV_PERSIST, on_signal, attachment));
-    event_add(signalled, NULL);
+    struct event *signalled = loop_watch(base, attachment->options->signals.fd, on_signal, attachment);
     attachment->progress = must(evtimer_new(base, on_tick, attachment));
     attachment->patience = must(evtimer_new(base, on_patience, attachment));
-    if (!attachment->job->direct && !attachment->options->detaches &&
-        console_has_terminal(attachment->console))
-        timer_set(attachment->progress, PROGRESS_MS);
+    attachment->redial = must(evtimer_new(base, on_redial, attachment));
+    attachment->inflow = inflow_create(base, show_output, attachment);
+    submit(attachment, false);
+    if (!attachment->link)
+        timer_set(attachment->redial, 0);
     event_base_dispatch(base);
+    inflow_destroy(attachment->inflow);
     event_free(signalled);
     event_free(attachment->progress);
     event_free(attachment->patience);
+    event_free(attachment->redial);
 }
 
-int attach_run(struct event_base *base, struct link *link, const struct job_spec *job,
-               const struct attach_options *options, int signals)
+int attach_run(struct event_base *base, struct submission *submission, const struct attach_options *options)
 {
     struct attachment attachment = {.base = base,
-                                    .link = link,
-                                    .job = job,
+                                    .submission = submission,
+.token = random_number(),
+.job = &submission->spec,
                                     .options = options,
                                     .started_ms = now_ms(),
                                     .status = ATTACH_LOST};
     struct error error;
     attachment.console = console_create(base, on_written, &attachment, &error);
     if (attachment.console)
-        follow(&attachment, signals);
+        follow(&attachment);
     else
         say("%s", error.text);
     feeder_destroy(attachment.feeder);
     console_destroy(attachment.console);
-    link_hold(link);
+    if (attachment.link)
+link_hold(attachment.link);
     return exit_status(&attachment);
 }

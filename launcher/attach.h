@@ -1,19 +1,31 @@
-/* A command that stays with its job: shows its output and its end, and passes on signals. */
+/* A command that stays with its job: submits it, shows its output and its end, and passes on signals. */
 #pragma once
 
 #include "runtime/link/link.h"
-#include "runtime/model/spec.h"
+#include "runtime/link/submission.h"
 
-/* The controller, or this process's keeper, went before the job's end. */
+/* The instance, or this process's keeper, went before the job's end. */
 #define ATTACH_LOST (-1)
 
-struct attach_options {
-    bool quiet;             /* no notices */
-    bool detaches;          /* print the job's id once it is accepted, and return */
-    bool takes_own_signals; /* `signals` is from watch_signals(), where otherwise it is a keeper's */
-    const char *state;      /* as the commands that are suggested must give it, or NULL */
+/* Where a command's signals come from. */
+struct signal_source {
+    int fd;
+    int (*next)(int fd); /* watch_next() or keeper_next_signal() */
 };
 
-/* Runs the loop until `job`, which has been submitted over `link`, has ended. Returns the exit status. */
-int attach_run(struct event_base *base, struct link *link, const struct job_spec *job,
-               const struct attach_options *options, int signals);
+struct attach_options {
+    bool quiet;        /* no notices */
+    const char *state; /* as the commands that are suggested must give it, or NULL */
+    struct signal_source signals;
+
+    /* Gives a link to the controller, which stays the caller's, or NULL while there is none. Called at first, and
+     * whenever that link has closed. */
+    struct link *(*dial)(void *context, bool again);
+    void *context;
+    int64_t patience_ms; /* for an instance that is not there */
+};
+
+/* Runs the loop until the job has ended or, for one that is not attached, has been accepted. Returns the exit status. */
+int attach_run(struct event_base *base, struct submission *submission, const struct attach_options *options);
+
+

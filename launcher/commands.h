@@ -12,3 +12,8 @@ int command_status(char **arguments);
 int command_wait(char **arguments);
 int command_logs(char **arguments);
 int command_cancel(char **arguments);
+int command_start(char **arguments);
+int command_stop(char **arguments);
+int command_nodes(char **arguments);
+int command_config(char **arguments);
+int command_join(char **arguments);

@@ -14,14 +14,13 @@
 #include "runtime/link/protocol.h"
 
 /* In a session of its own, so that a terminal's signals reach it only as this command's requests. */
-static int spawn_daemon(pid_t *pid, char *const *argv, int socket, bool detached)
+static int spawn_daemon(pid_t *pid, char *const *argv, int socket)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_RDWR, 0);
-    if (detached)
-        posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+    
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
@@ -31,7 +30,7 @@ static int spawn_daemon(pid_t *pid, char *const *argv, int socket, bool detached
     return failure;
 }
 
-int daemon_start(struct daemon *daemon, struct event_base *base, char *role, char *argument, bool detached,
+int daemon_start(struct daemon *daemon, struct event_base *base, char *role, char *argument, 
                  struct error *error)
 {
     int ends[2];
@@ -39,7 +38,7 @@ int daemon_start(struct daemon *daemon, struct event_base *base, char *role, cha
         return error_set(error, "cannot make a socket for musterd: %s", strerror(errno));
     char *program = sibling_program("musterd");
     signal(SIGCHLD, SIG_DFL);
-    int failure = spawn_daemon(&daemon->pid, (char *[]){program, role, argument, NULL}, ends[1], detached);
+    int failure = spawn_daemon(&daemon->pid, (char *[]){program, role, argument, NULL}, ends[1]);
     close(ends[1]);
     if (failure) {
         error_format(error, "cannot start %s: %s", program, strerror(failure));
@@ -59,6 +58,8 @@ int daemon_finish(struct daemon *daemon)
         return 0;
     link_destroy(daemon->link);
     daemon->link = NULL;
-    waitpid(daemon->pid, &status, 0);
+    if (daemon->pid > 0)
+waitpid(daemon->pid, &status, 0);
+daemon->pid = 0;
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }

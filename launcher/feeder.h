@@ -7,9 +7,10 @@
 
 struct feeder;
 
-struct feeder *feeder_create(struct event_base *base, struct link *link);
-/* Sends the next piece, or the end, as soon as there is one. */
-void feeder_feed(struct feeder *feeder);
+/* Pieces go over whatever `*link` is then, unless that is NULL. */
+struct feeder *feeder_create(struct event_base *base, struct link *const *link);
+/* Sends the piece with this number, or the end, as soon as there is one. The last one can be had again. */
+void feeder_feed(struct feeder *feeder, int64_t number);
 /* Takes NULL. */
 void feeder_destroy(struct feeder *feeder);
 

@@ -1,7 +1,6 @@
 /* A direct launch's command line, in the spellings of Open MPI, Hydra and srun. */
 #pragma once
 
-#include "launcher/attach.h"
 #include "launcher/options.h"
 #include "launcher/resources.h"
 
@@ -20,7 +19,7 @@ struct where {
 struct launch {
     struct job_spec job;
     struct resource_options resources;
-    struct attach_options attach;
+    bool quiet;
     struct where where;
     const char *config; /* a settings file, or NULL */
     const char *state;  /* the state folder, or NULL */

@@ -212,7 +212,7 @@ const struct option_spec launch_stdio_options[] = {
     {"--output-filename", "FOLDER[:nocopy]", "Also, or only, write FOLDER/1/rank.N/stdout and stderr",
      set_output_folder, 0},
     {"--pty", NULL, "Give each task a terminal", option_flag, FIELD(pty)},
-    {"-q, --quiet", NULL, "Print no notices, only failures", option_flag, FIELD(attach.quiet)},
+    {"-q, --quiet", NULL, "Print no notices, only failures", option_flag, FIELD(quiet)},
     {0},
 };
 

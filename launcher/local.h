@@ -2,8 +2,9 @@
  * one process, behind a keeper. */
 #pragma once
 
-#include "launcher/attach.h"
+#include "runtime/keeper/keeper.h"
 #include "runtime/model/spec.h"
+#include "runtime/topology/machine.h"
 
-/* Returns the exit status, in the keeper and in its child. */
-int local_run(struct job_spec *job, const struct machine *machine, const struct attach_options *options);
+/* Takes the machine. Returns the exit status. */
+int local_run(const struct job_spec *job, struct machine *machine, bool quiet, const struct keeper_ward *ward);

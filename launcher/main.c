@@ -22,6 +22,11 @@ static const struct {
     {"wait", command_wait, "Wait for a job to end"},
     {"logs", command_logs, "Print stored output"},
     {"cancel", command_cancel, "End or signal a job, a step or some indices"},
+    {"start", command_start, "Start a standing instance for many jobs to share"},
+    {"stop", command_stop, "End the standing instance"},
+    {"nodes", command_nodes, "List an instance's nodes"},
+    {"config", command_config, "Show or change the standing instance's settings"},
+    {"join", command_join, "Make this machine a node of an instance"},
 };
 
 static void print_help(FILE *out)

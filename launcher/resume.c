@@ -1,5 +1,5 @@
 #include "launcher/commands.h"
-#include "launcher/start.h"
+#include "launcher/hand_over.h"
 #include "launcher/target.h"
 
 static int resume(struct session *session, struct target *target, void *start, struct error *error)
@@ -25,7 +25,8 @@ int command_resume(char **arguments)
         (struct option_group[]){{"Options", resume_option_table, &start},
                                 {NULL, config_option_table, &start.overrides.config},
                                 {NULL, state_option_table, &start.state},
-                                {"Resources", resource_option_table, &start.resources},
+                                {"Resources", host_option_table, &start.resources},
+{NULL, resource_option_table, &start.resources},
                                 {0}}};
     const char *job;
     enum parse_result parsed = options_parse_all(&line, arguments, &job, 1, 1);

@@ -1,7 +1,7 @@
 #include <stddef.h>
 
 #include "launcher/commands.h"
-#include "launcher/start.h"
+#include "launcher/hand_over.h"
 
 static const struct option_spec continue_option_table[] = {
     {"--continue", NULL, "Resume this file's newest job with the same parameters, if there is one",
@@ -19,7 +19,8 @@ int command_run(char **arguments)
         (struct option_group[]){{"Options", override_option_table, &start.overrides},
 
                                 {NULL, state_option_table, &start.state},
-                                {"Resources", resource_option_table, &start.resources},
+                                {"Resources", host_option_table, &start.resources},
+{NULL, resource_option_table, &start.resources},
                                 {"Continuing", continue_option_table, &start},
                                 {NULL, resume_option_table, &start},
                                 {0}}};

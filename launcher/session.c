@@ -3,17 +3,28 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <string.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/param.h>
 
 #include "runtime/base/loop.h"
 #include "runtime/base/system.h"
 #include "runtime/link/local_socket.h"
 #include "runtime/model/expand.h"
 #include "runtime/store/folder.h"
+#include "runtime/daemon/setup.h"
+#include "runtime/keeper/watch.h"
+#include "runtime/keeper/keeper.h"
 
 #define DEFAULT_STATE ".muster"
 /* An owner that is alive and does not listen is on its way out, and is given this long. */
-#define RETRY_MS 2
-#define MOST_RETRIES 15000
+#define DEAF_MS 30000
+/* Between two tries: at first, and at most. */
+#define RETRY_US 1000
+#define LONGEST_RETRY_US 50000
+
+const char NO_STATE[] = "";
 
 const struct option_spec state_option_table[] = {
     {"--state", "FOLDER", "Where jobs are kept (default: $MUSTER_STATE, else ./" DEFAULT_STATE ")",
@@ -21,21 +32,39 @@ const struct option_spec state_option_table[] = {
     {0},
 };
 
-int session_open(struct session *session, const char *state, struct error *error)
+static char *state_folder(const char *state)
 {
     const char *chosen = state ? state : getenv(STATE_VARIABLE);
     char *here = working_folder();
-    *session =
-        (struct session){.state = path_join(here, chosen && *chosen ? chosen : DEFAULT_STATE), .hint = state};
+    char *folder = path_join(here, chosen && *chosen ? chosen : DEFAULT_STATE);
     free(here);
-    session->base = state_check(session->state, false, error) < 0 ? NULL : loop_create(error);
+    return folder;
+}
+
+int session_open(struct session *session, const char *state, struct error *error)
+{
+    bool keeps_none = state == NO_STATE;
+    *session = (struct session){.state = keeps_none ? NULL : state_folder(state), .hint = state};
+    session->base = !keeps_none && state_check(session->state, false, error) < 0 ? NULL : loop_create(error);
     return session->base ? 0 : -1;
+}
+
+bool state_has_instance(const char *state)
+{
+    struct session session = {.state = state_folder(state)};
+    struct error ignored;
+    free(session_find_owner(&session, 0));
+    bool has = session.owner.state != OWNER_NONE && state_check(session.state, false, &ignored) == 0;
+    free(session.state);
+    return has;
 }
 
 void session_close(struct session *session)
 {
     daemon_finish(&session->reader);
-    if (session->base)
+session_disconnect(session);
+free(session->own_address);
+if (session->base)
         event_base_free(session->base);
     free(session->state);
 }
@@ -52,7 +81,7 @@ void answer_clear(struct answer *answer)
 static void on_closed(void *context)
 {
     struct session *session = context;
-    session->answer = NULL;
+session->answer = NULL;
 }
 
 static void on_message(void *context, struct message *message)
@@ -70,85 +99,178 @@ static void on_message(void *context, struct message *message)
     message->tail = (struct buffer){0};
 }
 
-/* Leaves the answer's type 0 if the link closes first. */
-static void exchange(struct session *session, struct link *link, const struct message *request,
-                     struct answer *answer)
+static void on_signal(evutil_socket_t fd, short what, void *context)
+{
+    (void)what;
+    struct session *session = context;
+    int signal = session->signals.next(fd);
+    if (signal == KEEPER_GONE || is_stop_signal(signal))
+        session->stop_signal = signal == KEEPER_GONE ? SIGKILL : signal;
+}
+
+void session_exchange(struct session *session, struct link *link, const struct message *request, struct answer *answer)
 {
     static const struct link_handler handler = {on_message, on_closed};
     struct message copy = message_copy(request);
     copy.value = session->owner.generation;
     link_listen(link, &handler, session);
     link_send(link, &copy);
-    for (session->answer = answer; session->answer;)
+    struct event *signals = session->signals.next ? loop_watch(session->base, session->signals.fd, on_signal, session) : NULL;
+    for (session->answer = answer; session->answer && !session->stop_signal;)
         event_base_loop(session->base, EVLOOP_ONCE);
+    session->answer = NULL;
+    /* If it closes meanwhile, the next to listen hears of that. */
+    link_hold(link);
+    if (signals)
+        event_free(signals);
 }
 
-static void ask_owner(struct session *session, const struct message *request, struct answer *answer)
+char *session_find_owner(struct session *session, int64_t job)
 {
-    int fd = local_connect(session->owner.address);
-    if (fd < 0)
-        return;
-    struct link *link = link_open(session->base, fd);
-    send_hello(link);
-    exchange(session, link, request, answer);
-    link_destroy(link);
-}
-
-static int ask_reader(struct session *session, const struct message *request, struct answer *answer,
-                      struct error *error)
-{
-    if (!session->reader.link &&
-        daemon_start(&session->reader, session->base, "read", session->state, false, error) < 0)
-        return -1;
-    exchange(session, session->reader.link, request, answer);
-    if (!answer->last.type)
-        return error_set(error, "musterd ended with status %d while reading job %" PRId64,
-                         daemon_finish(&session->reader), request->job);
-    return 0;
-}
-
-static int ask_once(struct session *session, const struct message *request, struct answer *answer,
-                    struct error *error)
-{
-    char *folder = state_job_folder(session->state, request->job);
+    if (job == 0 && session->own_address) {
+        session->owner = (struct owner){.state = OWNER_HERE};
+        snprintf(session->owner.address, sizeof session->owner.address, "%s", session->own_address);
+        return NULL;
+    }
+    char *folder = job ? state_job_folder(session->state, job) : state_instance_folder(session->state);
     owner_find(folder, &session->owner);
+    if (session->owner.generation == session->dead_generation && session->owner.state == OWNER_ELSEWHERE && job)
+        session->owner.state = OWNER_NONE;
+    if (job && session->owner.is_standing) {
+        free(folder);
+        folder = state_instance_folder(session->state);
+    }
+    return folder;
+}
+
+void session_disconnect(struct session *session)
+{
+    daemon_finish(&session->controller);
+}
+
+static void start_relay(struct session *session, int64_t job, char *folder, struct error *error)
+{
+    struct contact contact = {0};
+    contact_read(folder, &contact, NULL, error);
+    contact_keep_distant(&contact);
+    if (contact.addresses.count > 0)
+        daemon_start(&session->controller, session->base, "relay", folder, error);
+    else if (job)
+        error_format(error, "job %" PRId64 " is running on %s, and can be reached only from there", job, session->owner.host);
+    else
+        error_format(error, "the instance on %s can be reached only from there, since it was started without --listen",
+                     session->owner.host);
+    contact_clear(&contact);
+}
+
+struct link *session_connect(struct session *session, int64_t job, struct error *error)
+{
+    char *folder = session_find_owner(session, job);
+    const struct owner *owner = &session->owner;
+    if (owner->state == OWNER_NONE || strcmp(session->connected, owner->address) != 0)
+        session_disconnect(session);
+    memcpy(session->connected, owner->address, sizeof session->connected);
+    error_format(error, "the controller does not answer");
+    int fd = !session->controller.link && owner->state == OWNER_HERE ? local_connect(owner->address) : -1;
+    if (fd >= 0) {
+        session->controller.link = link_open(session->base, fd);
+        send_hello(session->controller.link);
+    } else if (!session->controller.link && owner->state == OWNER_ELSEWHERE) {
+        start_relay(session, job, folder, error);
+    }
     free(folder);
-    if (session->owner.state == OWNER_ELSEWHERE && session->owner.generation != session->dead_generation)
-        return error_set(error, "job %" PRId64 " is running on %s, and can be reached only from there",
-                         request->job, session->owner.host);
-    if (session->owner.state != OWNER_HERE)
-        return ask_reader(session, request, answer, error);
-    ask_owner(session, request, answer);
+    return session->controller.link;
+}
+
+static int ask_reader(struct session *session, const struct message *request, struct answer *answer, struct error *error)
+{
+    if (request->job == 0)
+        return error_set(error, "there is no standing instance in %s: \"muster start\" starts one", session->state);
+    if (request->type == MESSAGE_NODES)
+        return error_set(error, "job %" PRId64 " is not running, so it has no nodes", request->job);
+    if (!session->reader.link && daemon_start(&session->reader, session->base, "read", session->state, error) < 0)
+        return -1;
+    session_exchange(session, session->reader.link, request, answer);
+    if (!answer->last.type && !session->stop_signal)
+        return error_set(error, "musterd ended with status %d while reading job %" PRId64, daemon_finish(&session->reader),
+                         request->job);
     return 0;
+}
+
+/* Returns 1 if the owner lives and does not listen. */
+static int ask_once(struct session *session, const struct message *request, struct answer *answer, struct error *error)
+{
+    struct link *link = session_connect(session, request->job, error);
+    if (session->owner.state == OWNER_NONE)
+        return ask_reader(session, request, answer, error);
+    if (!link)
+        return session->owner.state == OWNER_HERE && !session->own_address ? 1 : -1;
+    session_exchange(session, link, request, answer);
+    if (!answer->last.type || answer->last.type == MESSAGE_UNREACHED)
+        session_disconnect(session);
+    if (answer->last.type != MESSAGE_UNREACHED)
+        return 0;
+    /* It may have ended just now. */
+    free(session_find_owner(session, request->job));
+    error_format(error, "cannot reach the controller on %s: %s", session->owner.host, buffer_text(&answer->last.tail));
+    answer_clear(answer);
+    return session->owner.state == OWNER_NONE ? 0 : -1;
 }
 
 static int take_refusal(struct answer *answer, struct error *error)
 {
     struct strings reasons = {0};
-    struct wire wire = message_reader(&answer->last);
-    wire_strings(&wire, &reasons);
-    error_format(error, "%s", reasons.count ? reasons.items[0] : "the request was refused");
+    message_strings(&answer->last, &reasons);
+    char *text = strings_join(&reasons, "\n");
+    error_format(error, "%s", reasons.count ? text : "the request was refused");
+    free(text);
     strings_clear(&reasons);
     answer_clear(answer);
     return -1;
 }
 
-int session_ask(struct session *session, const struct message *request, struct answer *answer,
-                struct error *error)
+int session_ask(struct session *session, const struct message *request, struct answer *answer, struct error *error)
 {
-    for (int tries = 0; tries < MOST_RETRIES; tries++) {
+    int64_t heard_ms = now_ms();
+    for (useconds_t pause_us = RETRY_US; now_ms() - heard_ms < DEAF_MS; pause_us = MIN(pause_us * 5 / 4, LONGEST_RETRY_US)) {
         int result = ask_once(session, request, answer, error);
         if (answer->last.type == MESSAGE_REFUSED)
             return take_refusal(answer, error);
         if (answer->last.type && answer->last.type != MESSAGE_ASK_AGAIN)
             return 0;
         answer_clear(answer);
+        if (session->stop_signal)
+            return error_set(error, "stopped by a signal");
         if (result < 0)
             return -1;
-        usleep(RETRY_MS * 1000);
+        heard_ms = result == 0 ? now_ms() : heard_ms;
+        usleep(pause_us);
     }
-    return error_set(error, "job %" PRId64 " is held by process %d, which does not answer", request->job,
-                     session->owner.pid);
+    return error_set(error, "that is held by process %d, which does not answer", session->owner.pid);
+}
+
+int session_roster(struct session *session, int64_t job, struct roster *roster, struct error *error)
+{
+    struct answer answer = {0};
+    if (session_ask(session, &(struct message){.type = MESSAGE_NODES, .job = job}, &answer, error) < 0)
+        return -1;
+    struct wire wire = message_reader(&answer.last);
+    roster_transfer(&wire, roster);
+    answer_clear(&answer);
+    return wire_finish(&wire) ? 0 : error_set(error, "the list of nodes arrived damaged");
+}
+
+int session_settings(struct session *session, struct settings *settings, int64_t *version, struct error *error)
+{
+    struct answer answer = {0};
+    if (session_ask(session, &(struct message){.type = MESSAGE_SETTINGS}, &answer, error) < 0)
+        return -1;
+    struct wire wire = message_reader(&answer.last);
+    settings_transfer(&wire, settings);
+    if (version)
+        *version = answer.last.number;
+    answer_clear(&answer);
+    return wire_finish(&wire) ? 0 : error_set(error, "the instance's settings arrived damaged");
 }
 
 int session_status(struct session *session, enum message_type type, int64_t job, struct job_status *status,

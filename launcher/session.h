@@ -1,9 +1,13 @@
-/* Asks about the jobs in a state folder: a live one's controller, or else a musterd that reads its store. */
+/* A command's way to the jobs and instances of a state folder: to a live controller, here or on another machine, or else
+ * to a musterd that reads a store. */
 #pragma once
 
+#include "launcher/attach.h"
 #include "launcher/daemon.h"
 #include "launcher/options.h"
 #include "runtime/link/protocol.h"
+#include "runtime/link/roster.h"
+#include "runtime/model/settings.h"
 #include "runtime/store/owner.h"
 
 /* An answer, after any output that came with it. */
@@ -17,26 +21,52 @@ struct session {
     struct event_base *base;
     char *state;             /* absolute */
     const char *hint;        /* the --state option, or NULL */
-    struct owner owner;      /* of the job that was last asked about */
+    struct owner owner;      /* of the job or instance that was last asked about */
     int64_t dead_generation; /* of an owner on another machine that has been judged dead, or 0 */
+    char *own_address;       /* of the instance that this command has started, or NULL */
 
+    struct signal_source signals; /* unless `next` is NULL, one that stops a command also ends a wait */
+    int stop_signal;
+
+    struct daemon controller; /* the link to one, with a process only if that is a relay */
+    char connected[OWNER_ADDRESS_SIZE];
     struct daemon reader;
     struct answer *answer; /* being gathered */
+    
 };
 
 /* Sets a const char *. */
 extern const struct option_spec state_option_table[];
 
+/* For a command that keeps none. */
+extern const char NO_STATE[];
+
 /* `state` is the option's value, or NULL. Close the session even on failure. */
 int session_open(struct session *session, const char *state, struct error *error);
 void session_close(struct session *session);
 
-/* Fills a zeroed answer for `request->job`. Fails on a refusal, and for a job that runs on another machine.
- */
+/* Whether that state folder has a live standing instance of this user's. */
+bool state_has_instance(const char *state);
+
+/* In these, job 0 stands for the command's own instance, or else the standing one. */
+
+/* Fills `session->owner`. Returns the folder of the job or instance, to free. */
+char *session_find_owner(struct session *session, int64_t job);
+/* A link to the live owner, which has been greeted and stays the session's; or NULL. */
+struct link *session_connect(struct session *session, int64_t job, struct error *error);
+void session_disconnect(struct session *session);
+
+/* Fills a zeroed answer for `request->job`. Fails on a refusal, and for an owner that cannot be reached. */
 int session_ask(struct session *session, const struct message *request, struct answer *answer,
                 struct error *error);
+/* Asks once, over this link. Leaves the answer's type 0 if that closes first. */
+void session_exchange(struct session *session, struct link *link, const struct message *request,
+                      struct answer *answer);
 void answer_clear(struct answer *answer);
 
-/* Asks MESSAGE_STATUS or MESSAGE_WAIT, and fills a zeroed status. */
+/* Each fills a zeroed value. The first asks MESSAGE_STATUS or MESSAGE_WAIT. */
 int session_status(struct session *session, enum message_type type, int64_t job, struct job_status *status,
                    struct error *error);
+int session_roster(struct session *session, int64_t job, struct roster *roster, struct error *error);
+/* `version` may be NULL. */
+int session_settings(struct session *session, struct settings *settings, int64_t *version, struct error *error);

@@ -1,230 +1,96 @@
-#include "launcher/start.h"
-
 #include <inttypes.h>
-#include <stddef.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "launcher/attach.h"
+#include "launcher/commands.h"
 #include "launcher/takeover.h"
-#include "runtime/base/system.h"
-#include "runtime/keeper/children.h"
+#include "launcher/venue.h"
 #include "runtime/keeper/watch.h"
-#include "runtime/link/submission.h"
-#include "runtime/model/expand.h"
-#include "runtime/store/folder.h"
 
-const struct option_spec resume_option_table[] = {
-    {"--redo", "STEP[/INDICES]", "Run finished work again, and what depends on it", option_list,
-     offsetof(struct start, choices.redo)},
-    {"--keep", "STEP", "Keep a step's finished indices although it has changed", option_list,
-     offsetof(struct start, choices.keep)},
-    {"--force", NULL, "Take the job over from another machine without waiting for proof of death",
-     option_flag, offsetof(struct start, forced)},
-    {0},
+struct founding {
+    struct resource_options resources;
+    const char *state;
+    const char *config;
+    bool forced;
 };
 
-void start_clear(struct start *start)
+static void tell_ready(const struct session *session, const struct roster *roster)
 {
-    overrides_clear(&start->overrides);
-    strings_clear(&start->choices.redo);
-    strings_clear(&start->choices.keep);
-}
-
-static char *absolute(const char *path)
-{
-    char *here = working_folder();
-    char *joined = path_join(here, path);
-    free(here);
-    return joined;
-}
-
-static void describe_origin(const struct start *start, const char *path, const struct job_spec *job,
-                            struct origin *origin)
-{
-    /* Through the job's own folder, so that every spelling of the path gives the same file. */
-    bool is_stream = starts_with(path, "/dev/") && !starts_with(path, job->folder);
-    strings_adopt(&origin->parts[ORIGIN_FILE],
-                  is_stream ? xstrdup(path) : path_join(job->folder, basename(path)));
-    if (start->overrides.config)
-        strings_adopt(&origin->parts[ORIGIN_CONFIG], absolute(start->overrides.config));
-    strings_extend(&origin->parts[ORIGIN_ENV], job->env.items);
-    strings_extend(&origin->parts[ORIGIN_PARAMS], job->params.items);
-    strings_extend(&origin->parts[ORIGIN_INDICES], start->overrides.indices.items);
-    strings_extend(&origin->parts[ORIGIN_ON_FAILURE], start->overrides.on_failure.items);
-}
-
-static int by_text(const void *left, const void *right)
-{
-    return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
-/* What makes two runs the same job, for --continue. It is stored, so its form is part of the state's format.
- */
-static char *make_key(struct origin *origin)
-{
-    static const enum origin_part parts[] = {ORIGIN_FILE, ORIGIN_PARAMS, ORIGIN_INDICES};
-    struct strings *params = &origin->parts[ORIGIN_PARAMS];
-    if (params->count > 1)
-        qsort(params->items, params->count, sizeof *params->items, by_text);
-    struct buffer key = {0};
-    for (size_t p = 0; p < COUNT_OF(parts); p++) {
-        const struct strings *texts = &origin->parts[parts[p]];
-        for (size_t i = 0; i < texts->count; i++)
-            buffer_printf(&key, "%zu:%s\n", strlen(texts->items[i]), texts->items[i]);
-        buffer_append_text(&key, "\n");
+    size_t nodes = 0;
+    int64_t cores = 0;
+    for (const struct roster_entry *node = roster->nodes; node < roster->nodes + roster->node_count; node++) {
+        nodes += node->state != NODE_LOST;
+        cores += node->state != NODE_LOST ? node->offered.of[RESOURCE_CORES] : 0;
     }
-    return buffer_take(&key);
+    say("the instance in %s is ready at %s, with %zu node%s and %s", session->state, roster->address, nodes,
+        nodes == 1 ? "" : "s", resource_format(RESOURCE_CORES, cores).text);
 }
 
-static int follow(struct session *session, struct daemon *daemon, struct submission *submission, int signals,
-                  int watch, const struct idset *strangers)
+/* An instance whose nodes did not all come is of no use, and is not left behind. */
+static int await_ready(struct venue *venue)
 {
-    struct message message = {.type = MESSAGE_SUBMIT};
-    struct wire wire = wire_writer(&message.tail);
-    submission_transfer(&wire, submission);
-    link_send(daemon->link, &message);
-    struct attach_options options = {
-        .detaches = !submission->attached, .takes_own_signals = true, .state = session->hint};
-    int status = attach_run(session->base, daemon->link, &submission->spec, &options, signals);
-    if (options.detaches && status == 0) {
-        link_destroy(daemon->link);
-        return 0;
+    struct roster roster = {0};
+    int result = venue_roster(venue, &roster);
+    if (result == 0)
+        tell_ready(venue->session, &roster);
+    roster_clear(&roster);
+    struct error ignored;
+    struct link *link = result < 0 ? session_connect(venue->session, 0, &ignored) : NULL;
+    if (link) {
+        link_send(link, &(struct message){.type = MESSAGE_SHUT_DOWN, .code = SHUTDOWN_CANCEL});
+        link_flush(link, -1);
     }
-    int ending = daemon_finish(daemon);
-    /* If musterd's keeper was killed, what it left is this process's: a controller that is ending, or tasks.
-     */
-    if (ending > 128)
-        (status == ATTACH_LOST ? children_kill : children_await)(watch, strangers);
-    return status == ATTACH_LOST && ending > 0 ? ending : status == ATTACH_LOST ? EXIT_MUSTER : status;
+    return result;
 }
 
-static int hand_over(const struct start *start, struct session *session, struct submission *submission)
+static int found(struct founding *founding, struct session *session)
 {
-    submission->state = xstrdup(session->state);
-    submission->attached = !start->detached;
-    submission->is_sole = start->continues;
-    submission->offer = start->resources.offer;
-    env_set(&submission->spec.env, STATE_VARIABLE, session->state);
-    daemon_finish(&session->reader);
+    struct venue venue;
     struct error error;
-    struct daemon daemon = {0};
-    struct idset strangers = {0};
-    int watch = children_watch(&error);
-    int signals = watch < 0 ? -1 : watch_signals(&error);
-    int status = EXIT_MUSTER;
-    if (signals >= 0)
-        children_list(watch, &strangers);
-    if (signals >= 0 && daemon_start(&daemon, session->base, "instance", NULL, start->detached, &error) == 0)
-        status = follow(session, &daemon, submission, signals, watch, &strangers);
-    else
+    int result = venue_open(&venue, session, false, founding->config, environ);
+    if (result == 0 && (resources_allocation(&founding->resources, &venue.setup.allocation, &error) < 0 ||
+                        takeover_instance(session, founding->forced, &error) < 0)) {
         say("%s", error.text);
-    idset_clear(&strangers);
-    return status;
-}
-
-/* What belongs to an allocation or a login is the present one's, since the old one's would mislead the tasks.
- */
-static bool is_of_the_moment(const char *entry)
-{
-    static const char *const prefixes[] = {"SLURM",
-                                           "SRUN_",
-                                           "PBS_",
-                                           "LSB_",
-                                           "LSF_",
-                                           "FLUX_",
-                                           "MUSTER_",
-                                           "SSH_",
-                                           "TMPDIR=",
-                                           "HOSTNAME=",
-                                           "DISPLAY=",
-                                           "KRB5CCNAME=",
-                                           "XDG_RUNTIME_DIR=",
-                                           "CUDA_VISIBLE_DEVICES=",
-                                           "ROCR_VISIBLE_DEVICES=",
-                                           "HIP_VISIBLE_DEVICES=",
-                                           "GPU_DEVICE_ORDINAL=",
-                                           "ZE_AFFINITY_MASK="};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (starts_with(entry, prefixes[i]))
-            return true;
-    return false;
-}
-
-/* The job's own come first, so that what the command line gives now overrides them. */
-static void restore_overrides(struct workflow_overrides *overrides, struct origin *origin)
-{
-    strings_clear(&overrides->params);
-    strings_clear(&overrides->indices);
-    strings_extend(&overrides->params, origin->parts[ORIGIN_PARAMS].items);
-    strings_extend(&overrides->indices, origin->parts[ORIGIN_INDICES].items);
-    struct strings *actions = &origin->parts[ORIGIN_ON_FAILURE];
-    for (size_t i = 0; i < overrides->on_failure.count; i++)
-        if (actions->count == 0 ||
-            strcmp(actions->items[actions->count - 1], overrides->on_failure.items[i]) != 0)
-            strings_add(actions, overrides->on_failure.items[i]);
-    strings_clear(&overrides->on_failure);
-    strings_extend(&overrides->on_failure, actions->items);
-    if (!overrides->config && origin->parts[ORIGIN_CONFIG].count)
-        overrides->config = origin->parts[ORIGIN_CONFIG].items[0];
-    overrides->resuming = true;
-}
-
-int start_again(struct start *start, struct session *session, int64_t job)
-{
-    struct error error;
-    struct origin old = {0};
-    struct submission submission = {.resumed_job = job, .choices = start->choices};
-    start->choices = (struct resume_choices){0};
-    int status = EXIT_MUSTER;
-    if (takeover_read_origin(session, job, start->forced, &old, &error) < 0) {
-        say("%s", error.text);
-    } else {
-        struct strings *env = &old.parts[ORIGIN_ENV];
-        env_remove_if(env, is_of_the_moment);
-        for (char **entry = environ; *entry; entry++)
-            if (is_of_the_moment(*entry))
-                strings_add(env, *entry);
-        restore_overrides(&start->overrides, &old);
-        const char *path = old.parts[ORIGIN_FILE].items[0];
-        submission.owner_generation = session->owner.generation;
-        if (workflow_file_load(path, &start->overrides, env->count ? env->items : (char *[]){NULL},
-                               &submission.spec) == 0) {
-            describe_origin(start, path, &submission.spec, &submission.origin);
-            status = hand_over(start, session, &submission);
-        }
+        result = -1;
     }
-    submission_clear(&submission);
-    origin_clear(&old);
-    return status;
+    venue.setup.is_standing = venue.setup.is_detached = true;
+    venue.setup.owner_generation = session->owner.generation;
+    if (result == 0 && (result = venue_start(&venue, &founding->resources, NULL)) == 0) {
+        session->signals = (struct signal_source){watch_signals(&error), watch_next};
+        result = await_ready(&venue);
+    }
+    return venue_close(&venue, result == 0, result < 0 ? EXIT_MUSTER : 0);
 }
 
-static int start_loaded(struct start *start, const char *path, struct submission *submission)
+int command_start(char **arguments)
 {
+    static const struct option_spec options[] = {
+        {"--config", "FILE", "Read these settings, after the system's and the user's", option_text,
+         offsetof(struct founding, config)},
+        {"--force", NULL, "Take the instance over from another machine without waiting for proof of death", option_flag,
+         offsetof(struct founding, forced)},
+        {0}};
+    struct founding founding = {0};
+    const struct command_line line = {
+        "muster start", "[OPTIONS]",
+        "Starts a standing instance, which the state folder's jobs then share, and returns once it is ready.\n"
+        "If the last one was killed, its waiting nodes and its jobs are adopted.",
+        "--hosts n[1-4] --config site.yaml",
+        (struct option_group[]){{"Options", options, &founding},
+                                {NULL, state_option_table, &founding.state},
+                                {"Resources", host_option_table, &founding.resources},
+                                {NULL, resource_option_table, &founding.resources},
+                                {0}}};
+    enum parse_result parsed = options_parse_all(&line, arguments, NULL, 0, 0);
+    if (parsed != PARSE_GO_ON)
+        return options_exit_status(parsed);
     struct session session;
     struct error error;
     int status = EXIT_MUSTER;
-    describe_origin(start, path, &submission->spec, &submission->origin);
-    submission->key = make_key(&submission->origin);
-    if (session_open(&session, start->state, &error) < 0) {
+    if (session_open(&session, founding.state, &error) < 0)
         say("%s", error.text);
-    } else {
-        int64_t job = start->continues ? state_newest_job(session.state, submission->key) : 0;
-        if (job)
-            say("continuing job %" PRId64, job);
-        status = job ? start_again(start, &session, job) : hand_over(start, &session, submission);
-    }
+    else
+        status = found(&founding, &session);
     session_close(&session);
-    return status;
-}
-
-int start_file(struct start *start, const char *path)
-{
-    struct submission submission = {0};
-    int status = workflow_file_load(path, &start->overrides, environ, &submission.spec) < 0
-                     ? EXIT_MUSTER
-                     : start_loaded(start, path, &submission);
-    submission_clear(&submission);
     return status;
 }

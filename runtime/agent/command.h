@@ -4,9 +4,9 @@
 #include "runtime/model/spec.h"
 #include "runtime/model/start.h"
 #include "runtime/wireup/wireup.h"
+#include "runtime/model/expand.h"
 
-/* The variable by which an attempt's stray descendants are known. Its value is the world's name. */
-#define MARK_VARIABLE "MUSTER_MARK"
+
 
 /* What all of an attempt's tasks have in common. */
 struct attempt_facts {

@@ -37,6 +37,7 @@ struct uplink {
     bool holds_reports;
     bool is_leaving;
     bool was_given_up;
+bool was_dismissed;
 };
 
 static struct kept_job *find_job(const struct uplink *uplink, int64_t id)
@@ -79,7 +80,8 @@ static void on_agent_message(void *context, struct message *message)
     struct kept_job *job = find_job(uplink, message->job);
     struct wide_attempt *wide = find_wide(uplink, message->serial);
     if (message->type == MESSAGE_FAREWELL) {
-        send_up(uplink, &(struct message){.type = MESSAGE_FAREWELL, .node = uplink->facts->incarnation});
+        if (!uplink->was_dismissed)
+send_up(uplink, &(struct message){.type = MESSAGE_FAREWELL, .node = uplink->facts->incarnation});
         uplink->handler->parted(uplink->context, uplink->was_given_up ? PARTING_GIVEN_UP : PARTING_DISMISSED,
                                 &(struct strings){0});
     } else if (is_report(message->type)) {
@@ -190,7 +192,8 @@ static void on_controller_message(void *context, struct message *message)
         on_refused(uplink, message);
         return;
     case MESSAGE_LEAVE:
-        uplink->was_given_up = message->value && !uplink->is_terminated;
+        uplink->was_dismissed = !message->value;
+uplink->was_given_up = message->value && !uplink->is_terminated;
         uplink_leave(uplink, message->code);
         return;
     case MESSAGE_WELCOME:
@@ -260,15 +263,16 @@ void uplink_connect(struct uplink *uplink, struct link *link)
     send_up(uplink, &(struct message){.type = MESSAGE_CAUGHT_UP});
 }
 
-void uplink_terminate(struct uplink *uplink)
+bool uplink_terminate(struct uplink *uplink)
 {
-    if (uplink->is_terminated)
-        return;
+if (uplink->is_terminated)
+return false;
     uplink->is_terminated = uplink->holds_reports = true;
     if (uplink->application.is_member)
         send_up(uplink, &(struct message){.type = MESSAGE_TERMINATED});
     else
         uplink_leave(uplink, SIGTERM);
+return true;
 }
 
 void uplink_leave(struct uplink *uplink, int signal)

@@ -31,7 +31,8 @@ void uplink_destroy(struct uplink *uplink);
 /* Takes a link to a controller, and destroys it when it closes. */
 void uplink_connect(struct uplink *uplink, struct link *link);
 
-/* For a signal to end. The controller decides whether that is this node's loss, or the end of all. */
-void uplink_terminate(struct uplink *uplink);
+/* For a signal to end. The controller decides whether that is this node's loss, or the end of all.
+ * Returns false if it has been asked already. */
+bool uplink_terminate(struct uplink *uplink);
 /* Has the agent end its tasks with this signal, as if it had been told to leave. */
 void uplink_leave(struct uplink *uplink, int signal);

@@ -58,7 +58,7 @@ static void write_beginning(struct charge *charge)
             idset_add(&beginning.kept_lists, (int64_t)i);
     }
     struct beginning borrowing = beginning;
-    borrowing.key = spec->direct ? "" : admission->submission.key;
+    borrowing.key = admission->submission.key;
     borrowing.origin = admission->submission.origin;
     struct wire wire = wire_writer(&charge->beginning);
     beginning_transfer(&wire, &borrowing);

@@ -132,7 +132,7 @@ void peer_terminated(struct agent_peer *peer)
 void nodes_farewell(struct controller *controller, int64_t incarnation)
 {
     for (struct agent_peer *peer = controller->peers; peer; peer = peer->hh.next) {
-        if (peer->incarnation >> REJOIN_BITS != incarnation >> REJOIN_BITS || peer->node->is_cleared)
+        if (peer->incarnation >> REJOIN_BITS != incarnation >> REJOIN_BITS || peer->incarnation > incarnation || peer->node->is_cleared)
             continue;
         peer_lose(peer, SIGKILL);
         node_event(peer, EVENT_NODE_CLEARED);

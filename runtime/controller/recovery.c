@@ -158,7 +158,7 @@ static void remind_store(struct charge *charge)
     if (charge->beginning.length > 0)
         admission_send_beginning(charge);
     else
-        store_ask(controller, &(struct message){.type = RECORD_ADOPT, .job = charge->id});
+        store_ask(controller, &(struct message){.type = RECORD_ADOPT, .job = charge->id, .number = charge->run});
     buffer_append(&controller->batch, charge->replayed.data, charge->replayed.length);
     buffer_clear(&charge->replayed);
 }

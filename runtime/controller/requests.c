@@ -146,10 +146,12 @@ static void on_shut_down(const struct client *client, enum shutdown how)
         if (charge->job)
             idset_add(&jobs, charge->id);
     char *ids = idset_brief(&jobs, 60);
-    if (how == SHUTDOWN_IF_IDLE && !idset_is_empty(&jobs))
-        send_refusal_text(client->link, "jobs are still running (%s): add --wait to let them finish, or --cancel", ids);
-    else
-        controller_shut_down(controller, how == SHUTDOWN_CANCEL ? SIGINT : 0);
+    if (how == SHUTDOWN_IF_IDLE && !idset_is_empty(&jobs)) {
+send_refusal_text(client->link, "jobs are still running (%s): add --wait to let them finish, or --cancel", ids);
+} else {
+controller_shut_down(controller, how == SHUTDOWN_CANCEL ? SIGINT : 0);
+link_send(client->link, &(struct message){.type = MESSAGE_ACCEPTED});
+}
     free(ids);
     idset_clear(&jobs);
 }

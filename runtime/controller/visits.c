@@ -60,7 +60,7 @@ void visits_send(const struct charge *charge, struct message *message)
 
 static bool stores_output(const struct charge *charge)
 {
-    return charge->controller->store && !charge->is_direct;
+    return charge->controller->store && !charge->is_direct && !charge->store_failure;
 }
 
 void visit_credit(struct visit *visit)
@@ -72,7 +72,7 @@ void visit_credit(struct visit *visit)
         number = MIN(number, visit->stored);
     if (charge->is_attached && !charge->is_released)
         number = MIN(number, visit->taken);
-    if (number - visit->credited < LEAST_OUTPUT_WINDOW / 4)
+    if (number - visit->credited < CREDIT_STEP)
         return;
     visit->credited = number;
     peer_send(visit->peer, &(struct message){.type = MESSAGE_CREDIT, .job = charge->id, .number = number});

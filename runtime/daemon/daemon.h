@@ -1,12 +1,19 @@
-/* musterd's roles. Each talks to the command that started it over `link`, which it takes, and returns an
- * exit status. */
+/* musterd's roles. Each returns an exit status. */
 #pragma once
 
-#include "runtime/keeper/keeper.h"
+#include "runtime/daemon/setup.h"
 #include "runtime/link/link.h"
 
-/* Runs the job that the command submits: a controller, an agent and a store, which end with it. */
-int instance_main(struct event_base *base, struct link *link, const struct keeper_ward *ward);
+/* An instance's keeper. `lifeline` is its socket to the command that started it. */
+int instance_main(struct setup *setup, int lifeline);
+
+/* One node, behind its keeper, or as many as the offer's `local_count`. */
+int node_main(struct node_orders *orders, int64_t index);
+
+/* These two talk to their command over `link`, which they take. */
 
 /* Answers questions about jobs in `state` that have no live owner. */
 int reader_main(struct event_base *base, struct link *link, const char *state);
+
+/* Stands for a controller on another machine, whose contact is in `folder`. */
+int relay_main(struct event_base *base, struct link *link, const char *folder);

@@ -1,5 +1,7 @@
 #include "runtime/keeper/children.h"
 
+#include "runtime/base/system.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -63,12 +65,29 @@ void children_kill(int watch, const struct idset *spared)
         continue;
 }
 
-void children_await(int watch, const struct idset *spared)
+/* Returns whether any that is not spared lives on. */
+static bool reap_ended(int watch, const struct idset *spared)
 {
     struct idset pids = {0};
     children_list(watch, &pids);
-    idset_subtract(&pids, spared);
+    if (spared)
+        idset_subtract(&pids, spared);
+    bool had_any = !idset_is_empty(&pids);
+    bool has_reaped = false;
     for (int64_t pid = IDSET_NONE; (pid = idset_next(&pids, pid)) != IDSET_NONE;)
-        waitpid((pid_t)pid, NULL, 0);
+        has_reaped |= waitpid((pid_t)pid, NULL, WNOHANG) != 0;
     idset_clear(&pids);
+    /* One that has ended may have left orphans. */
+    return has_reaped ? reap_ended(watch, spared) : had_any;
+}
+
+void children_finish(int watch, const struct idset *spared, int64_t patience_ms)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGCHLD);
+    int64_t deadline = now_ms() + patience_ms;
+    for (int64_t left_ms; reap_ended(watch, spared) && (left_ms = deadline - now_ms()) > 0;)
+        sigtimedwait(&set, NULL, &(struct timespec){left_ms / 1000, left_ms % 1000 * 1000000});
+    children_kill(watch, spared);
 }

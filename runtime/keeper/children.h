@@ -13,5 +13,5 @@ void children_list(int watch, struct idset *pids);
 /* Kills and reaps every descendant, but for the children in `spared` (which may be NULL) and theirs. */
 void children_kill(int watch, const struct idset *spared);
 
-/* Waits for every child that is not in `spared` to end. */
-void children_await(int watch, const struct idset *spared);
+/* The same, but first gives them this long to end by themselves. SIGCHLD must be blocked. */
+void children_finish(int watch, const struct idset *spared, int64_t patience_ms);

@@ -40,6 +40,19 @@ int watch_next(int fd)
     return is_ignored && (signal != SIGINT || info.ssi_code != SI_USER) ? 0 : signal;
 }
 
+int watch_termination(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGTERM);
+    return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+bool is_stop_signal(int signal)
+{
+return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
+}
+
 static void take_default_action(int signal)
 {
     sigset_t one;

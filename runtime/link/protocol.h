@@ -19,7 +19,7 @@ enum message_type {
     MESSAGE_STOP,   /* code: the signal that the command got; SIGKILL cuts the grace short */
     MESSAGE_WAIT,   /* answered by MESSAGE_FINISHED */
     MESSAGE_CANCEL, /* serial, step or EVERY_STEP, tail: indices, code: a signal to send instead */
-    MESSAGE_SHUT_DOWN,     /* code: an enum shutdown. The link closes when it has happened */
+    MESSAGE_SHUT_DOWN,     /* code: an enum shutdown; answered by MESSAGE_ACCEPTED once it has begun */
     MESSAGE_LAUNCH_FAILED, /* tail: why some of the first nodes will not come, as strings */
 
     /* From a command, and answered with the same type. */
@@ -114,6 +114,8 @@ static inline bool is_report(int type)
 /* An agent stops reading a job's tasks while its window of their output has not been credited. The windows of
  * many nodes are smaller, but not below this. */
 #define LEAST_OUTPUT_WINDOW (128 << 10)
+/* Credit is given in steps of at least this, by the command and again by the controller. */
+#define CREDIT_STEP (LEAST_OUTPUT_WINDOW / 4)
 
 /* Counts the message itself, so that many tiny ones are bounded too. */
 static inline int64_t output_cost(const struct message *message)

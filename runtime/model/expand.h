@@ -20,6 +20,9 @@ bool is_variable_name(const char *name);
 #define LEADER_ADDRESS_VARIABLE "MUSTER_LEADER_ADDRESS"
 #define PORT_VARIABLE "MUSTER_PORT"
 
+/* The variable by which an attempt's stray descendants are known. Its value is the world's name. */
+#define MARK_VARIABLE "MUSTER_MARK"
+
 /* Names the state folder, for the commands that a workflow's tasks run. */
 #define STATE_VARIABLE "MUSTER_STATE"
 

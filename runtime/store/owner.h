@@ -15,6 +15,7 @@
 #include "runtime/base/error.h"
 
 #define HEARTBEAT_MS 5000
+#define OWNER_ADDRESS_SIZE 64
 
 enum owner_state {
     OWNER_NONE,      /* there never was one, or it has left or died */
@@ -28,7 +29,7 @@ struct owner {
     bool is_standing; /* the job is a standing instance's, and what follows describes that */
     char host[72];
     int pid;
-    char address[64];     /* of its socket */
+    char address[OWNER_ADDRESS_SIZE];     /* of its socket */
     int64_t heartbeat_ns; /* by the file system's clock: good only for seeing a change */
 };
 

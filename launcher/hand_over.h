@@ -1,4 +1,4 @@
-/* What run, submit and resume share: hands a workflow to a private instance, as a new job or an old one. */
+/* What run, submit and resume share: hands a workflow to an instance, as a new job or an old one. */
 #pragma once
 
 #include "launcher/resources.h"

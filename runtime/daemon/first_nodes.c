@@ -1,0 +1,166 @@
+#include "runtime/daemon/first_nodes.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "runtime/base/system.h"
+#include "runtime/daemon/daemon.h"
+#include "runtime/link/local_socket.h"
+#include "runtime/link/protocol.h"
+#include "runtime/model/node_facts.h"
+#include "runtime/providers/starter.h"
+#include "runtime/model/expand.h"
+
+/* Their controller listens already, so one that cannot reach it soon never will. */
+#define JOIN_TIMEOUT_MS 10000
+
+
+/* Sends one request to a local socket, and waits for any answer. Takes the tail. */
+static bool tell(const char *name, struct message *request)
+{
+    struct buffer bytes = {0};
+    frame_encode(&(struct message){.type = MESSAGE_HELLO, .value = PROTOCOL_VERSION}, &bytes);
+    frame_encode(request, &bytes);
+    int fd = local_connect(name);
+    char answer;
+    bool is_told = fd >= 0 && write_all(fd, bytes.data, bytes.length) == 0 && read(fd, &answer, 1) >= 0;
+    if (fd >= 0)
+        close(fd);
+    buffer_clear(&bytes);
+    buffer_clear(&request->tail);
+    return is_told;
+}
+
+static void complain(void *context, const struct strings *lines)
+{
+    const struct premises *premises = context;
+    struct message complaint = strings_message(MESSAGE_LAUNCH_FAILED, lines);
+    tell(premises->name, &complaint);
+}
+
+static void complain_of(struct premises *premises, const char *what)
+{
+    struct strings lines = {0};
+    strings_add(&lines, what);
+    complain(premises, &lines);
+    strings_clear(&lines);
+}
+
+/* Borrows all but the addresses and the cores. */
+static struct node_orders common_orders(const struct premises *premises)
+{
+    const struct setup *setup = premises->setup;
+    struct node_orders orders = {.contact = premises->contact,
+                                 .offer = setup->offer,
+                                 .group = HOME_GROUP,
+                                 .join_timeout_ms = JOIN_TIMEOUT_MS,
+                                 .is_private = !setup->is_standing,
+                                 .lock = setup->is_standing ? (char *)premises->name : NULL};
+    orders.contact.addresses = (struct strings){0};
+    const struct allocation *allocation = &setup->allocation;
+    for (size_t i = 0; i < allocation->host_count; i++)
+        while (allocation->hosts[i].cores && orders.core_count <= i)
+            *ARRAY_PUSH(orders.cores, orders.core_count) = allocation->hosts[orders.core_count].cores;
+    return orders;
+}
+
+static void clear_orders(struct node_orders *orders)
+{
+    strings_clear(&orders->contact.addresses);
+    free(orders->cores);
+}
+
+static int run_here(struct premises *premises, int64_t index)
+{
+    const struct allocation *allocation = &premises->setup->allocation;
+    const struct strings *addresses = &premises->contact.addresses;
+    struct node_orders orders = common_orders(premises);
+    if (allocation->provider == PROVIDER_LOCAL) {
+        strings_add(&orders.contact.addresses, addresses->items[addresses->count - 1]);
+        orders.offer.local_count = (int)allocation->host_count;
+    } else {
+        strings_adopt(&orders.contact.addresses, premises_node_address(premises));
+    }
+    pid_t own = getpid();
+    int status = node_main(&orders, index);
+    if (status != 0 && getpid() == own)
+        complain_of(premises, "an agent could not start on this machine");
+    clear_orders(&orders);
+    return status;
+}
+
+static void invite_guests(struct premises *premises, struct buffer *orders)
+{
+    char *mark = getenv(MARK_VARIABLE);
+    struct message request = {.type = MESSAGE_GUESTS};
+    struct wire wire = wire_writer(&request.tail);
+    wire_text(&wire, &mark);
+    wire_buffer(&wire, orders);
+    const char *agent = getenv(AGENT_VARIABLE);
+    if (!tell(agent ? agent : "", &request))
+        complain_of(premises, "the agent of the enclosing batch step does not answer: has that step ended?");
+}
+
+static int run_away(struct premises *premises)
+{
+    struct node_orders orders = common_orders(premises);
+    const struct strings *addresses = &premises->contact.addresses;
+    strings_extend(&orders.contact.addresses, addresses->items);
+    contact_keep_distant(&orders.contact);
+    if (orders.contact.addresses.count == 0)
+        strings_add(&orders.contact.addresses, addresses->items[addresses->count - 1]);
+    orders.is_away = true;
+    struct buffer bytes = {0};
+    node_orders_encode(&orders, &bytes);
+    if (premises->setup->allocation.provider == PROVIDER_STEP)
+        invite_guests(premises, &bytes);
+    else
+        starter_run(&premises->setup->allocation, &bytes, complain, premises);
+    buffer_clear(&bytes);
+    clear_orders(&orders);
+    return 0;
+}
+
+/* The position of the host whose agent is started directly, or -1. */
+static int64_t own_position(const struct allocation *allocation)
+{
+    if (allocation->provider == PROVIDER_SLURM || allocation->provider == PROVIDER_FLUX)
+        return -1;
+    for (size_t i = 0; i < allocation->host_count; i++)
+        if (allocation->provider != PROVIDER_SHELL || allocation->hosts[i].is_local)
+            return (int64_t)i;
+    return -1;
+}
+
+static pid_t fork_child(struct premises *premises, const struct restarter *restarter, int lifeline, struct error *error)
+{
+    pid_t pid = fork();
+    if (pid < 0)
+        return error_set(error, "cannot start the nodes: %s", strerror(errno));
+    if (pid > 0)
+        return pid;
+    restarter_close(restarter);
+    premises_stop_listening(premises);
+    close(premises->journal[0]);
+    close(premises->journal[1]);
+    for (int slot = 0; premises->folder && slot < 2; slot++)
+        close(premises->journal_copy[slot]);
+    close(lifeline);
+    return 0;
+}
+
+pid_t first_nodes_start(struct premises *premises, const struct restarter *restarter, int lifeline, struct error *error)
+{
+    const struct allocation *allocation = &premises->setup->allocation;
+    pid_t starter = 0;
+    if (allocation->provider != PROVIDER_HERE && allocation->provider != PROVIDER_LOCAL &&
+        (starter = fork_child(premises, restarter, lifeline, error)) == 0)
+        exit(run_away(premises));
+    int64_t position = own_position(allocation);
+    pid_t node = starter < 0 || position < 0 ? 1 : fork_child(premises, restarter, lifeline, error);
+    if (node == 0)
+        exit(run_here(premises, position));
+    return node < 0 ? -1 : starter;
+}
