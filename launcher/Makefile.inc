@@ -6,6 +6,7 @@ muster_SOURCES = \
 	launcher/bindings.h \
 	launcher/cancel.c \
 	launcher/commands.h \
+	launcher/config.c \
 	launcher/console.c \
 	launcher/console.h \
 	launcher/daemon.c \
@@ -13,8 +14,13 @@ muster_SOURCES = \
 	launcher/exec.c \
 	launcher/feeder.c \
 	launcher/feeder.h \
+	launcher/hand_over.c \
+	launcher/hand_over.h \
 	launcher/hosts.c \
 	launcher/hosts.h \
+	launcher/inflow.c \
+	launcher/inflow.h \
+	launcher/join.c \
 	launcher/launch.c \
 	launcher/launch.h \
 	launcher/launch_foreign.c \
@@ -27,6 +33,7 @@ muster_SOURCES = \
 	launcher/local.h \
 	launcher/logs.c \
 	launcher/main.c \
+	launcher/nodes.c \
 	launcher/options.c \
 	launcher/options.h \
 	launcher/plan.c \
@@ -39,8 +46,8 @@ muster_SOURCES = \
 	launcher/session.c \
 	launcher/session.h \
 	launcher/start.c \
-	launcher/start.h \
 	launcher/status.c \
+	launcher/stop.c \
 	launcher/submit.c \
 	launcher/summary.c \
 	launcher/summary.h \
@@ -50,6 +57,8 @@ muster_SOURCES = \
 	launcher/takeover.h \
 	launcher/target.c \
 	launcher/target.h \
+	launcher/venue.c \
+	launcher/venue.h \
 	launcher/wait.c \
 	launcher/word_file.c \
 	launcher/word_file.h \

@@ -10,13 +10,13 @@
 
 #include "launcher/console.h"
 #include "launcher/feeder.h"
+#include "launcher/inflow.h"
 #include "launcher/summary.h"
 #include "runtime/base/loop.h"
 #include "runtime/base/system.h"
 #include "runtime/keeper/keeper.h"
 #include "runtime/keeper/watch.h"
 #include "runtime/link/protocol.h"
-#include "launcher/inflow.h"
 
 #define PROGRESS_MS 200
 /* Output is credited only while the console holds less than this. */
@@ -28,13 +28,13 @@
 struct attachment {
     struct event_base *base;
     struct link *link; /* NULL while there is no controller */
-struct submission *submission;
-int64_t token;
-int64_t id; /* 0 until it is accepted */
-struct event *redial;
-int64_t lost_ms; /* when the instance was found to be gone, or 0 */
-const struct job_spec *job;
-struct inflow *inflow;
+    struct submission *submission;
+    int64_t token;
+    int64_t id; /* 0 until it is accepted */
+    struct event *redial;
+    int64_t lost_ms; /* when the instance was found to be gone, or 0 */
+    const struct job_spec *job;
+    struct inflow *inflow;
     const struct attach_options *options;
     struct console *console;
     struct feeder *feeder; /* made when first needed */
@@ -42,7 +42,6 @@ struct inflow *inflow;
     struct event *patience;
     int64_t started_ms;
 
-    
     bool interrupted; /* by Ctrl-C, so that a second one cuts the grace short */
     int stop_signal;  /* the first */
     bool has_dropped; /* output, for a reader that was stalled then */
@@ -55,14 +54,14 @@ struct inflow *inflow;
 static void request(struct attachment *attachment, enum message_type type, int code)
 {
     if (attachment->link)
-link_send(attachment->link, &(struct message){.type = type, .code = code});
+        link_send(attachment->link, &(struct message){.type = type, .code = code});
 }
 
 static void stop(struct attachment *attachment, int signal)
 {
     request(attachment, MESSAGE_STOP, signal);
-if (attachment->lost_ms)
-timer_set(attachment->redial, 0);
+    if (attachment->lost_ms)
+        timer_set(attachment->redial, 0);
     if (attachment->stop_signal)
         return;
     attachment->stop_signal = signal;
@@ -113,7 +112,7 @@ static void suspend(struct attachment *attachment)
 {
     request(attachment, MESSAGE_SIGNAL, SIGSTOP);
     if (attachment->link)
-link_flush(attachment->link, -1);
+        link_flush(attachment->link, -1);
     watch_suspend();
     request(attachment, MESSAGE_SIGNAL, SIGCONT);
 }
@@ -175,7 +174,7 @@ static char *label_for(const struct job_spec *job, const struct message *message
 
 static void show_output(void *context, struct message *message)
 {
-struct attachment *attachment = context;
+    struct attachment *attachment = context;
 
     char *label = label_for(attachment->job, message);
     console_output(attachment->console, message, label);
@@ -186,14 +185,14 @@ static void on_input_wanted(struct attachment *attachment, int64_t number)
 {
     if (!attachment->feeder)
         attachment->feeder = feeder_create(attachment->base, &attachment->link);
-feeder_feed(attachment->feeder, number);
+    feeder_feed(attachment->feeder, number);
 }
 
 static void finish(struct attachment *attachment, const struct strings *lines, int status)
 {
     inflow_flush(attachment->inflow);
-console_progress(attachment->console, "");
-for (size_t i = 0; i < lines->count; i++)
+    console_progress(attachment->console, "");
+    for (size_t i = 0; i < lines->count; i++)
         console_say(attachment->console, "%s", lines->items[i]);
     evtimer_del(attachment->progress);
     attachment->status = status;
@@ -247,7 +246,8 @@ static void do_without(struct attachment *attachment)
 {
     int64_t patience_ms = attachment->id && !attachment->stop_signal ? attachment->options->patience_ms : 0;
     if (patience_ms > 0 && !attachment->lost_ms)
-        console_say(attachment->console, "the instance has gone: waiting for \"muster start\" to adopt job %" PRId64,
+        console_say(attachment->console,
+                    "the instance has gone: waiting for \"muster start\" to adopt job %" PRId64,
                     attachment->id);
     attachment->lost_ms = attachment->lost_ms ? attachment->lost_ms : now_ms();
     if (now_ms() - attachment->lost_ms < patience_ms) {
@@ -276,8 +276,8 @@ static void on_message(void *context, struct message *message)
         on_accepted(attachment, message);
     else if (message->type == MESSAGE_OUTPUT)
         inflow_add(attachment->inflow, message);
-else if (message->type == MESSAGE_UNREACHED)
-on_unreached(attachment);
+    else if (message->type == MESSAGE_UNREACHED)
+        on_unreached(attachment);
     else if (message->type == MESSAGE_INPUT_WANTED)
         on_input_wanted(attachment, message->number);
     else if (message->type == MESSAGE_NOTICE && !attachment->options->quiet)
@@ -309,8 +309,10 @@ static void submit(struct attachment *attachment, bool again)
         return;
     }
     link_listen(attachment->link, &handler, attachment);
-    struct message message = {
-        .type = MESSAGE_SUBMIT, .serial = attachment->token, .job = attachment->id, .code = attachment->stop_signal};
+    struct message message = {.type = MESSAGE_SUBMIT,
+                              .serial = attachment->token,
+                              .job = attachment->id,
+                              .code = attachment->stop_signal};
     struct wire wire = wire_writer(&message.tail);
     if (!attachment->id)
         submission_transfer(&wire, attachment->submission);
@@ -362,8 +364,8 @@ int attach_run(struct event_base *base, struct submission *submission, const str
 {
     struct attachment attachment = {.base = base,
                                     .submission = submission,
-.token = random_number(),
-.job = &submission->spec,
+                                    .token = random_number(),
+                                    .job = &submission->spec,
                                     .options = options,
                                     .started_ms = now_ms(),
                                     .status = ATTACH_LOST};
@@ -376,6 +378,6 @@ int attach_run(struct event_base *base, struct submission *submission, const str
     feeder_destroy(attachment.feeder);
     console_destroy(attachment.console);
     if (attachment.link)
-link_hold(attachment.link);
+        link_hold(attachment.link);
     return exit_status(&attachment);
 }

@@ -18,14 +18,13 @@ struct attach_options {
     const char *state; /* as the commands that are suggested must give it, or NULL */
     struct signal_source signals;
 
-    /* Gives a link to the controller, which stays the caller's, or NULL while there is none. Called at first, and
-     * whenever that link has closed. */
+    /* Gives a link to the controller, which stays the caller's, or NULL while there is none. Called at first,
+     * and whenever that link has closed. */
     struct link *(*dial)(void *context, bool again);
     void *context;
     int64_t patience_ms; /* for an instance that is not there */
 };
 
-/* Runs the loop until the job has ended or, for one that is not attached, has been accepted. Returns the exit status. */
+/* Runs the loop until the job has ended or, for one that is not attached, has been accepted. Returns the exit
+ * status. */
 int attach_run(struct event_base *base, struct submission *submission, const struct attach_options *options);
-
-

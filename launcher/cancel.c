@@ -12,8 +12,11 @@ static int set_signal(void *field, char *const *values, struct error *error)
 
 static int send_request(struct session *session, struct target *target, int signal, struct error *error)
 {
-    struct message request = {
-        .type = MESSAGE_CANCEL, .serial = random_number(), .job = target->job, .step = target->step, .code = signal};
+    struct message request = {.type = MESSAGE_CANCEL,
+                              .serial = random_number(),
+                              .job = target->job,
+                              .step = target->step,
+                              .code = signal};
     struct wire wire = wire_writer(&request.tail);
     wire_idset(&wire, &target->indices);
     struct answer answer = {0};

@@ -36,8 +36,9 @@ static int configure(struct session *session, struct target *target, void *conte
         struct settings settings = {0};
         int64_t version;
         result = session_settings(session, &settings, &version, error);
-        if (result == 0 && (change->value ? config_set(&settings, change->key, change->value, &report)
-                                          : config_get(&settings, change->key, change->as_json, &out, &report)) < 0)
+        if (result == 0 &&
+            (change->value ? config_set(&settings, change->key, change->value, &report)
+                           : config_get(&settings, change->key, change->as_json, &out, &report)) < 0)
             result = EXIT_MUSTER;
         if (result == 0 && change->value)
             result = replace(session, &settings, version, error);
@@ -59,7 +60,8 @@ int command_config(char **arguments)
         "muster config", "[OPTIONS] get [KEY] | set KEY VALUE",
         "Shows or changes the standing instance's settings. A change lasts for the instance's life.",
         "set licenses.matlab 8",
-        (struct option_group[]){{"Options", json_option_table, &change.as_json}, {NULL, state_option_table, &state}, {0}}};
+        (struct option_group[]){
+            {"Options", json_option_table, &change.as_json}, {NULL, state_option_table, &state}, {0}}};
     enum parse_result parsed = options_parse_all(&line, arguments, words, 1, 3);
     if (parsed == PARSE_GO_ON && strcmp(words[0], words[2] ? "set" : "get") != 0)
         parsed = options_refuse(&line, "write \"get\", \"get KEY\" or \"set KEY VALUE\"");

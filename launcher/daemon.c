@@ -20,7 +20,7 @@ static int spawn_daemon(pid_t *pid, char *const *argv, int socket)
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_RDWR, 0);
-    
+
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
@@ -30,7 +30,7 @@ static int spawn_daemon(pid_t *pid, char *const *argv, int socket)
     return failure;
 }
 
-int daemon_start(struct daemon *daemon, struct event_base *base, char *role, char *argument, 
+int daemon_start(struct daemon *daemon, struct event_base *base, char *role, char *argument,
                  struct error *error)
 {
     int ends[2];
@@ -59,7 +59,7 @@ int daemon_finish(struct daemon *daemon)
     link_destroy(daemon->link);
     daemon->link = NULL;
     if (daemon->pid > 0)
-waitpid(daemon->pid, &status, 0);
-daemon->pid = 0;
+        waitpid(daemon->pid, &status, 0);
+    daemon->pid = 0;
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }

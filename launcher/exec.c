@@ -27,11 +27,14 @@ static enum typing choose_terminal(struct launch *launch)
         stdio->terminal = is_typed_to && isatty(STDOUT_FILENO) ? TERMINAL_INTERACTIVE : TERMINAL_OUTPUT;
         stdio->window = window_size();
     }
-    return !is_typed_to ? TYPING_UNUSED : stdio->terminal == TERMINAL_INTERACTIVE ? TYPING_KEYS : TYPING_LINES;
+    return !is_typed_to                              ? TYPING_UNUSED
+           : stdio->terminal == TERMINAL_INTERACTIVE ? TYPING_KEYS
+                                                     : TYPING_LINES;
 }
 
 /* Takes the result of placing. */
-static int show(const struct launch *launch, const struct launch_map *map, int result, const struct error *error)
+static int show(const struct launch *launch, const struct launch_map *map, int result,
+                const struct error *error)
 {
     if (result < 0) {
         say("%s", error->text);
@@ -53,8 +56,8 @@ static int place_on_nodes(struct direct *direct, struct venue *venue)
     struct error error;
     int result = venue_roster(venue, &roster);
     /* Bindings can be shown only if they are chosen here. */
-    bool reserves = result == 0 && direct->uses_instance && !launch->where.reports && !launch->where.dry_run &&
-                    launch_shape_to_reserve(launch, &roster);
+    bool reserves = result == 0 && direct->uses_instance && !launch->where.reports &&
+                    !launch->where.dry_run && launch_shape_to_reserve(launch, &roster);
     if (result == 0 && !reserves)
         result = show(launch, &direct->map, launch_map_place(&direct->map, launch, &roster, &error), &error);
     roster_clear(&roster);
@@ -83,7 +86,8 @@ static int run_on_nodes(struct direct *direct, struct signal_source signals)
     if (status == 0 && direct->uses_instance)
         env_set(&launch->job.env, STATE_VARIABLE, session.state);
     if (status == 0 && !launch->where.dry_run)
-        status = venue_submit(&venue, &(struct submission){.attached = true, .spec = launch->job}, launch->quiet);
+        status =
+            venue_submit(&venue, &(struct submission){.attached = true, .spec = launch->job}, launch->quiet);
     status = venue_close(&venue, false, status);
     session_close(&session);
     return status;
@@ -106,7 +110,8 @@ static int place_here(struct direct *direct)
     direct->machine = resources_machine(&launch->resources, &launch->job);
     if (!direct->machine)
         return -1;
-    return show(launch, &direct->map, launch_map_place_alike(&direct->map, launch, direct->machine, &error), &error);
+    return show(launch, &direct->map, launch_map_place_alike(&direct->map, launch, direct->machine, &error),
+                &error);
 }
 
 /* Where the tasks are other processes' children, a keeper is needed only to read a terminal. */
@@ -115,12 +120,14 @@ static int run_launch(struct direct *direct)
     struct launch *launch = &direct->launch;
     struct error error;
     direct->uses_instance = !getenv(MARK_VARIABLE) && !launch_names_hosts(launch) &&
-                            venue_may_be_standing(&launch->resources, launch->config) && state_has_instance(launch->state);
+                            venue_may_be_standing(&launch->resources, launch->config) &&
+                            state_has_instance(launch->state);
     if (!direct->uses_instance && launch_map_gather(&direct->map, launch, &error) < 0) {
         say("%s", error.text);
         return EXIT_MUSTER;
     }
-    bool is_here = !direct->uses_instance && (launch->where.dry_run || direct->map.allocation.provider == PROVIDER_HERE);
+    bool is_here =
+        !direct->uses_instance && (launch->where.dry_run || direct->map.allocation.provider == PROVIDER_HERE);
     if (is_here && place_here(direct) < 0)
         return EXIT_MUSTER;
     if (is_here && launch->where.dry_run)

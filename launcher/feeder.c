@@ -12,8 +12,8 @@
 
 struct feeder {
     struct link *const *link;
-struct message last;
-struct event *readable;
+    struct message last;
+    struct event *readable;
     bool can_wait; /* a file is always ready, and cannot be watched */
 };
 
@@ -47,7 +47,7 @@ struct feeder *feeder_create(struct event_base *base, struct link *const *link)
     struct feeder *feeder = xcalloc(1, sizeof *feeder);
     struct stat status;
     feeder->link = link;
-feeder->last.type = MESSAGE_INPUT;
+    feeder->last.type = MESSAGE_INPUT;
     feeder->can_wait =
         fstat(STDIN_FILENO, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
     feeder->readable = must(event_new(base, feeder->can_wait ? STDIN_FILENO : -1,
@@ -57,10 +57,10 @@ feeder->last.type = MESSAGE_INPUT;
 
 void feeder_feed(struct feeder *feeder, int64_t number)
 {
-if (number == feeder->last.number) {
-send_last(feeder);
-return;
-}
+    if (number == feeder->last.number) {
+        send_last(feeder);
+        return;
+    }
     /* Through a timer, so that an endless file leaves the loop time for signals. */
     event_add(feeder->readable, feeder->can_wait ? NULL : &(struct timeval){0});
 }
@@ -68,9 +68,9 @@ return;
 void feeder_destroy(struct feeder *feeder)
 {
     if (!feeder)
-return;
-event_free(feeder->readable);
-buffer_clear(&feeder->last.tail);
+        return;
+    event_free(feeder->readable);
+    buffer_clear(&feeder->last.tail);
     free(feeder);
 }
 

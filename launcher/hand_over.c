@@ -8,13 +8,13 @@
 
 #include "launcher/attach.h"
 #include "launcher/takeover.h"
+#include "launcher/venue.h"
 #include "runtime/base/system.h"
 #include "runtime/keeper/children.h"
 #include "runtime/keeper/watch.h"
 #include "runtime/link/submission.h"
 #include "runtime/model/expand.h"
 #include "runtime/store/folder.h"
-#include "launcher/venue.h"
 
 const struct option_spec resume_option_table[] = {
     {"--redo", "STEP[/INDICES]", "Run finished work again, and what depends on it", option_list,
@@ -79,12 +79,12 @@ static char *make_key(struct origin *origin)
     return buffer_take(&key);
 }
 
-
 /* Inside a task, an attached job nests within that task's resources. */
 static bool goes_to_instance(const struct start *start)
 {
     return (start->detached || !getenv(MARK_VARIABLE)) &&
-           venue_may_be_standing(&start->resources, start->overrides.config) && state_has_instance(start->state);
+           venue_may_be_standing(&start->resources, start->overrides.config) &&
+           state_has_instance(start->state);
 }
 
 /* The variable that shows an enclosing allocation, which would take a detached job with it; or NULL. */
@@ -101,9 +101,11 @@ static const char *enclosing_allocation(void)
 static int prepare(const struct start *start, struct venue *venue, struct error *error)
 {
     if (!venue->is_standing && start->detached && enclosing_allocation())
-        return error_set(error,
-                         "this is inside an allocation (%s is set), and a detached job would die with it: use "
-                         "\"muster run\", or \"muster start\" first", enclosing_allocation());
+        return error_set(
+            error,
+            "this is inside an allocation (%s is set), and a detached job would die with it: use "
+            "\"muster run\", or \"muster start\" first",
+            enclosing_allocation());
     if (!venue->is_standing && resources_allocation(&start->resources, &venue->setup.allocation, error) < 0)
         return -1;
     venue->setup.is_detached = start->detached;

@@ -127,7 +127,8 @@ void inflow_credit(struct inflow *inflow, struct link *link)
     inflow->was_stalled |= inflow->is_stalled;
     for (struct source *source; link && (source = inflow->owed); inflow->owed = source->next_owed) {
         source->owed = 0;
-        link_send(link, &(struct message){.type = MESSAGE_CREDIT, .node = source->node, .number = source->shown});
+        link_send(link,
+                  &(struct message){.type = MESSAGE_CREDIT, .node = source->node, .number = source->shown});
     }
 }
 

@@ -1,5 +1,5 @@
-/* Puts the output of a job's nodes into one stream. It drops what a node sends again after a controller's crash, keeps
- * other nodes out of a long line that comes in pieces, and counts what to credit. */
+/* Puts the output of a job's nodes into one stream. It drops what a node sends again after a controller's
+ * crash, keeps other nodes out of a long line that comes in pieces, and counts what to credit. */
 #pragma once
 
 #include "runtime/link/link.h"

@@ -35,15 +35,16 @@ static int set_duration(void *field, char *const *values, struct error *error)
 }
 
 /* The state folder's instance gives its key. Without one, only MUNGE can say who this is. */
-static int find_contact(const struct joining *joining, struct session *session, const struct settings *settings,
-                        struct contact *contact, struct error *error)
+static int find_contact(const struct joining *joining, struct session *session,
+                        const struct settings *settings, struct contact *contact, struct error *error)
 {
     char *folder = session_find_owner(session, 0);
     bool is_known = contact_read(folder, contact, NULL, error) == 0;
     free(folder);
     if (!is_known && !joining->address)
-        return error_set(error, "there is no standing instance in %s: give its HOST:PORT, or name its folder with --state",
-                         session->state);
+        return error_set(
+            error, "there is no standing instance in %s: give its HOST:PORT, or name its folder with --state",
+            session->state);
     struct strings known = contact->addresses;
     contact->addresses = (struct strings){0};
     if (joining->address)
@@ -57,9 +58,10 @@ static int find_contact(const struct joining *joining, struct session *session, 
         free(contact->munge_socket);
         contact->munge_socket = settings->munge_socket ? xstrdup(settings->munge_socket) : NULL;
     }
-    return contact->addresses.count > 0 ? 0
-                                        : error_set(error, "the instance on %s listens only there: start it with --listen",
-                                                    session->owner.host);
+    return contact->addresses.count > 0
+               ? 0
+               : error_set(error, "the instance on %s listens only there: start it with --listen",
+                           session->owner.host);
 }
 
 /* Returns only if it fails. */
@@ -91,8 +93,9 @@ static int join(struct session *session, struct target *target, void *context, s
                                  .is_by_hand = true};
     orders.offer.local_count = joining->resources.local_nodes;
     offer_suit(&orders.offer, NULL);
-    int result = config_load(&settings, joining->config, environ, &report) < 0 ? EXIT_MUSTER
-                 : find_contact(joining, session, &settings, &orders.contact, error);
+    int result = config_load(&settings, joining->config, environ, &report) < 0
+                     ? EXIT_MUSTER
+                     : find_contact(joining, session, &settings, &orders.contact, error);
     fputs(buffer_text(&report), stderr);
     if (result == 0)
         result = become_node(&orders, joining->index < 0 ? allocation_own_index() : joining->index, error);
@@ -105,17 +108,21 @@ static int join(struct session *session, struct target *target, void *context, s
 int command_join(char **arguments)
 {
     static const struct option_spec options[] = {
-        {"--offset", "N", "Take the id N plus the index (default: any free id)", set_number, offsetof(struct joining, offset)},
-        {"--index", "N", "This machine's index in its own allocation (default: as its scheduler says, else 0)", set_number,
+        {"--offset", "N", "Take the id N plus the index (default: any free id)", set_number,
+         offsetof(struct joining, offset)},
+        {"--index", "N",
+         "This machine's index in its own allocation (default: as its scheduler says, else 0)", set_number,
          offsetof(struct joining, index)},
-        {"--group", "NAME", "The group that it belongs to (home)", option_text, offsetof(struct joining, group)},
-        {"--join-timeout", "TIME", "Wait this long for the controller, or for the id to be free (5m)", set_duration,
-         offsetof(struct joining, timeout_ms)},
+        {"--group", "NAME", "The group that it belongs to (home)", option_text,
+         offsetof(struct joining, group)},
+        {"--join-timeout", "TIME", "Wait this long for the controller, or for the id to be free (5m)",
+         set_duration, offsetof(struct joining, timeout_ms)},
         {"--config", "FILE", "Read these settings, after the system's and the user's", option_text,
          offsetof(struct joining, config)},
         {0}};
     const char *state = NULL;
-    struct joining joining = {.group = HOME_GROUP, .offset = ANY_NODE_ID, .index = -1, .timeout_ms = JOIN_TIMEOUT_MS};
+    struct joining joining = {
+        .group = HOME_GROUP, .offset = ANY_NODE_ID, .index = -1, .timeout_ms = JOIN_TIMEOUT_MS};
     const struct command_line line = {
         "muster join", "[OPTIONS] [HOST:PORT]",
         "Makes this machine a node of a standing instance, and stays in the foreground until it leaves.",

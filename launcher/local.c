@@ -12,8 +12,8 @@ static struct link *dial(void *link, bool again)
     return again ? NULL : link;
 }
 
-static int serve(struct event_base *base, struct controller *controller, const struct job_spec *job, bool quiet,
-                 const struct keeper_ward *ward)
+static int serve(struct event_base *base, struct controller *controller, const struct job_spec *job,
+                 bool quiet, const struct keeper_ward *ward)
 {
     struct link *near;
     struct link *far;
@@ -40,8 +40,9 @@ int local_run(const struct job_spec *job, struct machine *machine, bool quiet, c
     struct link *near;
     struct link *far;
     link_pair(base, &near, &far);
-    controller_add_node(controller, near,
-                        &(struct node_facts){.host = xstrdup(host_name()), .group = xstrdup(HOME_GROUP), .machine = machine});
+    controller_add_node(
+        controller, near,
+        &(struct node_facts){.host = xstrdup(host_name()), .group = xstrdup(HOME_GROUP), .machine = machine});
     struct agent *agent = agent_create(base, far, AGENT_IN_COMMAND, ward->scratch, &error);
     if (!agent)
         say("%s", error.text);

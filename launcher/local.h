@@ -7,4 +7,5 @@
 #include "runtime/topology/machine.h"
 
 /* Takes the machine. Returns the exit status. */
-int local_run(const struct job_spec *job, struct machine *machine, bool quiet, const struct keeper_ward *ward);
+int local_run(const struct job_spec *job, struct machine *machine, bool quiet,
+              const struct keeper_ward *ward);

@@ -12,12 +12,13 @@ static json_t *node_json(const struct roster_entry *node)
     const struct node_facts *facts = &node->facts;
     const int64_t *offered = node->offered.of;
     const int64_t *left = node->free.of;
-    return json_pack("{sI so so so ss si sI sI sI sI sI sI}", "id", (json_int_t)facts->id, "host", json_text(facts->host),
-                     "parent", node->parent == NO_PARENT ? json_null() : json_integer(node->parent), "group",
-                     json_text(facts->group), "state", node_state_name(node->state), "pid", facts->pid, "cores",
-                     (json_int_t)offered[RESOURCE_CORES], "free_cores", (json_int_t)left[RESOURCE_CORES], "gpus",
-                     (json_int_t)offered[RESOURCE_GPUS], "free_gpus", (json_int_t)left[RESOURCE_GPUS], "memory_bytes",
-                     (json_int_t)offered[RESOURCE_MEMORY], "free_memory_bytes", (json_int_t)left[RESOURCE_MEMORY]);
+    return json_pack(
+        "{sI so so so ss si sI sI sI sI sI sI}", "id", (json_int_t)facts->id, "host", json_text(facts->host),
+        "parent", node->parent == NO_PARENT ? json_null() : json_integer(node->parent), "group",
+        json_text(facts->group), "state", node_state_name(node->state), "pid", facts->pid, "cores",
+        (json_int_t)offered[RESOURCE_CORES], "free_cores", (json_int_t)left[RESOURCE_CORES], "gpus",
+        (json_int_t)offered[RESOURCE_GPUS], "free_gpus", (json_int_t)left[RESOURCE_GPUS], "memory_bytes",
+        (json_int_t)offered[RESOURCE_MEMORY], "free_memory_bytes", (json_int_t)left[RESOURCE_MEMORY]);
 }
 
 static void print_json(const struct roster *roster)
@@ -39,7 +40,8 @@ static char *amount_cell(const struct roster_entry *node, enum resource resource
 
 static void print_table(const struct roster *roster)
 {
-    char *heading[] = {"ID", "HOST", "GROUP", "STATE", "PARENT", "FREE CORES", "FREE GPUS", "FREE MEMORY", NULL};
+    char *heading[] = {"ID",         "HOST",      "GROUP",       "STATE", "PARENT",
+                       "FREE CORES", "FREE GPUS", "FREE MEMORY", NULL};
     struct strings cells = {0};
     strings_extend(&cells, heading);
     for (const struct roster_entry *node = roster->nodes; node < roster->nodes + roster->node_count; node++) {
@@ -75,7 +77,8 @@ static int64_t choose_instance(struct session *session)
 static int show(struct session *session, struct target *target, void *as_json, struct error *error)
 {
     struct roster roster = {0};
-    int result = session_roster(session, target->job ? target->job : choose_instance(session), &roster, error);
+    int result =
+        session_roster(session, target->job ? target->job : choose_instance(session), &roster, error);
     if (result == 0)
         (*(bool *)as_json ? print_json : print_table)(&roster);
     roster_clear(&roster);
@@ -87,11 +90,14 @@ int command_nodes(char **arguments)
     const char *state = NULL;
     const char *job = NULL;
     bool as_json = false;
-    const struct command_line line = {
-        "muster nodes", "[OPTIONS] [JOB]",
-        "Lists an instance's nodes, with what each offers and has free: those of the standing instance, else of the\n"
-        "newest running job, or of the job that is named.",
-        "--json", (struct option_group[]){{"Options", json_option_table, &as_json}, {NULL, state_option_table, &state}, {0}}};
+    const struct command_line line = {"muster nodes", "[OPTIONS] [JOB]",
+                                      "Lists an instance's nodes, with what each offers and has free: those "
+                                      "of the standing instance, else of the\n"
+                                      "newest running job, or of the job that is named.",
+                                      "--json",
+                                      (struct option_group[]){{"Options", json_option_table, &as_json},
+                                                              {NULL, state_option_table, &state},
+                                                              {0}}};
     enum parse_result parsed = options_parse_all(&line, arguments, &job, 0, 1);
     return parsed == PARSE_GO_ON ? target_run(state, job, show, &as_json) : options_exit_status(parsed);
 }

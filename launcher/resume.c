@@ -26,7 +26,7 @@ int command_resume(char **arguments)
                                 {NULL, config_option_table, &start.overrides.config},
                                 {NULL, state_option_table, &start.state},
                                 {"Resources", host_option_table, &start.resources},
-{NULL, resource_option_table, &start.resources},
+                                {NULL, resource_option_table, &start.resources},
                                 {0}}};
     const char *job;
     enum parse_result parsed = options_parse_all(&line, arguments, &job, 1, 1);

@@ -20,7 +20,7 @@ int command_run(char **arguments)
 
                                 {NULL, state_option_table, &start.state},
                                 {"Resources", host_option_table, &start.resources},
-{NULL, resource_option_table, &start.resources},
+                                {NULL, resource_option_table, &start.resources},
                                 {"Continuing", continue_option_table, &start},
                                 {NULL, resume_option_table, &start},
                                 {0}}};

@@ -1,21 +1,21 @@
 #include "launcher/session.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-#include <unistd.h>
-#include <string.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "runtime/base/loop.h"
 #include "runtime/base/system.h"
+#include "runtime/daemon/setup.h"
+#include "runtime/keeper/keeper.h"
+#include "runtime/keeper/watch.h"
 #include "runtime/link/local_socket.h"
 #include "runtime/model/expand.h"
 #include "runtime/store/folder.h"
-#include "runtime/daemon/setup.h"
-#include "runtime/keeper/watch.h"
-#include "runtime/keeper/keeper.h"
 
 #define DEFAULT_STATE ".muster"
 /* An owner that is alive and does not listen is on its way out, and is given this long. */
@@ -62,9 +62,9 @@ bool state_has_instance(const char *state)
 void session_close(struct session *session)
 {
     daemon_finish(&session->reader);
-session_disconnect(session);
-free(session->own_address);
-if (session->base)
+    session_disconnect(session);
+    free(session->own_address);
+    if (session->base)
         event_base_free(session->base);
     free(session->state);
 }
@@ -81,7 +81,7 @@ void answer_clear(struct answer *answer)
 static void on_closed(void *context)
 {
     struct session *session = context;
-session->answer = NULL;
+    session->answer = NULL;
 }
 
 static void on_message(void *context, struct message *message)
@@ -108,14 +108,16 @@ static void on_signal(evutil_socket_t fd, short what, void *context)
         session->stop_signal = signal == KEEPER_GONE ? SIGKILL : signal;
 }
 
-void session_exchange(struct session *session, struct link *link, const struct message *request, struct answer *answer)
+void session_exchange(struct session *session, struct link *link, const struct message *request,
+                      struct answer *answer)
 {
     static const struct link_handler handler = {on_message, on_closed};
     struct message copy = message_copy(request);
     copy.value = session->owner.generation;
     link_listen(link, &handler, session);
     link_send(link, &copy);
-    struct event *signals = session->signals.next ? loop_watch(session->base, session->signals.fd, on_signal, session) : NULL;
+    struct event *signals =
+        session->signals.next ? loop_watch(session->base, session->signals.fd, on_signal, session) : NULL;
     for (session->answer = answer; session->answer && !session->stop_signal;)
         event_base_loop(session->base, EVLOOP_ONCE);
     session->answer = NULL;
@@ -134,7 +136,8 @@ char *session_find_owner(struct session *session, int64_t job)
     }
     char *folder = job ? state_job_folder(session->state, job) : state_instance_folder(session->state);
     owner_find(folder, &session->owner);
-    if (session->owner.generation == session->dead_generation && session->owner.state == OWNER_ELSEWHERE && job)
+    if (session->owner.generation == session->dead_generation && session->owner.state == OWNER_ELSEWHERE &&
+        job)
         session->owner.state = OWNER_NONE;
     if (job && session->owner.is_standing) {
         free(folder);
@@ -156,10 +159,12 @@ static void start_relay(struct session *session, int64_t job, char *folder, stru
     if (contact.addresses.count > 0)
         daemon_start(&session->controller, session->base, "relay", folder, error);
     else if (job)
-        error_format(error, "job %" PRId64 " is running on %s, and can be reached only from there", job, session->owner.host);
-    else
-        error_format(error, "the instance on %s can be reached only from there, since it was started without --listen",
+        error_format(error, "job %" PRId64 " is running on %s, and can be reached only from there", job,
                      session->owner.host);
+    else
+        error_format(
+            error, "the instance on %s can be reached only from there, since it was started without --listen",
+            session->owner.host);
     contact_clear(&contact);
 }
 
@@ -182,23 +187,27 @@ struct link *session_connect(struct session *session, int64_t job, struct error 
     return session->controller.link;
 }
 
-static int ask_reader(struct session *session, const struct message *request, struct answer *answer, struct error *error)
+static int ask_reader(struct session *session, const struct message *request, struct answer *answer,
+                      struct error *error)
 {
     if (request->job == 0)
-        return error_set(error, "there is no standing instance in %s: \"muster start\" starts one", session->state);
+        return error_set(error, "there is no standing instance in %s: \"muster start\" starts one",
+                         session->state);
     if (request->type == MESSAGE_NODES)
         return error_set(error, "job %" PRId64 " is not running, so it has no nodes", request->job);
-    if (!session->reader.link && daemon_start(&session->reader, session->base, "read", session->state, error) < 0)
+    if (!session->reader.link &&
+        daemon_start(&session->reader, session->base, "read", session->state, error) < 0)
         return -1;
     session_exchange(session, session->reader.link, request, answer);
     if (!answer->last.type && !session->stop_signal)
-        return error_set(error, "musterd ended with status %d while reading job %" PRId64, daemon_finish(&session->reader),
-                         request->job);
+        return error_set(error, "musterd ended with status %d while reading job %" PRId64,
+                         daemon_finish(&session->reader), request->job);
     return 0;
 }
 
 /* Returns 1 if the owner lives and does not listen. */
-static int ask_once(struct session *session, const struct message *request, struct answer *answer, struct error *error)
+static int ask_once(struct session *session, const struct message *request, struct answer *answer,
+                    struct error *error)
 {
     struct link *link = session_connect(session, request->job, error);
     if (session->owner.state == OWNER_NONE)
@@ -212,7 +221,8 @@ static int ask_once(struct session *session, const struct message *request, stru
         return 0;
     /* It may have ended just now. */
     free(session_find_owner(session, request->job));
-    error_format(error, "cannot reach the controller on %s: %s", session->owner.host, buffer_text(&answer->last.tail));
+    error_format(error, "cannot reach the controller on %s: %s", session->owner.host,
+                 buffer_text(&answer->last.tail));
     answer_clear(answer);
     return session->owner.state == OWNER_NONE ? 0 : -1;
 }
@@ -229,10 +239,12 @@ static int take_refusal(struct answer *answer, struct error *error)
     return -1;
 }
 
-int session_ask(struct session *session, const struct message *request, struct answer *answer, struct error *error)
+int session_ask(struct session *session, const struct message *request, struct answer *answer,
+                struct error *error)
 {
     int64_t heard_ms = now_ms();
-    for (useconds_t pause_us = RETRY_US; now_ms() - heard_ms < DEAF_MS; pause_us = MIN(pause_us * 5 / 4, LONGEST_RETRY_US)) {
+    for (useconds_t pause_us = RETRY_US; now_ms() - heard_ms < DEAF_MS;
+         pause_us = MIN(pause_us * 5 / 4, LONGEST_RETRY_US)) {
         int result = ask_once(session, request, answer, error);
         if (answer->last.type == MESSAGE_REFUSED)
             return take_refusal(answer, error);
@@ -260,7 +272,8 @@ int session_roster(struct session *session, int64_t job, struct roster *roster, 
     return wire_finish(&wire) ? 0 : error_set(error, "the list of nodes arrived damaged");
 }
 
-int session_settings(struct session *session, struct settings *settings, int64_t *version, struct error *error)
+int session_settings(struct session *session, struct settings *settings, int64_t *version,
+                     struct error *error)
 {
     struct answer answer = {0};
     if (session_ask(session, &(struct message){.type = MESSAGE_SETTINGS}, &answer, error) < 0)

@@ -1,5 +1,5 @@
-/* A command's way to the jobs and instances of a state folder: to a live controller, here or on another machine, or else
- * to a musterd that reads a store. */
+/* A command's way to the jobs and instances of a state folder: to a live controller, here or on another
+ * machine, or else to a musterd that reads a store. */
 #pragma once
 
 #include "launcher/attach.h"
@@ -32,7 +32,6 @@ struct session {
     char connected[OWNER_ADDRESS_SIZE];
     struct daemon reader;
     struct answer *answer; /* being gathered */
-    
 };
 
 /* Sets a const char *. */
@@ -69,4 +68,5 @@ int session_status(struct session *session, enum message_type type, int64_t job,
                    struct error *error);
 int session_roster(struct session *session, int64_t job, struct roster *roster, struct error *error);
 /* `version` may be NULL. */
-int session_settings(struct session *session, struct settings *settings, int64_t *version, struct error *error);
+int session_settings(struct session *session, struct settings *settings, int64_t *version,
+                     struct error *error);

@@ -67,13 +67,14 @@ int command_start(char **arguments)
     static const struct option_spec options[] = {
         {"--config", "FILE", "Read these settings, after the system's and the user's", option_text,
          offsetof(struct founding, config)},
-        {"--force", NULL, "Take the instance over from another machine without waiting for proof of death", option_flag,
-         offsetof(struct founding, forced)},
+        {"--force", NULL, "Take the instance over from another machine without waiting for proof of death",
+         option_flag, offsetof(struct founding, forced)},
         {0}};
     struct founding founding = {0};
     const struct command_line line = {
         "muster start", "[OPTIONS]",
-        "Starts a standing instance, which the state folder's jobs then share, and returns once it is ready.\n"
+        "Starts a standing instance, which the state folder's jobs then share, and returns once it is "
+        "ready.\n"
         "If the last one was killed, its waiting nodes and its jobs are adopted.",
         "--hosts n[1-4] --config site.yaml",
         (struct option_group[]){{"Options", options, &founding},

@@ -3,8 +3,6 @@
 #include "launcher/commands.h"
 #include "launcher/hand_over.h"
 
-
-
 int command_submit(char **arguments)
 {
     struct start start = {.detached = true};
@@ -16,7 +14,7 @@ int command_submit(char **arguments)
 
                                 {NULL, state_option_table, &start.state},
                                 {"Resources", host_option_table, &start.resources},
-{NULL, resource_option_table, &start.resources},
+                                {NULL, resource_option_table, &start.resources},
                                 {0}}};
     const char *path;
     enum parse_result parsed = options_parse_all(&line, arguments, &path, 1, 1);

@@ -2,12 +2,12 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "runtime/base/system.h"
-#include "runtime/store/folder.h"
 #include "runtime/daemon/setup.h"
+#include "runtime/store/folder.h"
 
 /* Twelve heartbeats, and as long as NFS may by default show an old time. */
 #define SILENCE_MS (12 * HEARTBEAT_MS + 5000)
@@ -36,7 +36,8 @@ static bool awaits_adoption(struct session *session, const struct owner *owner)
     struct contact contact = {0};
     struct error ignored;
     char *folder = state_instance_folder(session->state);
-    bool awaits = owner->is_standing && owner->state == OWNER_NONE && contact_read(folder, &contact, NULL, &ignored) == 0 &&
+    bool awaits = owner->is_standing && owner->state == OWNER_NONE &&
+                  contact_read(folder, &contact, NULL, &ignored) == 0 &&
                   strcmp(contact.addresses.items[0] + 1, owner->address) == 0;
     contact_clear(&contact);
     free(folder);
@@ -50,7 +51,8 @@ int takeover_instance(struct session *session, bool forced, struct error *error)
     bool is_alive = owner->state == OWNER_HERE || (!forced && hear_heartbeat(folder, "an instance", owner));
     free(folder);
     return is_alive ? error_set(error, "an instance is running in %s already, on %s: \"muster stop\" ends it",
-                                session->state, owner->host) : 0;
+                                session->state, owner->host)
+                    : 0;
 }
 
 int takeover_read_origin(struct session *session, int64_t job, bool forced, struct origin *origin,
@@ -59,8 +61,8 @@ int takeover_read_origin(struct session *session, int64_t job, bool forced, stru
     char *folder = state_job_folder(session->state, job);
     struct owner owner;
     char *what = xasprintf("job %" PRId64, job);
-bool is_alive = !forced && hear_heartbeat(folder, what, &owner);
-free(what);
+    bool is_alive = !forced && hear_heartbeat(folder, what, &owner);
+    free(what);
     if (forced)
         owner_find(folder, &owner);
     free(folder);
@@ -68,9 +70,11 @@ free(what);
         return error_set(error, "job %" PRId64 " is still running on %s: wait for it, or cancel it there",
                          job, owner.host);
     if (!forced && awaits_adoption(session, &owner))
-        return error_set(error, "the instance of job %" PRId64 " was killed, and its tasks may still be running: "
-                         "\"muster start\" adopts them, and --force runs them again", job);
-session->dead_generation = owner.generation;
+        return error_set(error,
+                         "the instance of job %" PRId64 " was killed, and its tasks may still be running: "
+                         "\"muster start\" adopts them, and --force runs them again",
+                         job);
+    session->dead_generation = owner.generation;
     struct answer answer = {0};
     if (session_ask(session, &(struct message){.type = MESSAGE_ORIGIN, .job = job}, &answer, error) < 0)
         return -1;

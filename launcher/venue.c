@@ -24,7 +24,8 @@ bool venue_may_be_standing(const struct resource_options *resources, const char 
     return !config && !resources_are_given(resources);
 }
 
-int venue_open(struct venue *venue, struct session *session, bool is_standing, const char *config, char *const *env)
+int venue_open(struct venue *venue, struct session *session, bool is_standing, const char *config,
+               char *const *env)
 {
     *venue = (struct venue){.session = session, .is_standing = is_standing, .watch = -1};
     struct error error;
@@ -42,7 +43,8 @@ int venue_start(struct venue *venue, const struct resource_options *resources, c
     struct session *session = venue->session;
     struct setup *setup = &venue->setup;
     setup->state = job && job->direct ? NULL : xstrdup(session->state);
-    setup->offer = (struct offer){.cores = resources->offer.cores, .memory_bytes = resources->offer.memory_bytes};
+    setup->offer =
+        (struct offer){.cores = resources->offer.cores, .memory_bytes = resources->offer.memory_bytes};
     offer_suit(&setup->offer, job);
     setup->listen = resources->listen ? xstrdup(resources->listen) : NULL;
     daemon_finish(&session->reader);
@@ -85,7 +87,8 @@ int venue_submit(struct venue *venue, struct submission *submission, bool quiet)
 {
     struct session *session = venue->session;
     struct attach_options options = {quiet, session->hint, session->signals, dial, session};
-    options.patience_ms = venue->is_standing && submission->attached ? venue->setup.settings.timing.controller_timeout_ms : 0;
+    options.patience_ms =
+        venue->is_standing && submission->attached ? venue->setup.settings.timing.controller_timeout_ms : 0;
     return attach_run(session->base, submission, &options);
 }
 
@@ -97,7 +100,8 @@ int venue_close(struct venue *venue, bool stays, int status)
         link_destroy(venue->keeper.link);
     else
         ending = daemon_finish(&venue->keeper);
-    /* If the instance's keeper was killed, what it left is this process's: a controller and nodes that are ending. */
+    /* If the instance's keeper was killed, what it left is this process's: a controller and nodes that are
+     * ending. */
     if (ending > 128)
         children_finish(venue->watch, &venue->strangers, LEAVING_MS);
     setup_clear(&venue->setup);

@@ -20,7 +20,8 @@ bool venue_may_be_standing(const struct resource_options *resources, const char 
 /* These say why if they fail. Call venue_close() in any case. */
 
 /* Takes the settings from the standing instance or from the files. */
-int venue_open(struct venue *venue, struct session *session, bool is_standing, const char *config, char *const *env);
+int venue_open(struct venue *venue, struct session *session, bool is_standing, const char *config,
+               char *const *env);
 /* Starts an instance on the setup's allocation, for `job` or with NULL for any. Returns once it listens. */
 int venue_start(struct venue *venue, const struct resource_options *resources, const struct job_spec *job);
 /* Waits for its first nodes, and fills a zeroed roster. */
@@ -29,6 +30,6 @@ int venue_roster(struct venue *venue, struct roster *roster);
 /* As attach_run(), with the session's signals. */
 int venue_submit(struct venue *venue, struct submission *submission, bool quiet);
 
-/* Unless the instance is to stay, waits for one that this command has started to end. Returns the command's exit
- * status, given that of venue_submit() or any other. */
+/* Unless the instance is to stay, waits for one that this command has started to end. Returns the command's
+ * exit status, given that of venue_submit() or any other. */
 int venue_close(struct venue *venue, bool stays, int status);

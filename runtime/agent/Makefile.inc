@@ -4,8 +4,12 @@ libmuster_a_SOURCES += \
 	runtime/agent/attempt.c \
 	runtime/agent/command.c \
 	runtime/agent/command.h \
+	runtime/agent/company.c \
+	runtime/agent/exchange.c \
+	runtime/agent/exchange.h \
 	runtime/agent/files.c \
 	runtime/agent/files.h \
+	runtime/agent/guests.c \
 	runtime/agent/input.c \
 	runtime/agent/input.h \
 	runtime/agent/internal.h \
@@ -21,4 +25,6 @@ libmuster_a_SOURCES += \
 	runtime/agent/spawn.c \
 	runtime/agent/spawn.h \
 	runtime/agent/stdio.c \
-	runtime/agent/task.c
+	runtime/agent/task.c \
+	runtime/agent/uplink.c \
+	runtime/agent/uplink.h

@@ -23,7 +23,7 @@ static void learn_job(struct agent *agent, const struct message *message)
     job_spec_transfer_head(&wire, &job->spec);
     if (wire_finish(&wire))
         command_prepare_job(&job->spec, agent->whereabouts == AGENT_AWAY);
-job->output = output_create(agent->base, agent->link, message->value);
+    job->output = output_create(agent->base, agent->link, message->value);
     HASH_ADD(hh, agent->jobs, id, sizeof job->id, job);
 }
 
@@ -130,8 +130,8 @@ static void on_job_message(struct agent *agent, struct known_job *job, struct me
         start_attempt(agent, job, message);
 
     else if (message->type == MESSAGE_CREDIT)
- output_credit(job->output, message->number);
- else if (message->type == MESSAGE_FORGET)
+        output_credit(job->output, message->number);
+    else if (message->type == MESSAGE_FORGET)
         forget_job(agent, job);
     else
         tell_attempts(agent, job, message);
@@ -170,7 +170,7 @@ static void on_message(void *context, struct message *message)
 
 static void on_closed(void *context)
 {
-leave(context, SIGKILL);
+    leave(context, SIGKILL);
 }
 
 /* Each task takes two descriptors, and the usual soft limit is 1,024. */
@@ -188,7 +188,7 @@ struct agent *agent_create(struct event_base *base, struct link *link, enum wher
     *agent = (struct agent){.base = base, .link = link, .whereabouts = whereabouts, .watch = -1};
     link_listen(link, &handler, agent);
     raise_file_limit(agent);
-    
+
     agent->wireup = wireup_create(base, scratch, &attempt_world_handler);
     agent->folder = working_folder();
     agent->null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
@@ -213,7 +213,7 @@ void agent_destroy(struct agent *agent)
     guests_stop(agent);
     setrlimit(RLIMIT_NOFILE, &agent->file_limit);
     wireup_destroy(agent->wireup);
-    
+
     link_destroy(agent->link);
     if (agent->null_fd >= 0)
         close(agent->null_fd);

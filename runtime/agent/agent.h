@@ -10,7 +10,8 @@ struct agent;
 enum whereabouts {
     AGENT_IN_COMMAND, /* in the launch's own process, whose stdin a task may simply inherit */
     AGENT_APART,
-    AGENT_AWAY, /* on another machine than the command, so what says where a task is comes from its own environment */
+    AGENT_AWAY, /* on another machine than the command, so what says where a task is comes from its own
+                   environment */
 };
 
 /* Takes the link to the controller, also on failure. `scratch` must outlive the agent. */

@@ -78,7 +78,7 @@ void attempt_kill(struct local_attempt *attempt, int signal)
         return;
     }
     if (attempt->is_over || (attempt->signal && signal != SIGKILL))
- return;
+        return;
     press_with(attempt, signal);
     timer_set(attempt->next_move, attempt->facts.step->grace_ms);
     attempt_review(attempt);
@@ -206,7 +206,7 @@ static void end(struct local_attempt *attempt)
 void attempt_review(struct local_attempt *attempt)
 {
     if (attempt->is_over || attempt->live_tasks > 0 || attempt->unstarted < attempt->task_count)
- return;
+        return;
     if (attempt->timeout)
         evtimer_del(attempt->timeout);
     service_stop_probing(attempt);
@@ -218,7 +218,7 @@ void attempt_review(struct local_attempt *attempt)
     }
     if (!attempt->deserted) {
         attempt->deserted = true;
-world_close(attempt->facts.world);
+        world_close(attempt->facts.world);
         evtimer_del(attempt->next_move);
     }
     /* Only its server can be left. */
@@ -270,8 +270,8 @@ static void on_next_move(evutil_socket_t fd, short what, void *context)
         press_with(attempt, SIGTERM);
         timer_set(attempt->next_move, MIN(attempt->facts.step->grace_ms, STRAY_GRACE_MS));
     } else {
-attempt_go_on(attempt);
-}
+        attempt_go_on(attempt);
+    }
 }
 
 void attempt_time_out(struct local_attempt *attempt, const char *detail)
@@ -298,7 +298,7 @@ static int prepare(struct local_attempt *attempt, const struct message *message,
     struct wire wire = message_reader(message);
     start_order_transfer(&wire, &facts->order);
     const struct layout *layout = &facts->order.layout;
-    
+
     for (size_t rank = 0; rank < layout->size; rank++)
         wire_check(&wire, (size_t)layout->tasks[rank].program < facts->step->program_count);
     if (!wire_finish(&wire))
@@ -326,8 +326,8 @@ void attempt_begin(struct agent *agent, struct known_job *job, const struct step
     struct local_attempt *attempt = xcalloc(1, sizeof *attempt);
     attempt->agent = agent;
     attempt->job = job;
-job->attempt_count++;
-attempt->node_count = order->code;
+    job->attempt_count++;
+    attempt->node_count = order->code;
     attempt->started_ms = now_ms();
     attempt->serial = order->serial;
     attempt->step_number = order->step;
@@ -345,7 +345,7 @@ attempt->node_count = order->code;
         end(attempt);
         return;
     }
-    
+
     if (attempt->position > 0 || !(step->stdio.files[0] || step->stdio.files[1]))
         company_open(attempt);
     if (step->timeout_ms > 0) {
@@ -358,7 +358,7 @@ attempt->node_count = order->code;
 void attempt_free(struct local_attempt *attempt)
 {
     close_streams(attempt);
-free(attempt->streams);
+    free(attempt->streams);
     service_stop_probing(attempt);
     event_close(attempt->doubt);
     free(attempt->doubted);
@@ -371,10 +371,10 @@ free(attempt->streams);
     event_close(attempt->timeout);
     idset_clear(&attempt->signalled);
     free(attempt->tasks);
-free(attempt->facts.hosts);
-attempt->job->attempt_count--;
-agent_review(attempt->agent, attempt->job);
-free(attempt);
+    free(attempt->facts.hosts);
+    attempt->job->attempt_count--;
+    agent_review(attempt->agent, attempt->job);
+    free(attempt);
 }
 
 static void on_joined(void *context, int rank)
@@ -399,7 +399,7 @@ static void on_aborted(void *context, int rank, int code)
 
 static void on_send(void *context, int node, const char *data, size_t length)
 {
-    company_send(context, node, CHANNEL_WIREUP, data, length);
+    company_send(context, node, TOPIC_WIREUP, data, length);
 }
 
 const struct world_handler attempt_world_handler = {

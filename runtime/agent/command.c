@@ -18,11 +18,14 @@ struct scope {
     bool has_presets; /* some entries were chosen before the program's own, which replace them */
 };
 
-/* What the scheduler or the login has told this agent of its node replaces what the submitter was told of its own. */
+/* What the scheduler or the login has told this agent of its node replaces what the submitter was told of its
+ * own. */
 static void take_local_variables(struct strings *env)
 {
-    static const char *const names[] = {"HOSTNAME", "SLURMD_NODENAME", "SLURM_NODEID", "SLURM_CPUS_ON_NODE",
-        "SLURM_GPUS_ON_NODE", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"};
+    static const char *const names[] = {
+        "HOSTNAME",           "SLURMD_NODENAME",      "SLURM_NODEID",         "SLURM_CPUS_ON_NODE",
+        "SLURM_GPUS_ON_NODE", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
+        "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (getenv(names[i]))
             env_set(env, names[i], getenv(names[i]));
@@ -42,7 +45,7 @@ void command_prepare_job(struct job_spec *job, bool is_away)
     for (enum task_variable variable = 0; variable < VARIABLE_COUNT; variable++)
         env_unset(&job->env, task_variable_name(variable));
     static const char *const occasional[] = {MARK_VARIABLE, MEMORY_VARIABLE, LEADER_ADDRESS_VARIABLE,
-                                             PORT_VARIABLE, HOSTS_VARIABLE, AGENT_VARIABLE};
+                                             PORT_VARIABLE, HOSTS_VARIABLE,  AGENT_VARIABLE};
     for (size_t i = 0; i < COUNT_OF(occasional); i++)
         env_unset(&job->env, occasional[i]);
     for (size_t i = 0; i < job->params.count; i++)
@@ -93,10 +96,10 @@ static void provide(struct strings *env, const struct attempt_facts *facts, int 
         env_add_number(env, PORT_VARIABLE, facts->order.port);
     }
     if (facts->agent) {
-env_add(env, HOSTS_VARIABLE, facts->hosts);
-env_add(env, AGENT_VARIABLE, facts->agent);
-}
-if (facts->step->cores > 0 && !env_get(&facts->job->env, THREADS_VARIABLE))
+        env_add(env, HOSTS_VARIABLE, facts->hosts);
+        env_add(env, AGENT_VARIABLE, facts->agent);
+    }
+    if (facts->step->cores > 0 && !env_get(&facts->job->env, THREADS_VARIABLE))
         env_add_number(env, THREADS_VARIABLE, task->cores);
     world_environment(facts->world, rank, &facts->job->env, env);
 }
@@ -120,7 +123,7 @@ static void show_gpus(struct strings *chosen, const struct attempt_facts *facts,
     if (!layout->tasks[rank].gpus)
         return;
     char *list = facts->step->shares_gpus ? node_gpus(&facts->order) : xstrdup(layout->tasks[rank].gpus);
-    visibility_show(chosen, layout->gpu_naming, list);
+    visibility_show(chosen, layout->tasks[rank].gpu_naming, list);
     free(list);
 }
 

@@ -1,12 +1,10 @@
 /* One task's environment, working folder and arguments. */
 #pragma once
 
+#include "runtime/model/expand.h"
 #include "runtime/model/spec.h"
 #include "runtime/model/start.h"
 #include "runtime/wireup/wireup.h"
-#include "runtime/model/expand.h"
-
-
 
 /* What all of an attempt's tasks have in common. */
 struct attempt_facts {

@@ -1,7 +1,7 @@
 /* An attempt's dealings with its other nodes.
  *
- * Its first fence is the agents' own: the first node tells the others the world's port, and which output files it has
- * made afresh. They start their tasks only then. */
+ * Its first fence is the agents' own: the first node tells the others the world's port, and which output
+ * files it has made afresh. They start their tasks only then. */
 #include <stdlib.h>
 
 #include "runtime/agent/internal.h"
@@ -23,7 +23,8 @@ static void keep_own_task(struct local_attempt *attempt)
     for (int i = 0; i < layout->node_count; i++)
         buffer_printf(&hosts, "%s%s", i ? "," : "", layout->nodes[i].host);
     attempt->facts.hosts = buffer_take(&hosts);
-    struct layout own = {.node_count = 1, .oversubscribed = layout->oversubscribed, .gpu_naming = layout->gpu_naming};
+    struct layout own = {
+        .node_count = 1, .oversubscribed = layout->oversubscribed};
     for (size_t rank = 0; rank < layout->size && own.size == 0; rank++) {
         struct placed_task *task = &layout->tasks[rank];
         if (task->node != order->node)
@@ -97,11 +98,14 @@ static void on_opened(struct local_attempt *attempt, const struct message *messa
     attempt_go_on(attempt);
 }
 
-void company_send(const struct local_attempt *attempt, int position, enum channel channel, const char *data,
+void company_send(const struct local_attempt *attempt, int position, enum topic topic, const char *data,
                   size_t length)
 {
-    struct message message = {
-        .type = MESSAGE_PEER, .serial = attempt->serial, .step = attempt->position, .rank = position, .code = channel};
+    struct message message = {.type = MESSAGE_PEER,
+                              .serial = attempt->serial,
+                              .step = attempt->position,
+                              .rank = position,
+                              .code = topic};
     buffer_append(&message.tail, data, length);
     link_send(attempt->agent->link, &message);
 }
@@ -116,7 +120,7 @@ void company_hear(struct local_attempt *attempt, const struct message *message)
         on_opened(attempt, message);
     else if (message->type == MESSAGE_FENCE)
         world_fence_done(world, data, message->tail.length);
-    else if (message->code == CHANNEL_GUESTS)
+    else if (message->code == TOPIC_GUESTS)
         task_start_guest(attempt, &message->tail);
     else
         world_receive(world, message->step, data, message->tail.length);

@@ -17,8 +17,8 @@ struct correspondent {
     UT_hash_handle hh;
 };
 
-/* A part goes up only when the fence before it is done. So no node is more than one fence behind another, and the last
- * done part and the open one are all that a new controller needs. */
+/* A part goes up only when the fence before it is done. So no node is more than one fence behind another, and
+ * the last done part and the open one are all that a new controller needs. */
 struct exchange {
     struct queue fences;
     int64_t fences_entered;

@@ -1,5 +1,5 @@
-/* Inside the uplink: one attempt's fences and messages among its nodes. The controller keeps none of these across a
- * crash, so the nodes number them, and keep them until they are known to have arrived. */
+/* Inside the uplink: one attempt's fences and messages among its nodes. The controller keeps none of these
+ * across a crash, so the nodes number them, and keep them until they are known to have arrived. */
 #pragma once
 
 #include "runtime/link/protocol.h"

@@ -17,8 +17,6 @@ struct file_user {
     uint64_t user;
 };
 
-
-
 static struct file_user *find_slot(const struct file_users *users, uint64_t path)
 {
     size_t at = path % users->capacity;
@@ -75,7 +73,8 @@ static int set_aside(const char *path, int attempt)
 }
 
 /* A device or a pipe is simply opened. */
-static int open_path(struct file_users *users, const char *path, bool is_fresh, const struct file_request *request, struct error *error)
+static int open_path(struct file_users *users, const char *path, bool is_fresh,
+                     const struct file_request *request, struct error *error)
 {
     struct stat status;
     bool exists = stat(path, &status) == 0;
@@ -85,7 +84,8 @@ static int open_path(struct file_users *users, const char *path, bool is_fresh, 
     if (is_fresh && is_plain && exists && request->attempt > 1 && set_aside(path, request->attempt) < 0)
         return error_set(error, "cannot set the earlier %s aside: %s", path, strerror(errno));
     /* Without O_NONBLOCK, a pipe with no reader would stop the agent. */
-    int fd = open(path, O_WRONLY | O_CREAT | (is_fresh ? O_TRUNC : 0) | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
+    int fd =
+        open(path, O_WRONLY | O_CREAT | (is_fresh ? O_TRUNC : 0) | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
     if (fd < 0)
         return error_set(error, "cannot write %s: %s", path, strerror(errno));
     fcntl(fd, F_SETFL, O_APPEND);
@@ -99,7 +99,7 @@ int files_open(struct open_files *files, struct file_users *users, const struct 
     if (!path)
         return error_set(error, "cannot make the folder for %s: %s", request->path, strerror(errno));
     for (size_t i = 0; i < files->paths.count; i++) {
-if (strcmp(files->paths.items[i], path) == 0) {
+        if (strcmp(files->paths.items[i], path) == 0) {
             free(path);
             return files->fds[i];
         }

@@ -16,7 +16,7 @@ struct file_users {
 /* The files that one attempt has open, so that its ranks and its two streams can share one. */
 struct open_files {
     struct strings paths;
-    int *fds; /* one for each path */
+    int *fds;                      /* one for each path */
     struct strings made_elsewhere; /* by its first node, so that they are only added to */
 };
 

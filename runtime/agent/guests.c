@@ -1,5 +1,5 @@
-/* Lets a Muster inside a batch step's script have agents on the step's other nodes. They run there as guests: as the
- * step's own processes, on its cores, and no longer than it does. */
+/* Lets a Muster inside a batch step's script have agents on the step's other nodes. They run there as guests:
+ * as the step's own processes, on its cores, and no longer than it does. */
 #include <stdlib.h>
 #include <string.h>
 #include <utlist.h>
@@ -7,6 +7,7 @@
 #include "runtime/agent/internal.h"
 #include "runtime/base/loop.h"
 #include "runtime/link/local_socket.h"
+#include "runtime/base/system.h"
 
 struct caller {
     struct agent *agent;
@@ -27,7 +28,7 @@ static void invite(const struct agent *agent, const char *mark, const struct buf
     for (const struct local_attempt *attempt = agent->attempts; attempt; attempt = attempt->hh.next)
         if (attempt->facts.agent && strcmp(attempt->facts.order.world, mark) == 0)
             for (int position = 1; position < attempt->node_count; position++)
-                company_send(attempt, position, CHANNEL_GUESTS, orders->data, orders->length);
+                company_send(attempt, position, TOPIC_GUESTS, orders->data, orders->length);
 }
 
 static void on_message(void *context, struct message *message)

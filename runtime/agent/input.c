@@ -23,7 +23,7 @@ struct input {
     struct listener *listeners;
     struct buffer piece;
     int64_t pieces; /* asked for so far */
-    int behind; /* listeners that have not taken all of it */
+    int behind;     /* listeners that have not taken all of it */
 };
 
 struct input *input_create(struct event_base *base, struct link *link, int64_t job)
@@ -59,7 +59,8 @@ void input_destroy(struct input *input)
 void input_begin(struct input *input)
 {
     int64_t number = input->listeners ? ++input->pieces : NO_INPUT;
-    link_send(input->link, &(struct message){.type = MESSAGE_INPUT_WANTED, .job = input->job, .number = number});
+    link_send(input->link,
+              &(struct message){.type = MESSAGE_INPUT_WANTED, .job = input->job, .number = number});
 }
 
 static void on_writable(evutil_socket_t fd, short what, void *context)

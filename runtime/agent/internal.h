@@ -26,7 +26,7 @@ struct known_job {
     struct output *output;
     int attempt_count;
     bool is_forgotten; /* so it goes with its last attempt */
-    bool suspended; /* by Ctrl-Z, so no task starts */
+    bool suspended;    /* by Ctrl-Z, so no task starts */
     UT_hash_handle hh;
 };
 
@@ -46,13 +46,12 @@ struct local_attempt {
     struct attempt_facts facts;
 
     int node_count;
-    int position;        /* this node's among those */
-    bool has_opened;     /* see company.c */
+    int position;    /* this node's among those */
+    bool has_opened; /* see company.c */
     bool awaits_opening;
     bool stands_by; /* for the guests of a batch script on another node, until it is killed */
     bool is_over;   /* here, but it stays for its other nodes' sake until it is retired */
     bool is_retired;
-
 
     struct task *tasks; /* by number: the first world's ranks, and then each spawned world's */
     size_t task_count;
@@ -159,7 +158,7 @@ int company_find_place(struct local_attempt *attempt, struct error *error);
 /* Enters the attempt's first fence, unless it has. */
 void company_open(struct local_attempt *attempt);
 void company_fence(void *context, const char *data, size_t length);
-void company_send(const struct local_attempt *attempt, int position, enum channel channel, const char *data,
+void company_send(const struct local_attempt *attempt, int position, enum topic topic, const char *data,
                   size_t length);
 /* A MESSAGE_FENCE or MESSAGE_PEER. */
 void company_hear(struct local_attempt *attempt, const struct message *message);

@@ -4,11 +4,11 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <unistd.h>
 #include <utlist.h>
-#include <sys/file.h>
 
 #include "runtime/base/loop.h"
 #include "runtime/base/system.h"
@@ -30,7 +30,7 @@ struct output {
     int64_t window;
     int64_t cost;     /* of all that has been sent */
     int64_t credited; /* of that */
-    uint64_t sent; /* messages so far */
+    uint64_t sent;    /* messages so far */
     struct stream *floor;
     struct stream *held_back;
     struct stream *spares; /* kept pipes that await a task */
@@ -102,7 +102,7 @@ static void resume(struct output *output)
 
 void output_credit(struct output *output, int64_t number)
 {
- output->credited = MAX(output->credited, number);
+    output->credited = MAX(output->credited, number);
     resume(output);
 }
 
@@ -156,7 +156,7 @@ static void send_on(struct stream *stream, const char *data, size_t length, enum
     stream->line_is_open = !is_last && message.tail.data[message.tail.length - 1] != '\n';
     stream->output->sent++;
     if (stream->copy >= 0)
- write_copy(stream, &message.tail);
+        write_copy(stream, &message.tail);
     if (stream->copy_only) {
         buffer_clear(&message.tail);
         return;
@@ -244,7 +244,7 @@ void output_destroy(struct output *output)
     struct stream *stream, *next;
     DL_FOREACH_SAFE (output->spares, stream, next)
         drop_spare(output, stream);
-    
+
     free(output);
 }
 
@@ -361,8 +361,8 @@ void stream_copy_to(struct stream *stream, int fd, bool only)
 
 void stream_merge_into(struct stream *stream, int fd, bool locks)
 {
- stream_copy_to(stream, fd, true);
-stream->locks_copy = locks;
+    stream_copy_to(stream, fd, true);
+    stream->locks_copy = locks;
     stream->ends_last_line = true;
 }
 

@@ -44,7 +44,8 @@ static bool is_promised(const struct agent *agent, int port)
 int service_choose_port(struct local_attempt *attempt, struct error *error)
 {
     struct start_order *order = &attempt->facts.order;
-    if (attempt->position > 0 || (order->layout.size == 1 && attempt->node_count == 1 && !attempt->facts.step->service))
+    if (attempt->position > 0 ||
+        (order->layout.size == 1 && attempt->node_count == 1 && !attempt->facts.step->service))
         return 0;
     for (int tries = 0; !order->port; tries++) {
         int port = find_free_port();

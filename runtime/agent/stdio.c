@@ -163,7 +163,8 @@ static void feed(struct local_attempt *attempt, int fd)
     input_add(attempt->input, fd);
 }
 
-/* A single reader in the launch's own process inherits its stdin, and so takes no more of it than a local program would. */
+/* A single reader in the launch's own process inherits its stdin, and so takes no more of it than a local
+ * program would. */
 static int open_stdin(struct local_attempt *attempt, int rank, int terminal, struct error *error)
 {
     const struct stdio_spec *stdio = &attempt->facts.step->stdio;
@@ -178,7 +179,7 @@ static int open_stdin(struct local_attempt *attempt, int rank, int terminal, str
         return terminal;
     }
     if (stdio->stdin_rank == rank && attempt->agent->whereabouts == AGENT_IN_COMMAND)
- return STDIN_FILENO;
+        return STDIN_FILENO;
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return fail_to_make("a pipe for its input", error);
@@ -197,7 +198,7 @@ static int open_file(struct local_attempt *attempt, int rank, int which, struct 
     int fd = path ? files_open(&attempt->files, &attempt->job->file_users, &request, error) : -1;
     free(path);
     if (facts->order.layout.tasks[rank].local_rank == 0)
- attempt->first_files[which - 1] = fd;
+        attempt->first_files[which - 1] = fd;
     return fd;
 }
 

@@ -1,12 +1,13 @@
 /* Starts an attempt's processes. */
 #include "runtime/agent/internal.h"
 
+#include <errno.h>
 #include <unistd.h>
 #include <utlist.h>
-#include <errno.h>
 
 #include "runtime/agent/script.h"
 #include "runtime/base/system.h"
+#include "runtime/base/units.h"
 
 #define MOST_STARTERS 32
 
@@ -146,13 +147,15 @@ static int start_guest(struct local_attempt *attempt, int orders, struct error *
 {
     struct command command = {0};
     int log = command_build_aside(&command, &attempt->facts, &(struct program_spec){0}, error) < 0
-                  ? -1 : stdio_open_pipe(attempt, 0, STDERR_FILENO, error);
+                  ? -1
+                  : stdio_open_pipe(attempt, 0, STDERR_FILENO, error);
     pid_t pid = -1;
     if (log >= 0) {
         strings_adopt(&command.argv, sibling_program("musterd"));
         strings_add(&command.argv, "node");
         strings_add(&command.argv, number_format(attempt->position).text);
-        pid = run_command(attempt->agent, &attempt->facts, 0, &command, (int[]){orders, attempt->agent->null_fd, log}, error);
+        pid = run_command(attempt->agent, &attempt->facts, 0, &command,
+                          (int[]){orders, attempt->agent->null_fd, log}, error);
         close(log);
     }
     command_clear(&command);

@@ -37,7 +37,7 @@ struct uplink {
     bool holds_reports;
     bool is_leaving;
     bool was_given_up;
-bool was_dismissed;
+    bool was_dismissed;
 };
 
 static struct kept_job *find_job(const struct uplink *uplink, int64_t id)
@@ -81,7 +81,7 @@ static void on_agent_message(void *context, struct message *message)
     struct wide_attempt *wide = find_wide(uplink, message->serial);
     if (message->type == MESSAGE_FAREWELL) {
         if (!uplink->was_dismissed)
-send_up(uplink, &(struct message){.type = MESSAGE_FAREWELL, .node = uplink->facts->incarnation});
+            send_up(uplink, &(struct message){.type = MESSAGE_FAREWELL, .node = uplink->facts->incarnation});
         uplink->handler->parted(uplink->context, uplink->was_given_up ? PARTING_GIVEN_UP : PARTING_DISMISSED,
                                 &(struct strings){0});
     } else if (is_report(message->type)) {
@@ -146,7 +146,8 @@ static bool note_job_message(struct uplink *uplink, const struct message *messag
         HASH_ADD(hh, uplink->jobs, run.job, sizeof job->run.job, job);
         return true;
     }
-    if (!job || message->type == MESSAGE_JOB || (message->type == MESSAGE_INPUT && message->number != job->input_wanted))
+    if (!job || message->type == MESSAGE_JOB ||
+        (message->type == MESSAGE_INPUT && message->number != job->input_wanted))
         return false;
     if (message->type == MESSAGE_INPUT)
         job->input_wanted = 0;
@@ -193,7 +194,7 @@ static void on_controller_message(void *context, struct message *message)
         return;
     case MESSAGE_LEAVE:
         uplink->was_dismissed = !message->value;
-uplink->was_given_up = message->value && !uplink->is_terminated;
+        uplink->was_given_up = message->value && !uplink->is_terminated;
         uplink_leave(uplink, message->code);
         return;
     case MESSAGE_WELCOME:
@@ -251,8 +252,9 @@ void uplink_connect(struct uplink *uplink, struct link *link)
     for (const struct kept_job *job = uplink->jobs; job; job = job->hh.next) {
         queue_send_copies(&job->output, link);
         if (job->input_wanted)
-            send_up(uplink,
-                    &(struct message){.type = MESSAGE_INPUT_WANTED, .job = job->run.job, .number = job->input_wanted});
+            send_up(uplink, &(struct message){.type = MESSAGE_INPUT_WANTED,
+                                              .job = job->run.job,
+                                              .number = job->input_wanted});
     }
     for (const struct wide_attempt *wide = uplink->wide; wide; wide = wide->hh.next)
         exchange_send_again(wide->exchange, link);
@@ -265,14 +267,14 @@ void uplink_connect(struct uplink *uplink, struct link *link)
 
 bool uplink_terminate(struct uplink *uplink)
 {
-if (uplink->is_terminated)
-return false;
+    if (uplink->is_terminated)
+        return false;
     uplink->is_terminated = uplink->holds_reports = true;
     if (uplink->application.is_member)
         send_up(uplink, &(struct message){.type = MESSAGE_TERMINATED});
     else
         uplink_leave(uplink, SIGTERM);
-return true;
+    return true;
 }
 
 void uplink_leave(struct uplink *uplink, int signal)
@@ -288,7 +290,8 @@ struct uplink *uplink_create(struct event_base *base, struct node_facts *facts, 
 {
     static const struct link_handler listening = {on_agent_message, on_agent_closed};
     struct uplink *uplink = xcalloc(1, sizeof *uplink);
-    *uplink = (struct uplink){.handler = handler, .context = context, .facts = facts, .application.succeeds = succeeds};
+    *uplink = (struct uplink){
+        .handler = handler, .context = context, .facts = facts, .application.succeeds = succeeds};
     link_pair(base, &uplink->agent, agent_end);
     link_listen(uplink->agent, &listening, uplink);
     return uplink;

@@ -1,5 +1,6 @@
-/* Stands between an agent and one controller after another. It keeps what the agent has said until a controller has
- * stored it, says it again to each new one, and drops what a new one repeats. So the agent never notices a crash. */
+/* Stands between an agent and one controller after another. It keeps what the agent has said until a
+ * controller has stored it, says it again to each new one, and drops what a new one repeats. So the agent
+ * never notices a crash. */
 #pragma once
 
 #include "runtime/link/application.h"

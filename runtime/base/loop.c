@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runtime/base/system.h"
 #include "runtime/base/alloc.h"
+#include "runtime/base/system.h"
 
 struct event_base *loop_create(struct error *error)
 {

@@ -1,6 +1,6 @@
-/* From a submission to a running job: the model checks it, the store gives it an id or its history, the journal takes it,
- * and the store makes it known. A job that is refused leaves no trace: a new one gets no id, and a resumed one stays as
- * it was. */
+/* From a submission to a running job: the model checks it, the store gives it an id or its history, the
+ * journal takes it, and the store makes it known. A job that is refused leaves no trace: a new one gets no
+ * id, and a resumed one stays as it was. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -142,7 +142,8 @@ static void take_in(struct charge *charge, int64_t id, int64_t run)
         send_text(charge->submitter->link, MESSAGE_NOTICE, admission->notes.items[i]);
     int64_t share = ALL_WINDOWS / MAX(HASH_COUNT(controller->peers), 1);
     int64_t window = MAX(MIN(share, charge->is_direct ? DIRECT_WINDOW : STORED_WINDOW), LEAST_OUTPUT_WINDOW);
-    struct message entry = {.type = ENTRY_SUBMIT, .job = id, .serial = charge->token, .number = run, .value = window};
+    struct message entry = {
+        .type = ENTRY_SUBMIT, .job = id, .serial = charge->token, .number = run, .value = window};
     struct wire wire = wire_writer(&admission->bytes);
     history_transfer(&wire, &admission->history);
     entry.tail = admission->bytes;
@@ -176,9 +177,10 @@ static void note_edited_lists(struct admission *admission)
         if (stored->length > 0 && step->list.file &&
             buffer_read_plain_file(&now, step->list.file, LISTING_LIMIT, &ignored) == 0 &&
             (now.length != stored->length || memcmp(now.data, stored->data, now.length) != 0))
-            strings_printf(&admission->notes,
-                           "%s has changed, but the job keeps the list that it read: --redo %s reads it again",
-                           step->list.file, step->name);
+            strings_printf(
+                &admission->notes,
+                "%s has changed, but the job keeps the list that it read: --redo %s reads it again",
+                step->list.file, step->name);
         buffer_clear(&now);
     }
 }
@@ -192,9 +194,11 @@ static bool plan_resumption(struct charge *charge, struct job_status *old, struc
     struct strings *notes = &admission->notes;
     /* They would otherwise go on writing beside the new attempts. */
     int killed = admission->history.was_cut_short && setup->hooks.sweep
-                     ? setup->hooks.sweep(setup->context, submission->resumed_job) : 0;
+                     ? setup->hooks.sweep(setup->context, submission->resumed_job)
+                     : 0;
     if (killed > 0)
-        strings_printf(notes, "killed %d process%s that the last run had left", killed, killed == 1 ? "" : "es");
+        strings_printf(notes, "killed %d process%s that the last run had left", killed,
+                       killed == 1 ? "" : "es");
     bool is_planned = resume_plan(&submission->spec, &submission->choices, &admission->history, notes) == 0;
     if (is_planned)
         note_edited_lists(admission);
@@ -231,7 +235,8 @@ static void on_claimed(struct charge *charge, const struct message *claim)
         return;
     }
     /* The submitter hears once the job has been given up, and so can try again at once. */
-    store_ask(charge->controller, &(struct message){.type = RECORD_END, .job = claim->job, .serial = charge->token});
+    store_ask(charge->controller,
+              &(struct message){.type = RECORD_END, .job = claim->job, .serial = charge->token});
     queue_clear(&charge->unheard);
     queue_add(&charge->unheard, &answer);
 }
@@ -269,15 +274,15 @@ static void welcome_back(struct charge *charge, struct client *client, int stop_
     }
     if (stop_signal && !(charge->job && charge->job->stop_signal))
         charge_stop(charge, stop_signal);
-    
+
     charge_review(charge);
 }
-
 
 bool admission_is_claiming(const struct controller *controller, int64_t job)
 {
     for (const struct charge *charge = controller->tokens; charge; charge = charge->by_token.next)
-        if (charge->admission && charge->admission->is_claiming && charge->admission->submission.resumed_job == job)
+        if (charge->admission && charge->admission->is_claiming &&
+            charge->admission->submission.resumed_job == job)
             return true;
     return false;
 }
@@ -291,7 +296,8 @@ static void check(struct charge *charge, bool is_whole, struct strings *refusal)
         strings_add(refusal, "the job's description arrived damaged");
     else if (controller->is_shutting_down)
         strings_add(refusal, "the instance is stopping, and takes no more jobs");
-    else if (resumed && ((earlier && earlier->phase != PHASE_ENDED) || admission_is_claiming(controller, resumed)))
+    else if (resumed &&
+             ((earlier && earlier->phase != PHASE_ENDED) || admission_is_claiming(controller, resumed)))
         strings_printf(refusal, "job %" PRId64 " is still running: wait for it, or cancel it first", resumed);
     else if (earlier)
         charge_enact(earlier, ENTRY_FORGET, 0);
@@ -308,7 +314,9 @@ void admission_submit(struct client *client, struct message *request)
         return;
     }
     if (request->job) {
-        send_refusal_text(client->link, "the instance has lost track of job %" PRId64 ": \"muster status\" shows how far it came",
+        send_refusal_text(client->link,
+                          "the instance has lost track of job %" PRId64
+                          ": \"muster status\" shows how far it came",
                           request->job);
         return;
     }

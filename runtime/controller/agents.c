@@ -6,8 +6,9 @@
 bool agents_apply_report(struct controller *controller, const struct message *report)
 {
     static const enum event_kind kinds[] = {
-        [MESSAGE_TASK_ENDED] = EVENT_TASK_ENDED, [MESSAGE_FAULT] = EVENT_FAULT,     [MESSAGE_JOINED] = EVENT_JOINED,
-        [MESSAGE_FINALIZED] = EVENT_FINALIZED,   [MESSAGE_SPAWNED] = EVENT_SPAWNED, [MESSAGE_READY] = EVENT_READY};
+        [MESSAGE_TASK_ENDED] = EVENT_TASK_ENDED, [MESSAGE_FAULT] = EVENT_FAULT,
+        [MESSAGE_JOINED] = EVENT_JOINED,         [MESSAGE_FINALIZED] = EVENT_FINALIZED,
+        [MESSAGE_SPAWNED] = EVENT_SPAWNED,       [MESSAGE_READY] = EVENT_READY};
     struct agent_peer *peer = peer_find(controller, report->node);
     if (!peer)
         return false;

@@ -1,5 +1,5 @@
-/* A job's way from its launch to being forgotten. Its store is given up before anyone hears that a workflow has ended, so
- * that they can resume it at once. */
+/* A job's way from its launch to being forgotten. Its store is given up before anyone hears that a workflow
+ * has ended, so that they can resume it at once. */
 #include <signal.h>
 #include <stdlib.h>
 
@@ -68,7 +68,8 @@ static void credit_all(const struct charge *charge)
 
 static void apply_stop(const struct charge *charge, int signal)
 {
-    model_apply(charge->controller->model, &(struct model_event){.kind = EVENT_STOP_JOB, .job = charge->id, .signal = signal});
+    model_apply(charge->controller->model,
+                &(struct model_event){.kind = EVENT_STOP_JOB, .job = charge->id, .signal = signal});
     credit_all(charge);
 }
 
@@ -83,12 +84,14 @@ static void apply_cancel(const struct charge *charge, const struct message *requ
         for (const struct attempt *attempt = charge->job->steps[i].attempts; attempt; attempt = attempt->next)
             if ((request->step == EVERY_STEP || (size_t)request->step == i) &&
                 (idset_is_empty(&indices) || idset_contains(&indices, attempt->index)))
-                orders_send(controller, attempt, &(struct message){.type = MESSAGE_SIGNAL, .code = request->code});
+                orders_send(controller, attempt,
+                            &(struct message){.type = MESSAGE_SIGNAL, .code = request->code});
     if (!request->code)
-        model_apply(controller->model, &(struct model_event){.kind = EVENT_CANCEL,
-                                                             .job = charge->id,
-                                                             .step = request->step == EVERY_STEP ? NO_STEP : request->step,
-                                                             .indices = &indices});
+        model_apply(controller->model,
+                    &(struct model_event){.kind = EVENT_CANCEL,
+                                          .job = charge->id,
+                                          .step = request->step == EVERY_STEP ? NO_STEP : request->step,
+                                          .indices = &indices});
     idset_clear(&indices);
     credit_all(charge);
 }
@@ -216,14 +219,16 @@ void charge_review(struct charge *charge)
         return;
     if (!charge->submitter && !charge->is_released && !controller->awaits_submitters)
         charge_enact(charge, ENTRY_RELEASE, 0);
-    if (charge->phase == PHASE_FINISHED && (controller->absent == 0 || controller->shutdown_signal == SIGKILL))
+    if (charge->phase == PHASE_FINISHED &&
+        (controller->absent == 0 || controller->shutdown_signal == SIGKILL))
         record_outcome(charge);
     bool is_hurried = charge->stop_signal || controller->shutdown_signal;
     if (charge->phase == PHASE_STORING && (charge->store_failure || (controller->stall && is_hurried)))
         end_unstored(charge, charge->store_failure ? charge->store_failure : controller->stall);
     if (charge->phase == PHASE_STORED) {
         charge->phase = PHASE_ENDING;
-        store_ask(controller, &(struct message){.type = RECORD_END, .job = charge->id, .serial = charge->token});
+        store_ask(controller,
+                  &(struct message){.type = RECORD_END, .job = charge->id, .serial = charge->token});
     }
     if (charge_outcome_is_public(charge))
         announce(charge);

@@ -1,4 +1,5 @@
-/* The controller's side of its link to the store. Without a store, a commit is done as soon as it is begun. */
+/* The controller's side of its link to the store. Without a store, a commit is done as soon as it is begun.
+ */
 #include <signal.h>
 #include <stdlib.h>
 
@@ -152,7 +153,8 @@ static void on_stalled(struct controller *controller, const struct buffer *why)
 {
     bool was_stalled = controller->stall;
     free(controller->stall);
-    controller->stall = why->length ? xasprintf("%s: nothing new starts until there is room", why->data) : NULL;
+    controller->stall =
+        why->length ? xasprintf("%s: nothing new starts until there is room", why->data) : NULL;
     if (was_stalled != (controller->stall != NULL))
         charges_tell(controller, controller->stall ? controller->stall : "the store can be written again");
     if (controller->stall) {

@@ -12,13 +12,15 @@ void controller_wake(struct controller *controller)
 void controller_tick(struct controller *controller)
 {
     if (!controller->is_replaying)
-        enact(controller, &(struct message){.type = ENTRY_TICK, .value = now_ms() + controller->clock_offset});
+        enact(controller,
+              &(struct message){.type = ENTRY_TICK, .value = now_ms() + controller->clock_offset});
 }
 
 /* Until it has heard from everyone, a controller that may be behind could start something twice. */
 static bool holds_back(const struct controller *controller, const struct order *order)
 {
-    bool is_new_work = order->kind == ORDER_START || order->kind == ORDER_LOAD || order->kind == ORDER_GIVE_UP;
+    bool is_new_work =
+        order->kind == ORDER_START || order->kind == ORDER_LOAD || order->kind == ORDER_GIVE_UP;
     return is_new_work && (controller->stall || controller->awaits_commit ||
                            (controller->absent > 0 && controller->setup.recovery == RECOVERY_BEHIND));
 }
@@ -74,7 +76,8 @@ static void apply_shutdown(struct controller *controller, int signal)
         return;
     controller->shutdown_signal = signal;
     for (const struct job *job = controller->model->jobs; job; job = job->hh.next)
-        model_apply(controller->model, &(struct model_event){.kind = EVENT_STOP_JOB, .job = job->id, .signal = signal});
+        model_apply(controller->model,
+                    &(struct model_event){.kind = EVENT_STOP_JOB, .job = job->id, .signal = signal});
 }
 
 bool entry_apply(struct controller *controller, const struct message *entry)
@@ -105,7 +108,8 @@ bool entry_apply(struct controller *controller, const struct message *entry)
     }
 }
 
-/* Reports come in numbers, and nothing that cannot be taken back follows from one before the next decision. */
+/* Reports come in numbers, and nothing that cannot be taken back follows from one before the next decision.
+ */
 void enact(struct controller *controller, const struct message *entry)
 {
     diary_note(controller, entry);

@@ -33,9 +33,9 @@ struct controller_setup {
     bool may_grow;
     const char *address; /* as shown to users, or NULL */
 
-    struct link *store;      /* taken; NULL to store nothing */
-    struct journal *journal; /* borrowed; NULL if it is never restarted */
-    bool copies_journal;     /* to the store */
+    struct link *store;        /* taken; NULL to store nothing */
+    struct journal *journal;   /* borrowed; NULL if it is never restarted */
+    bool copies_journal;       /* to the store */
     const struct buffer *past; /* what the journal held; empty or NULL for a new instance */
     enum recovery recovery;
 

@@ -1,11 +1,11 @@
-/* Writes the journal. It lies in memory that outlives the process, so writing ahead of every action costs no wait.
- * A standing instance's store keeps a copy on disk, a commit behind. */
+/* Writes the journal. It lies in memory that outlives the process, so writing ahead of every action costs no
+ * wait. A standing instance's store keeps a copy on disk, a commit behind. */
 #include <sys/param.h>
 
 #include "runtime/controller/internal.h"
 
-/* A snapshot is taken when the entries outweigh both this and the last snapshot, so that replay is short and snapshots
- * cost a constant share. */
+/* A snapshot is taken when the entries outweigh both this and the last snapshot, so that replay is short and
+ * snapshots cost a constant share. */
 #define LEAST_ENTRY_BYTES (256 << 10)
 
 void diary_note(struct controller *controller, const struct message *entry)
@@ -83,7 +83,8 @@ static bool has_held_job(const struct controller *controller)
     return false;
 }
 
-/* The old entries stay until this commit is done, since a replay makes the stores' records again from them. */
+/* The old entries stay until this commit is done, since a replay makes the stores' records again from them.
+ */
 void diary_commit(struct controller *controller, struct message *commit)
 {
     diary_flush(controller);

@@ -1,7 +1,8 @@
 /* What the controller's files share.
  *
- * All that must survive a crash changes only by an entry, which enact() writes to the journal and then applies. A new
- * controller applies the same entries again, with nobody to send to, and so stands where the old one fell. */
+ * All that must survive a crash changes only by an entry, which enact() writes to the journal and then
+ * applies. A new controller applies the same entries again, with nobody to send to, and so stands where the
+ * old one fell. */
 #pragma once
 
 #include <uthash.h>
@@ -15,6 +16,7 @@
 #include "runtime/link/records.h"
 #include "runtime/link/submission.h"
 #include "runtime/model/model.h"
+#include "runtime/link/logs.h"
 
 /* Reports, with `node` as their sender's id, MESSAGE_STOP and MESSAGE_CANCEL are entries too. */
 enum entry_type {
@@ -24,13 +26,13 @@ enum entry_type {
     ENTRY_ORDER,          /* tail: an order, and for ORDER_LOAD its failure and text */
     ENTRY_NODE,           /* tail: its node_facts */
     ENTRY_NODE_EVENT,     /* node, code: an enum event_kind */
-    ENTRY_SUBMIT,         /* job, serial, number: of its run, value: its window, tail: a submission and its history */
-    ENTRY_LAUNCH,         /* job */
-    ENTRY_RELEASE,        /* job: its submitter has gone */
-    ENTRY_STORED,         /* job: its end is on disk */
-    ENTRY_FORGET,         /* job */
-    ENTRY_SETTINGS,       /* tail */
-    ENTRY_SHUT_DOWN,      /* code: the signal for the jobs */
+    ENTRY_SUBMIT, /* job, serial, number: of its run, value: its window, tail: a submission and its history */
+    ENTRY_LAUNCH, /* job */
+    ENTRY_RELEASE,   /* job: its submitter has gone */
+    ENTRY_STORED,    /* job: its end is on disk */
+    ENTRY_FORGET,    /* job */
+    ENTRY_SETTINGS,  /* tail */
+    ENTRY_SHUT_DOWN, /* code: the signal for the jobs */
 };
 
 enum phase {
@@ -101,7 +103,7 @@ struct agent_peer {
     int64_t applied;     /* the number of its last report */
     int64_t marked;      /* and of the last for which a commit is to tell it */
     struct visit *visits;
-    struct event *timer; /* to clear it once lost, or to answer its MESSAGE_TERMINATED */
+    struct event *timer;   /* to clear it once lost, or to answer its MESSAGE_TERMINATED */
     struct client *rivals; /* that want its id, and wait to see whether it answers */
     UT_hash_handle hh, by_incarnation;
 };

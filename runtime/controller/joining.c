@@ -9,11 +9,12 @@
 /* Between one of the first nodes and the next. What starts them usually says sooner that it has failed. */
 #define PATIENCE_MS 120000
 
-/* The two have each kept their own view across a crash. What the last controller sent may not have arrived, and what it
- * had done with may still be kept. */
+/* The two have each kept their own view across a crash. What the last controller sent may not have arrived,
+ * and what it had done with may still be kept. */
 static void reconcile_jobs(struct agent_peer *peer, const struct application *application)
 {
-    for (const struct known_run *run = application->runs; run < application->runs + application->run_count; run++) {
+    for (const struct known_run *run = application->runs; run < application->runs + application->run_count;
+         run++) {
         struct charge *charge = charge_find(peer->controller, run->job);
         if (charge && charge->run == run->run)
             visit_of(peer, charge)->is_briefed = true;
@@ -35,8 +36,9 @@ static void reconcile_attempts(struct agent_peer *peer, const struct idset *seri
         if (!idset_contains(serials, attempt->serial))
             orders_send_start(controller, attempt, peer);
         if (attempt->kill_signal)
-            link_send(peer->link,
-                      &(struct message){.type = MESSAGE_KILL, .serial = attempt->serial, .code = attempt->kill_signal});
+            link_send(peer->link, &(struct message){.type = MESSAGE_KILL,
+                                                    .serial = attempt->serial,
+                                                    .code = attempt->kill_signal});
     }
 }
 
@@ -89,7 +91,6 @@ static void challenge(struct client *client, struct agent_peer *holder, struct m
     if (!holder->rivals)
         peer_send(holder, &(struct message){.type = MESSAGE_PING});
     DL_APPEND2(holder->rivals, client, rival_prev, rival_next);
-    
 }
 
 static void consider(struct client *client, struct message *join, struct application *application)
@@ -101,7 +102,8 @@ static void consider(struct client *client, struct message *join, struct applica
         return;
     }
     if (known || application->is_member || controller->has_ended) {
-        link_send(client->link, &(struct message){.type = MESSAGE_LEAVE, .code = SIGKILL, .value = !controller->has_ended});
+        link_send(client->link,
+                  &(struct message){.type = MESSAGE_LEAVE, .code = SIGKILL, .value = !controller->has_ended});
         client_drop(client);
         return;
     }
@@ -150,9 +152,11 @@ void joining_review_rivals(struct agent_peer *peer, bool has_answered)
         if (!has_answered)
             continue;
         const struct node_facts *facts = &peer->node->facts;
-        send_refusal_text(client->link,
-                          "node %" PRId64 " is taken, by process %d on %s in the group \"%s\": the next free offset is %" PRId64,
-                          peer->id, facts->pid, facts->host, facts->group, controller->next_node_id);
+        send_refusal_text(
+            client->link,
+            "node %" PRId64
+            " is taken, by process %d on %s in the group \"%s\": the next free offset is %" PRId64,
+            peer->id, facts->pid, facts->host, facts->group, controller->next_node_id);
         client_drop(client);
     }
 }

@@ -132,7 +132,8 @@ void peer_terminated(struct agent_peer *peer)
 void nodes_farewell(struct controller *controller, int64_t incarnation)
 {
     for (struct agent_peer *peer = controller->peers; peer; peer = peer->hh.next) {
-        if (peer->incarnation >> REJOIN_BITS != incarnation >> REJOIN_BITS || peer->incarnation > incarnation || peer->node->is_cleared)
+        if (peer->incarnation >> REJOIN_BITS != incarnation >> REJOIN_BITS ||
+            peer->incarnation > incarnation || peer->node->is_cleared)
             continue;
         peer_lose(peer, SIGKILL);
         node_event(peer, EVENT_NODE_CLEARED);
@@ -162,7 +163,8 @@ bool nodes_apply(struct controller *controller, const struct message *entry)
 {
     if (entry->type == ENTRY_NODE_EVENT) {
         struct node *node = model_node(controller->model, entry->node);
-        model_apply(controller->model, &(struct model_event){.kind = (enum event_kind)entry->code, .node = node});
+        model_apply(controller->model,
+                    &(struct model_event){.kind = (enum event_kind)entry->code, .node = node});
         return node;
     }
     struct node_facts facts = {0};
@@ -184,7 +186,8 @@ static int by_id(const void *left, const void *right)
 static int64_t parent_of(const struct agent_peer *peer)
 {
     const struct controller_setup *setup = &peer->controller->setup;
-    struct link *parent = peer->link && setup->hooks.parent ? setup->hooks.parent(setup->context, peer->link) : NULL;
+    struct link *parent =
+        peer->link && setup->hooks.parent ? setup->hooks.parent(setup->context, peer->link) : NULL;
     return parent ? ((const struct agent_peer *)link_context(parent))->id : NO_PARENT;
 }
 

@@ -53,7 +53,8 @@ static void brief(struct charge *charge, const struct step *step, struct audienc
                   struct audience *unversed)
 {
     if (strangers->count > 0) {
-        struct message message = {.type = MESSAGE_JOB, .job = charge->id, .number = charge->run, .value = charge->window};
+        struct message message = {
+            .type = MESSAGE_JOB, .job = charge->id, .number = charge->run, .value = charge->window};
         struct wire wire = wire_writer(&message.tail);
         job_spec_transfer_head(&wire, &step->job->spec);
         link_send_all(strangers->links, strangers->count, &message);
@@ -138,7 +139,8 @@ void orders_end_part(struct controller *controller, struct attempt *attempt, str
     bool is_last = attempt_awaits_only(attempt, node);
     char *failure = NULL;
     if (is_last && attempt->failure && !controller->is_replaying && charge->notices <= MOST_NOTICES)
-        failure = xasprintf("%s%s", attempt->failure, attempt->outcome == STATE_WAITING ? "; it will be tried again" : "");
+        failure = xasprintf("%s%s", attempt->failure,
+                            attempt->outcome == STATE_WAITING ? "; it will be tried again" : "");
     if (is_last)
         record_attempt(charge, attempt, attempt->outcome);
     if (is_last && attempt->part_count > 1) {
@@ -149,10 +151,12 @@ void orders_end_part(struct controller *controller, struct attempt *attempt, str
     if (abandon)
         model_commit(controller->model, abandon);
     else
-        model_apply(controller->model,
-                    &(struct model_event){.kind = EVENT_ATTEMPT_ENDED, .serial = attempt->serial, .node = node});
+        model_apply(
+            controller->model,
+            &(struct model_event){.kind = EVENT_ATTEMPT_ENDED, .serial = attempt->serial, .node = node});
     if (failure && charge->job->open_steps > 0)
-        charge_tell(charge, charge->notices++ < MOST_NOTICES ? failure : "further failures are left to the summary");
+        charge_tell(charge,
+                    charge->notices++ < MOST_NOTICES ? failure : "further failures are left to the summary");
     free(failure);
     if (!is_last && charge->is_direct)
         visits_ask_for_input(charge);
@@ -200,7 +204,8 @@ static void finish(struct controller *controller, struct order *order)
 
 static void execute(struct controller *controller, struct order *order)
 {
-    struct agent_peer *dismissed = order->kind == ORDER_DISMISS ? peer_find(controller, order->node->id) : NULL;
+    struct agent_peer *dismissed =
+        order->kind == ORDER_DISMISS ? peer_find(controller, order->node->id) : NULL;
     if (order->kind == ORDER_FINISH) {
         finish(controller, order);
         return;
@@ -210,7 +215,8 @@ static void execute(struct controller *controller, struct order *order)
         return;
     }
     if (order->kind == ORDER_KILL)
-        orders_send(controller, order->attempt, &(struct message){.type = MESSAGE_KILL, .code = order->attempt->kill_signal});
+        orders_send(controller, order->attempt,
+                    &(struct message){.type = MESSAGE_KILL, .code = order->attempt->kill_signal});
     if (dismissed)
         peer_dismiss(dismissed);
     model_commit(controller->model, order);
@@ -237,7 +243,8 @@ static void transfer(struct wire *wire, struct model *model, struct order *order
     wire_text(wire, &load->failure);
 }
 
-static void execute_loaded(struct controller *controller, struct order *order, struct load *load, bool is_sound)
+static void execute_loaded(struct controller *controller, struct order *order, struct load *load,
+                           bool is_sound)
 {
     order->text = &load->text;
     order->failure = load->failure;

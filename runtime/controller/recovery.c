@@ -16,7 +16,8 @@ static void transfer_own(struct wire *wire, struct controller *controller)
     if (!wire_is_reading(wire))
         buffer_append_text(&secret, controller->secret.text);
     wire_buffer(wire, &secret);
-    memcpy(controller->secret.text, buffer_text(&secret), MIN(secret.length, sizeof controller->secret.text - 1));
+    memcpy(controller->secret.text, buffer_text(&secret),
+           MIN(secret.length, sizeof controller->secret.text - 1));
     buffer_clear(&secret);
     settings_transfer(wire, &controller->settings);
     wire_int64(wire, &controller->settings_version);
@@ -158,7 +159,8 @@ static void remind_store(struct charge *charge)
     if (charge->beginning.length > 0)
         admission_send_beginning(charge);
     else
-        store_ask(controller, &(struct message){.type = RECORD_ADOPT, .job = charge->id, .number = charge->run});
+        store_ask(controller,
+                  &(struct message){.type = RECORD_ADOPT, .job = charge->id, .number = charge->run});
     buffer_append(&controller->batch, charge->replayed.data, charge->replayed.length);
     buffer_clear(&charge->replayed);
 }

@@ -96,7 +96,8 @@ static void on_cancel(struct client *client, struct charge *charge, const struct
         on_wait(client, charge);
 }
 
-/* Between the moments at which a job is wholly the controller's and wholly its store's, the asker comes again. */
+/* Between the moments at which a job is wholly the controller's and wholly its store's, the asker comes
+ * again. */
 static void serve_job(struct client *client, struct message *request)
 {
     struct controller *controller = client->controller;
@@ -106,7 +107,8 @@ static void serve_job(struct client *client, struct message *request)
         store_ask(controller, &(struct message){.type = RECORD_END, .job = request->job});
     bool is_here = charge && charge->phase >= PHASE_RUNNING && charge->phase < PHASE_STORED;
     /* Its end is told only once all of its output can be read. */
-    if (is_here && request->type == MESSAGE_STATUS && (charge->phase != PHASE_FINISHED || controller->stall)) {
+    if (is_here && request->type == MESSAGE_STATUS &&
+        (charge->phase != PHASE_FINISHED || controller->stall)) {
         on_status(client, charge);
     } else if (is_here && request->type == MESSAGE_WAIT) {
         on_wait(client, charge);
@@ -116,7 +118,8 @@ static void serve_job(struct client *client, struct message *request)
         request->serial = client->number;
         store_ask(controller, request);
     } else if (is_here && request->type == MESSAGE_ORIGIN && charge->job && !charge->job->is_abandoned) {
-        send_refusal_text(client->link, "job %" PRId64 " is still running: wait for it, or cancel it first", charge->id);
+        send_refusal_text(client->link, "job %" PRId64 " is still running: wait for it, or cancel it first",
+                          charge->id);
     } else {
         link_send(client->link, &(struct message){.type = MESSAGE_ASK_AGAIN});
     }
@@ -126,7 +129,8 @@ static void on_settings(struct client *client, struct message *request)
 {
     struct controller *controller = client->controller;
     struct message answer = {.type = MESSAGE_SETTINGS,
-                             .code = request->tail.length > 0 && request->number == controller->settings_version};
+                             .code =
+                                 request->tail.length > 0 && request->number == controller->settings_version};
     if (answer.code)
         enact(controller, &(struct message){.type = ENTRY_SETTINGS, .tail = request->tail});
     answer.number = controller->settings_version;
@@ -147,11 +151,12 @@ static void on_shut_down(const struct client *client, enum shutdown how)
             idset_add(&jobs, charge->id);
     char *ids = idset_brief(&jobs, 60);
     if (how == SHUTDOWN_IF_IDLE && !idset_is_empty(&jobs)) {
-send_refusal_text(client->link, "jobs are still running (%s): add --wait to let them finish, or --cancel", ids);
-} else {
-controller_shut_down(controller, how == SHUTDOWN_CANCEL ? SIGINT : 0);
-link_send(client->link, &(struct message){.type = MESSAGE_ACCEPTED});
-}
+        send_refusal_text(client->link,
+                          "jobs are still running (%s): add --wait to let them finish, or --cancel", ids);
+    } else {
+        controller_shut_down(controller, how == SHUTDOWN_CANCEL ? SIGINT : 0);
+        link_send(client->link, &(struct message){.type = MESSAGE_ACCEPTED});
+    }
     free(ids);
     idset_clear(&jobs);
 }

@@ -1,5 +1,5 @@
-/* A job's output and input, node by node. A node keeps output until it is credited, which it is once the store has it on
- * disk and an attached command has taken it. Each of those drops what it gets twice. */
+/* A job's output and input, node by node. A node keeps output until it is credited, which it is once the
+ * store has it on disk and an attached command has taken it. Each of those drops what it gets twice. */
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -106,7 +106,8 @@ void visits_ask_for_input(struct charge *charge)
     int64_t least = INT64_MAX;
     for (size_t i = 0; attempt && i < attempt->part_count; i++) {
         const struct part *part = &attempt->parts[i];
-        const struct agent_peer *peer = peer_by_incarnation(charge->controller, part->grant.node->facts.incarnation);
+        const struct agent_peer *peer =
+            peer_by_incarnation(charge->controller, part->grant.node->facts.incarnation);
         const struct visit *visit = peer ? visit_find(peer, charge->id) : NULL;
         int64_t wanted = part->ended ? NO_INPUT : visit ? visit->input_wanted : 0;
         if (wanted == 0 && attempt->step->spec->stdio.stdin_rank == STDIN_ALL)

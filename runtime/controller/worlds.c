@@ -1,5 +1,5 @@
-/* Completes the fences of attempts with several nodes, and passes on those nodes' messages to each other. None of this
- * is in the journal: after a crash the nodes say it again (see exchange.h). */
+/* Completes the fences of attempts with several nodes, and passes on those nodes' messages to each other.
+ * None of this is in the journal: after a crash the nodes say it again (see exchange.h). */
 #include <stdlib.h>
 
 #include "runtime/controller/internal.h"
@@ -54,7 +54,8 @@ void worlds_destroy(struct controller *controller)
         worlds_forget(controller, gathering->serial);
 }
 
-static void enter(struct controller *controller, const struct attempt *attempt, int position, struct message *part)
+static void enter(struct controller *controller, const struct attempt *attempt, int position,
+                  struct message *part)
 {
     struct gathering *gathering = find_gathering(controller, attempt->serial);
     if (!gathering) {

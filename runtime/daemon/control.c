@@ -10,11 +10,11 @@
 #include "runtime/controller/controller.h"
 #include "runtime/keeper/keeper.h"
 #include "runtime/keeper/leftovers.h"
+#include "runtime/keeper/watch.h"
 #include "runtime/link/local_socket.h"
 #include "runtime/model/expand.h"
 #include "runtime/store/recorder.h"
 #include "runtime/tree/root.h"
-#include "runtime/keeper/watch.h"
 
 /* Longer than a node waits between two tries. */
 #define MOURNING_MS 2000
@@ -106,7 +106,8 @@ static void ended(void *context, bool never_started)
     event_base_loopbreak(control->base);
 }
 
-/* Without its keeper, a standing instance is there for "muster start" to adopt, and this process is only in the way. */
+/* Without its keeper, a standing instance is there for "muster start" to adopt, and this process is only in
+ * the way. */
 static void on_keeper(evutil_socket_t fd, short what, void *context)
 {
     (void)what;
@@ -120,7 +121,8 @@ static void on_keeper(evutil_socket_t fd, short what, void *context)
         controller_shut_down(control->controller, signal == KEEPER_GONE ? SIGKILL : signal);
 }
 
-/* A batch system that ends an allocation signals every process in it, and the keeper's word of it may be late. */
+/* A batch system that ends an allocation signals every process in it, and the keeper's word of it may be
+ * late. */
 static void on_termination(evutil_socket_t fd, short what, void *context)
 {
     (void)what;
@@ -142,9 +144,8 @@ static void on_lifeline(evutil_socket_t fd, short what, void *context)
 
 static void serve(struct control *control, int lifeline, const struct restart_ward *ward)
 {
-    
-    struct event *signals =
-        loop_watch(control->base, watch_termination(), on_termination, control);
+
+    struct event *signals = loop_watch(control->base, watch_termination(), on_termination, control);
     struct event *commands = loop_watch(control->base, control->premises->commands, on_command, control);
     control->keeper = loop_watch(control->base, ward->line, on_keeper, control);
     control->lifeline = lifeline < 0 ? NULL : loop_watch(control->base, lifeline, on_lifeline, control);
@@ -168,16 +169,17 @@ static struct controller_setup describe(struct control *control, bool is_restart
 {
     const struct premises *premises = control->premises;
     const struct setup *setup = premises->setup;
-    struct controller_setup described = {.settings = &setup->settings,
-                                         .first_nodes = (int64_t)setup->allocation.host_count,
-                                         .may_grow = setup->is_standing || setup->listen,
-                                         .address = premises->tcp < 0 ? NULL : premises->contact.addresses.items[1],
-                                         .journal = journal_open(premises->journal, past),
-                                         .copies_journal = setup->is_standing,
-                                         .past = past,
-                                         .recovery = is_restart && !premises->is_inherited ? RECOVERY_RESTART : RECOVERY_ADOPTION,
-                                         .hooks = {enlist, parent, retime, sweep, ended},
-                                         .context = control};
+    struct controller_setup described = {
+        .settings = &setup->settings,
+        .first_nodes = (int64_t)setup->allocation.host_count,
+        .may_grow = setup->is_standing || setup->listen,
+        .address = premises->tcp < 0 ? NULL : premises->contact.addresses.items[1],
+        .journal = journal_open(premises->journal, past),
+        .copies_journal = setup->is_standing,
+        .past = past,
+        .recovery = is_restart && !premises->is_inherited ? RECOVERY_RESTART : RECOVERY_ADOPTION,
+        .hooks = {enlist, parent, retime, sweep, ended},
+        .context = control};
     if (past->length == 0 && setup->is_standing) {
         journal_close(journal_open(premises->journal_copy, past));
         described.recovery = RECOVERY_BEHIND;
@@ -204,10 +206,14 @@ int control_main(const struct premises *premises, int lifeline, const struct res
     raise_file_limit();
     struct buffer past = {0};
     struct controller_setup setup = describe(&control, ward->is_restart, &past);
-    const struct tenancy tenancy = {premises->setup->state, premises->name, premises->keeper, premises->generation,
+    const struct tenancy tenancy = {premises->setup->state,
+                                    premises->name,
+                                    premises->keeper,
+                                    premises->generation,
                                     premises->folder ? premises->journal_copy : NULL,
                                     premises->tcp >= 0 && !premises->folder ? &premises->contact_file : NULL};
-    struct recorder *recorder = tenancy.state ? recorder_start(control.base, &tenancy, &setup.store, &error) : NULL;
+    struct recorder *recorder =
+        tenancy.state ? recorder_start(control.base, &tenancy, &setup.store, &error) : NULL;
     control.root = create_root(&control);
     if (recorder || !tenancy.state)
         control.controller = controller_create(control.base, &setup, &error);

@@ -10,5 +10,6 @@
 /* `lifeline` is as for instance_main(), or -1. Returns an exit status. */
 int control_main(const struct premises *premises, int lifeline, const struct restart_ward *ward);
 
-/* In place of a controller that cannot go on: gives the reason to every node and command that comes in the next moments. */
+/* In place of a controller that cannot go on: gives the reason to every node and command that comes in the
+ * next moments. */
 void control_mourn(const struct premises *premises, const char *reason);

@@ -9,13 +9,12 @@
 #include "runtime/daemon/daemon.h"
 #include "runtime/link/local_socket.h"
 #include "runtime/link/protocol.h"
+#include "runtime/model/expand.h"
 #include "runtime/model/node_facts.h"
 #include "runtime/providers/starter.h"
-#include "runtime/model/expand.h"
 
 /* Their controller listens already, so one that cannot reach it soon never will. */
 #define JOIN_TIMEOUT_MS 10000
-
 
 /* Sends one request to a local socket, and waits for any answer. Takes the tail. */
 static bool tell(const char *name, struct message *request)
@@ -61,8 +60,7 @@ static struct node_orders common_orders(const struct premises *premises)
     orders.contact.addresses = (struct strings){0};
     const struct allocation *allocation = &setup->allocation;
     for (size_t i = 0; i < allocation->host_count; i++)
-        while (allocation->hosts[i].cores && orders.core_count <= i)
-            *ARRAY_PUSH(orders.cores, orders.core_count) = allocation->hosts[orders.core_count].cores;
+        *ARRAY_PUSH(orders.cores, orders.core_count) = allocation->hosts[i].cores;
     return orders;
 }
 
@@ -134,7 +132,8 @@ static int64_t own_position(const struct allocation *allocation)
     return -1;
 }
 
-static pid_t fork_child(struct premises *premises, const struct restarter *restarter, int lifeline, struct error *error)
+static pid_t fork_child(struct premises *premises, const struct restarter *restarter, int lifeline,
+                        struct error *error)
 {
     pid_t pid = fork();
     if (pid < 0)
@@ -151,7 +150,8 @@ static pid_t fork_child(struct premises *premises, const struct restarter *resta
     return 0;
 }
 
-pid_t first_nodes_start(struct premises *premises, const struct restarter *restarter, int lifeline, struct error *error)
+pid_t first_nodes_start(struct premises *premises, const struct restarter *restarter, int lifeline,
+                        struct error *error)
 {
     const struct allocation *allocation = &premises->setup->allocation;
     pid_t starter = 0;

@@ -1,4 +1,5 @@
-/* Starts the nodes that an instance begins with. They are its keeper's children, so no controller's crash touches them. */
+/* Starts the nodes that an instance begins with. They are its keeper's children, so no controller's crash
+ * touches them. */
 #pragma once
 
 #include "runtime/daemon/premises.h"

@@ -1,4 +1,5 @@
-/* An instance's keeper: makes its premises, starts its first nodes, keeps a controller running, and clears up. */
+/* An instance's keeper: makes its premises, starts its first nodes, keeps a controller running, and clears
+ * up. */
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -9,8 +10,8 @@
 #include "runtime/daemon/control.h"
 #include "runtime/daemon/daemon.h"
 #include "runtime/daemon/first_nodes.h"
-#include "runtime/link/protocol.h"
 #include "runtime/keeper/children.h"
+#include "runtime/link/protocol.h"
 
 /* For nodes to end their tasks and leave, and for ssh or srun to notice; a little more for each node. */
 #define LEAVING_MS 3000
@@ -68,7 +69,8 @@ static int keep(struct instance *instance, const struct restarter *restarter, st
     premises_stop_listening(premises);
     if (status == EXIT_NEVER_STARTED && starter > 0 && waitpid(starter, NULL, WNOHANG) == 0)
         kill(starter, SIGTERM);
-    children_finish(restarter->watch, NULL, LEAVING_MS + LEAVING_MS_PER_NODE * (int64_t)setup->allocation.host_count);
+    children_finish(restarter->watch, NULL,
+                    LEAVING_MS + LEAVING_MS_PER_NODE * (int64_t)setup->allocation.host_count);
     return status == 0 || status == EXIT_NEVER_STARTED ? 0 : EXIT_MUSTER;
 }
 

@@ -51,8 +51,10 @@ static bool read_setup(int fd, struct message *setup)
     bool is_greeted = read_frame(fd, &bytes, &hello) && hello.type == MESSAGE_HELLO;
     bool is_read = is_greeted && hello.value == PROTOCOL_VERSION && read_frame(fd, &bytes, setup);
     if (is_greeted && hello.value != PROTOCOL_VERSION)
-        say("the musterd on %s is another version (" PACKAGE_VERSION ", protocol %d, where the command has %d): "
-            "install the same Muster everywhere", host_name(), PROTOCOL_VERSION, (int)hello.value);
+        say("the musterd on %s is another version (" PACKAGE_VERSION
+            ", protocol %d, where the command has %d): "
+            "install the same Muster everywhere",
+            host_name(), PROTOCOL_VERSION, (int)hello.value);
     else if (!is_read)
         say("musterd on %s found no orders on its stdin: a remote shell must pass that on", host_name());
     buffer_clear(&hello.tail);
@@ -86,7 +88,8 @@ static int run_node(const char *index_text)
     struct wire wire = message_reader(&message);
     node_orders_transfer(&wire, &orders);
     int64_t index = index_text ? 0 : allocation_own_index();
-    is_read &= wire_finish(&wire) && (!index_text || number_parse(index_text, 0, INT64_MAX, &index, &error) == 0);
+    is_read &=
+        wire_finish(&wire) && (!index_text || number_parse(index_text, 0, INT64_MAX, &index, &error) == 0);
     buffer_clear(&message.tail);
     int status = is_read ? node_main(&orders, index) : EXIT_MUSTER;
     node_orders_clear(&orders);

@@ -88,7 +88,8 @@ static void on_parted(void *context, enum parting parting, const struct strings 
     struct membership *membership = context;
     if (parting == PARTING_GIVEN_UP)
         event_active(membership->rejoin, 0, 0);
-    else if (parting == PARTING_REFUSED && membership->controller_timeout_ms && membership->candidate->orders->is_private)
+    else if (parting == PARTING_REFUSED && membership->controller_timeout_ms &&
+             membership->candidate->orders->is_private)
         event_base_loopbreak(membership->base);
     else if (parting == PARTING_REFUSED)
         give_up(membership, "%s", reasons->count ? reasons->items[0] : "the controller refused this node");
@@ -108,9 +109,11 @@ static void start_agent(struct membership *membership)
     const struct candidate *candidate = membership->candidate;
     struct link *link;
     struct error error;
-    membership->uplink = uplink_create(membership->base, &membership->facts, candidate->succeeds, &link, &handler, membership);
-    membership->agent = agent_create(membership->base, link, candidate->orders->is_away ? AGENT_AWAY : AGENT_APART,
-                                     membership->ward->scratch, &error);
+    membership->uplink =
+        uplink_create(membership->base, &membership->facts, candidate->succeeds, &link, &handler, membership);
+    membership->agent =
+        agent_create(membership->base, link, candidate->orders->is_away ? AGENT_AWAY : AGENT_APART,
+                     membership->ward->scratch, &error);
     if (!membership->agent)
         give_up(membership, "%s", error.text);
 }
@@ -121,7 +124,8 @@ static void on_rejoin(evutil_socket_t fd, short what, void *context)
     (void)what;
     struct membership *membership = context;
     if (membership->candidate->orders->is_by_hand)
-        say("node %" PRId64 " was given up as lost, so its tasks were ended; it joins afresh", membership->facts.id);
+        say("node %" PRId64 " was given up as lost, so its tasks were ended; it joins afresh",
+            membership->facts.id);
     stop_agent(membership);
     membership->facts.incarnation++;
     start_agent(membership);
@@ -212,7 +216,8 @@ int membership_main(const struct candidate *candidate, const struct keeper_ward 
                                            .host = xstrdup(host_name()),
                                            .group = xstrdup(candidate->orders->group),
                                            .pid = getpid()};
-    if (membership.base && (membership.facts.machine = offer_machine(&candidate->orders->offer, NULL, &error))) {
+    if (membership.base &&
+        (membership.facts.machine = offer_machine(&candidate->orders->offer, NULL, &error))) {
         serve(&membership);
     } else {
         say("%s", error.text);
@@ -265,7 +270,8 @@ void membership_report_death(const struct candidate *candidate)
     struct obituary obituary = {loop_create(&ignored), candidate->incarnation | ((1 << REJOIN_BITS) - 1)};
     if (!obituary.base)
         return;
-    struct branch *branch = branch_create(obituary.base, &candidate->orders->contact, false, &handler, &obituary);
+    struct branch *branch =
+        branch_create(obituary.base, &candidate->orders->contact, false, &handler, &obituary);
     struct timeval span = timeval_from_ms(FAREWELL_MS);
     event_base_loopexit(obituary.base, &span);
     event_base_dispatch(obituary.base);

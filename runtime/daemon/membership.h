@@ -14,5 +14,6 @@ struct candidate {
 /* Returns an exit status. */
 int membership_main(const struct candidate *candidate, const struct keeper_ward *ward);
 
-/* For the keeper of an agent that was killed: spares the controller the node-timeout, if it can be reached at once. */
+/* For the keeper of an agent that was killed: spares the controller the node-timeout, if it can be reached at
+ * once. */
 void membership_report_death(const struct candidate *candidate);

@@ -38,12 +38,13 @@ static int run_one(struct node_orders *orders, int64_t index)
         say("the offset and the index add up to more than the limit of 2^63-1");
         return EXIT_MUSTER;
     }
-    struct candidate candidate = {orders, orders->offset == ANY_NODE_ID ? ANY_NODE_ID : orders->offset + index,
+    struct candidate candidate = {orders,
+                                  orders->offset == ANY_NODE_ID ? ANY_NODE_ID : orders->offset + index,
                                   random_number() >> REJOIN_BITS << REJOIN_BITS, orders->lock};
     if (orders->lock && !take_lock(orders->lock, candidate.id))
         return write_all(STDOUT_FILENO, JOINED_LINE, strlen(JOINED_LINE)) < 0 ? EXIT_MUSTER : 0;
-    if (!orders->offer.cores && (size_t)index < orders->core_count)
-        orders->offer.cores = orders->cores[index];
+    if ((size_t)index < orders->core_count)
+orders->offer.most_cores = orders->cores[index];
     /* It may outlast the folder that it was started in. */
     if (!orders->is_private)
         (void)!chdir("/");

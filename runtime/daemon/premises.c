@@ -41,7 +41,8 @@ static int listen_on_tcp(struct premises *premises, const char *rebind, struct e
         return 0;
     struct strings *addresses = &premises->contact.addresses;
     tcp_addresses(premises->tcp, addresses);
-    char *again = addresses->count == 2 ? xstrdup(addresses->items[1]) : xasprintf(":%d", tcp_port(premises->tcp));
+    char *again =
+        addresses->count == 2 ? xstrdup(addresses->items[1]) : xasprintf(":%d", tcp_port(premises->tcp));
     contact_encode(&premises->contact, again, &premises->contact_file);
     free(again);
     return 0;
@@ -66,7 +67,8 @@ static void choose_identity(struct premises *premises, char **rebind)
     const struct settings *settings = &premises->setup->settings;
     struct contact *contact = &premises->contact;
     struct error ignored;
-    premises->is_inherited = premises->folder && contact_read(premises->folder, contact, rebind, &ignored) == 0;
+    premises->is_inherited =
+        premises->folder && contact_read(premises->folder, contact, rebind, &ignored) == 0;
     char *address = premises->is_inherited ? xstrdup(contact->addresses.items[0])
                                            : xasprintf("%cmuster-%s", LOCAL_PREFIX, token_create().text);
     strings_clear(&contact->addresses);
@@ -86,7 +88,8 @@ static char *journal_path(const struct premises *premises, int64_t generation, i
     return xasprintf("/dev/shm/%s.%" PRId64 ".%d", premises->name, generation, slot);
 }
 
-/* A standing instance's journal has a name, so that it outlives the keeper too. Without one, its copy has to do. */
+/* A standing instance's journal has a name, so that it outlives the keeper too. Without one, its copy has to
+ * do. */
 static int open_named_journal(const struct premises *premises, int slot)
 {
     char *old = journal_path(premises, premises->generation - 1, slot);
@@ -94,7 +97,8 @@ static int open_named_journal(const struct premises *premises, int slot)
     rename(old, path);
     int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK, 0600);
     struct stat status;
-    if (fd >= 0 && (fstat(fd, &status) < 0 || status.st_uid != geteuid() || status.st_mode != (S_IFREG | 0600))) {
+    if (fd >= 0 &&
+        (fstat(fd, &status) < 0 || status.st_uid != geteuid() || status.st_mode != (S_IFREG | 0600))) {
         close(fd);
         fd = -1;
     }
@@ -116,7 +120,8 @@ static int open_journal(struct premises *premises, int slot, struct error *error
     if (!premises->folder)
         return 0;
     char *path = copy_path(premises, slot);
-    fd = premises->journal_copy[slot] = open(path, O_RDWR | O_CREAT | O_CLOEXEC | (premises->is_inherited ? 0 : O_TRUNC), 0600);
+    fd = premises->journal_copy[slot] =
+        open(path, O_RDWR | O_CREAT | O_CLOEXEC | (premises->is_inherited ? 0 : O_TRUNC), 0600);
     free(path);
     return fd < 0 ? state_write_error(premises->folder, error) : 0;
 }
@@ -130,7 +135,8 @@ static int publish(const struct premises *premises, struct error *error)
     return failed ? state_write_error(premises->folder, error) : 0;
 }
 
-/* The controller of a keeper that has just been killed takes a moment to notice, and holds the sockets until then. */
+/* The controller of a keeper that has just been killed takes a moment to notice, and holds the sockets until
+ * then. */
 static int listen_patiently(struct premises *premises, struct error *error)
 {
     enum {
@@ -158,7 +164,8 @@ int premises_open(struct premises *premises, const struct setup *setup, struct e
     bool failed = listen_patiently(premises, error) < 0 || listen_on_tcp(premises, rebind, error) < 0;
     free(rebind);
     if (!failed && premises->folder) {
-        premises->generation = owner_take(premises->folder, setup->owner_generation, premises->name, getpid(), error);
+        premises->generation =
+            owner_take(premises->folder, setup->owner_generation, premises->name, getpid(), error);
         failed = premises->generation < 0;
     }
     failed = failed || open_journal(premises, 0, error) < 0 || open_journal(premises, 1, error) < 0;
@@ -187,7 +194,8 @@ void premises_close(struct premises *premises, bool has_ended)
     premises_stop_listening(premises);
     for (int slot = 0; has_ended && premises->generation > 0 && slot < 2; slot++)
         remove_file(journal_path(premises, premises->generation, slot));
-    if (has_ended && premises->generation > 0 && owner_check(premises->folder, premises->generation, &ignored) == 0) {
+    if (has_ended && premises->generation > 0 &&
+        owner_check(premises->folder, premises->generation, &ignored) == 0) {
         remove_file(path_join(premises->folder, CONTACT_FILE));
         remove_file(copy_path(premises, 0));
         remove_file(copy_path(premises, 1));

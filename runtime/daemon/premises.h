@@ -1,4 +1,5 @@
-/* What an instance's keeper holds for one controller after another: its sockets, key, journal and ownership. */
+/* What an instance's keeper holds for one controller after another: its sockets, key, journal and ownership.
+ */
 #pragma once
 
 #include "runtime/daemon/setup.h"

@@ -46,7 +46,7 @@ static void answer_request(const struct reader *reader, const char *folder, cons
     if (owner.generation != request->value)
         link_send(reader->link, &(struct message){.type = MESSAGE_ASK_AGAIN});
     else if (failure)
-        send_refusal_text(reader->link, failure);
+        send_refusal_text(reader->link, "%s", failure);
     else
         link_send(reader->link, &answer);
     buffer_clear(&answer.tail);

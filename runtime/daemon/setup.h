@@ -8,9 +8,9 @@
 
 /* For "musterd instance". */
 struct setup {
-    char *state;      /* absolute; NULL to keep none */
-    bool is_standing; /* otherwise it ends when its command has gone and it has no job */
-    bool is_detached; /* so it must not keep its command's stderr */
+    char *state;              /* absolute; NULL to keep none */
+    bool is_standing;         /* otherwise it ends when its command has gone and it has no job */
+    bool is_detached;         /* so it must not keep its command's stderr */
     int64_t owner_generation; /* of the last standing instance, which the command has judged to be gone */
     struct allocation allocation;
     struct offer offer;
@@ -24,13 +24,14 @@ struct node_orders {
     struct offer offer;
     int64_t offset; /* or ANY_NODE_ID */
     char *group;
-    int *cores; /* what the node with each index offers, unless the offer says; or none */
+    int *cores; /* the most that the node with each index may offer, as in an allotted_host */
     size_t core_count;
     int64_t join_timeout_ms;
     bool is_private; /* its instance cannot come back, once nothing listens */
     bool is_away;    /* see AGENT_AWAY */
     bool is_by_hand; /* a user has started it, and is told what happens */
-    char *lock;      /* starts the name of a local socket that each node holds, so that none is started twice; or NULL */
+    char *lock; /* starts the name of a local socket that each node holds, so that none is started twice; or
+                   NULL */
 };
 
 void setup_transfer(struct wire *wire, struct setup *setup);
@@ -41,8 +42,8 @@ void node_orders_encode(struct node_orders *orders, struct buffer *out);
 void node_orders_transfer(struct wire *wire, struct node_orders *orders);
 void node_orders_clear(struct node_orders *orders);
 
-/* Fills a zeroed contact from the CONTACT_FILE in `folder`. Its first address is the local one. `*rebind`, unless NULL,
- * gets what to listen on so as to have the others again. */
+/* Fills a zeroed contact from the CONTACT_FILE in `folder`. Its first address is the local one. `*rebind`,
+ * unless NULL, gets what to listen on so as to have the others again. */
 int contact_read(const char *folder, struct contact *contact, char **rebind, struct error *error);
 /* What that file holds. */
 void contact_encode(struct contact *contact, char *rebind, struct buffer *out);

@@ -5,6 +5,8 @@ libmuster_a_SOURCES += \
 	runtime/keeper/keeper.h \
 	runtime/keeper/leftovers.c \
 	runtime/keeper/leftovers.h \
+	runtime/keeper/restart.c \
+	runtime/keeper/restart.h \
 	runtime/keeper/terminal.c \
 	runtime/keeper/terminal.h \
 	runtime/keeper/watch.c \

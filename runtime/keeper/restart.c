@@ -14,8 +14,8 @@
 #include "runtime/keeper/children.h"
 #include "runtime/keeper/watch.h"
 
-/* A fault comes from within and is likely to recur. A kill comes from outside, and counts only while no controller
- * lives long enough to recover. */
+/* A fault comes from within and is likely to recur. A kill comes from outside, and counts only while no
+ * controller lives long enough to recover. */
 #define MOST_FAULTS 5
 #define FAULT_SPAN_MS 60000
 #define MOST_FRUITLESS_KILLS 50
@@ -73,19 +73,22 @@ static int count_crash(struct record *record, int signal, bool had_recovered, st
     if (signal == SIGKILL)
         return 0;
     record->faults_ms[record->faults++ % MOST_FAULTS] = now_ms();
-    if (record->faults >= MOST_FAULTS && now_ms() - record->faults_ms[record->faults % MOST_FAULTS] < FAULT_SPAN_MS)
+    if (record->faults >= MOST_FAULTS &&
+        now_ms() - record->faults_ms[record->faults % MOST_FAULTS] < FAULT_SPAN_MS)
         return error_set(error, "the controller crashed %d times within a minute, last with %s", MOST_FAULTS,
                          signal_name(signal).text);
     return 0;
 }
 
-int restarter_run(const struct restarter *restarter, int (*main)(void *context, const struct restart_ward *ward),
-                  void *context, struct error *error)
+int restarter_run(const struct restarter *restarter,
+                  int (*main)(void *context, const struct restart_ward *ward), void *context,
+                  struct error *error)
 {
     struct record record = {0};
     for (bool is_restart = false;; is_restart = true) {
         int ends[2];
-        pid_t child = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) < 0 ? -1 : fork();
+        pid_t child =
+            socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) < 0 ? -1 : fork();
         if (child < 0)
             return error_set(error, "cannot start the controller: %s", strerror(errno));
         if (child == 0) {
@@ -104,4 +107,3 @@ int restarter_run(const struct restarter *restarter, int (*main)(void *context, 
             return -1;
     }
 }
-

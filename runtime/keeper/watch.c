@@ -50,7 +50,7 @@ int watch_termination(void)
 
 bool is_stop_signal(int signal)
 {
-return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
+    return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
 }
 
 static void take_default_action(int signal)

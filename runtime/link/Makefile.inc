@@ -1,4 +1,6 @@
 libmuster_a_SOURCES += \
+	runtime/link/application.c \
+	runtime/link/application.h \
 	runtime/link/beginning.c \
 	runtime/link/beginning.h \
 	runtime/link/contact.c \
@@ -15,7 +17,10 @@ libmuster_a_SOURCES += \
 	runtime/link/logs.h \
 	runtime/link/protocol.c \
 	runtime/link/protocol.h \
+	runtime/link/queue.c \
+	runtime/link/queue.h \
 	runtime/link/records.h \
+	runtime/link/roster.c \
 	runtime/link/roster.h \
 	runtime/link/submission.c \
 	runtime/link/submission.h

@@ -10,8 +10,6 @@
 
 #define READ_SIZE 65536
 
-
-
 struct link {
     const struct link_handler *handler;
     void *context;
@@ -39,7 +37,7 @@ struct link {
 
 static bool next_parcel(struct link *link, struct message *message)
 {
-return queue_take(&link->inbox, message);
+    return queue_take(&link->inbox, message);
 }
 
 static bool next_frame(struct link *link, struct message *message)
@@ -172,7 +170,7 @@ void link_listen(struct link *link, const struct link_handler *handler, void *co
 
 void *link_context(const struct link *link)
 {
-return link->context;
+    return link->context;
 }
 
 void link_hold(struct link *link)

@@ -25,9 +25,9 @@ void send_refusal_text(struct link *link, const char *format, ...)
 {
     struct strings reasons = {0};
     va_list arguments;
-va_start(arguments, format);
-strings_adopt(&reasons, xvasprintf(format, arguments));
-va_end(arguments);
+    va_start(arguments, format);
+    strings_adopt(&reasons, xvasprintf(format, arguments));
+    va_end(arguments);
     send_refusal(link, &reasons);
     strings_clear(&reasons);
 }
@@ -39,7 +39,7 @@ void send_text(struct link *link, enum message_type type, const char *text)
     link_send(link, &message);
 }
 
-struct message status_message(enum message_type type, struct job_status *status)
+struct message status_message(int type, struct job_status *status)
 {
     struct message message = {.type = type};
     struct wire wire = wire_writer(&message.tail);

@@ -28,8 +28,8 @@ enum message_type {
     MESSAGE_ORIGIN,   /* the answer's tail is an origin; refused while the job runs */
     MESSAGE_LOGS, /* tail: a logs_request. Output comes before the answer, whose code says if there is more */
     MESSAGE_NODES, /* answered once the first nodes have joined; the tail is a roster */
-    /* The answer has tail: the settings, number: their version. A request with those two replaces that version,
-     * and the answer's code says whether it did. */
+    /* The answer has tail: the settings, number: their version. A request with those two replaces that
+     * version, and the answer's code says whether it did. */
     MESSAGE_SETTINGS,
 
     /* To a command. */
@@ -46,16 +46,16 @@ enum message_type {
     MESSAGE_PING,       /* sent back as it is */
     MESSAGE_STORED,     /* number: its reports up to that one need not be kept */
     MESSAGE_TERMINATED, /* it got a signal to end, and holds its reports back until it is answered */
-    MESSAGE_LEAVE,      /* code: the signal for its tasks; value: whether it was given up, and may join anew */
-    MESSAGE_FAREWELL,   /* on any link; node: the incarnation that has gone, with all its tasks */
+    MESSAGE_LEAVE,    /* code: the signal for its tasks; value: whether it was given up, and may join anew */
+    MESSAGE_FAREWELL, /* on any link; node: the incarnation that has gone, with all its tasks */
 
     /* From the controller to an agent. */
     MESSAGE_JOB,    /* job, number: of its run, value: its output window, tail: the head of its job_spec */
     MESSAGE_STEP,   /* job, step, tail: its step_spec. Each is sent before the first attempt that needs it */
     MESSAGE_FORGET, /* job */
-    MESSAGE_START,  /* serial, job, step, index, value: the attempt's number, code: its count of nodes, tail: a
-                       start_order */
-    MESSAGE_KILL,   /* serial, code: the first signal; SIGKILL follows after the grace */
+    MESSAGE_START, /* serial, job, step, index, value: the attempt's number, code: its count of nodes, tail: a
+                      start_order */
+    MESSAGE_KILL,  /* serial, code: the first signal; SIGKILL follows after the grace */
     MESSAGE_RETIRE, /* serial: an attempt of several nodes has ended on all, or one is not the controller's */
 
     /* Reports, from an agent to the controller. Each has serial, and a rising `number`. */
@@ -67,10 +67,11 @@ enum message_type {
     MESSAGE_READY,         /* code: the service's port */
     MESSAGE_ATTEMPT_ENDED, /* on this node */
 
-    /* Among the nodes of an attempt, by way of the controller. Each has serial, and `number` counts them from 0. */
+    /* Among the nodes of an attempt, by way of the controller. Each has serial, and `number` counts them from
+     * 0. */
     MESSAGE_FENCE, /* tail: a node's data on the way up, every node's on the way down */
-    /* step: the sender's position, rank: the receiver's, code: an enum channel, tail. With `value` set, it only says
-     * that `number` of them have arrived. */
+    /* step: the sender's position, rank: the receiver's, code: an enum topic, tail. With `value` set, it
+     * only says that `number` of them have arrived. */
     MESSAGE_PEER,
 
     /* Passed on by the controller. */
@@ -79,7 +80,8 @@ enum message_type {
     MESSAGE_OUTPUT,
     MESSAGE_CREDIT,       /* job, node, number: the output up to there has been dealt with */
     MESSAGE_SIGNAL,       /* job or serial, code: sent to each task's process group */
-    MESSAGE_INPUT_WANTED, /* job, number: the piece of stdin that its tasks are ready for, from 1; or NO_INPUT */
+    MESSAGE_INPUT_WANTED, /* job, number: the piece of stdin that its tasks are ready for, from 1; or NO_INPUT
+                           */
     MESSAGE_INPUT,        /* job, number, tail: that piece, or nothing at the end */
     MESSAGE_WINDOW,       /* job, value: the terminal's rows, code: its columns */
 
@@ -93,9 +95,9 @@ enum shutdown {
     SHUTDOWN_CANCEL,
 };
 
-enum channel {
-    CHANNEL_WIREUP,
-    CHANNEL_GUESTS,
+enum topic {
+    TOPIC_WIREUP,
+    TOPIC_GUESTS,
 };
 
 enum output_end {
@@ -133,4 +135,4 @@ PRINTF_LIKE(2, 3) void send_refusal_text(struct link *link, const char *format, 
 /* A message whose tail is these strings, and the reverse. */
 struct message strings_message(enum message_type type, const struct strings *strings);
 void message_strings(const struct message *message, struct strings *strings);
-struct message status_message(enum message_type type, struct job_status *status);
+struct message status_message(int type, struct job_status *status);

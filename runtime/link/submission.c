@@ -4,13 +4,13 @@
 
 void submission_transfer(struct wire *wire, struct submission *submission)
 {
-    
+
     wire_text(wire, &submission->key);
     wire_bool(wire, &submission->attached);
     wire_bool(wire, &submission->is_sole);
     job_spec_transfer(wire, &submission->spec);
-if (!submission->spec.direct)
-origin_transfer(wire, &submission->origin);
+    if (!submission->spec.direct)
+        origin_transfer(wire, &submission->origin);
     wire_int64(wire, &submission->resumed_job);
     wire_int64(wire, &submission->owner_generation);
     wire_strings(wire, &submission->choices.redo);
@@ -20,7 +20,7 @@ origin_transfer(wire, &submission->origin);
 
 void submission_clear(struct submission *submission)
 {
-    
+
     free(submission->key);
     origin_clear(&submission->origin);
     job_spec_clear(&submission->spec);

@@ -4,11 +4,11 @@
 #include "runtime/model/resume.h"
 
 struct submission {
-    
-    char *key;   /* of a new job: see folder.h */
+
+    char *key; /* of a new job: see folder.h */
     bool attached;
     bool is_sole; /* it is new only because no job with its key was found */
-    
+
     struct origin origin; /* of a workflow */
     struct job_spec spec;
 

@@ -139,7 +139,6 @@ static void place_batch(const struct step *step, const struct part *parts, size_
         own.tasks->node = (int)i;
         *ARRAY_PUSH(layout->tasks, layout->size) = *own.tasks;
         layout->oversubscribed |= own.oversubscribed;
-        layout->gpu_naming = layout->tasks->gpu_naming;
         free(own.tasks);
     }
     layout->node_count = (int)count;

@@ -71,7 +71,7 @@ static void offer_cores(const struct offer *offer, struct machine *machine, bool
 {
     int all = is_described ? 0 : (int)enclosing(task_variable_name(VARIABLE_CORES), MOST_CORES);
     all = all ? all : machine_core_count(machine);
-    int cores = offer->cores ? offer->cores : all;
+    int cores = offer->cores ? offer->cores : offer->most_cores && offer->most_cores < all ? offer->most_cores : all;
     if (offer->local_count > 1 && (int64_t)offer->local_count * cores > all)
         machine_offer_unbound(machine, cores);
     else if (offer->local_count > 1 || cores != machine_core_count(machine))

@@ -15,7 +15,7 @@ void start_order_transfer(struct wire *wire, struct start_order *order)
 void start_order_clear(struct start_order *order)
 {
     free(order->world);
-free(order->leader_address);
+    free(order->leader_address);
     strings_clear(&order->variables);
     layout_clear(&order->layout);
     *order = (struct start_order){0};

@@ -29,8 +29,8 @@ struct owner {
     bool is_standing; /* the job is a standing instance's, and what follows describes that */
     char host[72];
     int pid;
-    char address[OWNER_ADDRESS_SIZE];     /* of its socket */
-    int64_t heartbeat_ns; /* by the file system's clock: good only for seeing a change */
+    char address[OWNER_ADDRESS_SIZE]; /* of its socket */
+    int64_t heartbeat_ns;             /* by the file system's clock: good only for seeing a change */
 };
 
 void owner_find(const char *folder, struct owner *owner);

@@ -44,7 +44,6 @@ void layout_transfer(struct wire *wire, struct layout *layout)
         wire_check(wire, layout->nodes[i].host);
     }
     wire_bool(wire, &layout->oversubscribed);
-    gpu_naming_transfer(wire, &layout->gpu_naming);
     WIRE_ARRAY(wire, layout->tasks, layout->size);
     for (size_t rank = 0; rank < layout->size; rank++) {
         struct placed_task *task = &layout->tasks[rank];

@@ -28,7 +28,6 @@ struct layout {
     int node_count;
     struct placed_node *nodes;    /* `node_count` of them; may be NULL where there is one */
     bool oversubscribed;          /* some node has more tasks than cores, so they should yield when idle */
-    struct gpu_naming gpu_naming; /* of the first node only: a task's own is the one to use */
 };
 
 /* The task's CPUs as "0-3,8", to free, or NULL if it is not bound. */

@@ -151,7 +151,6 @@ int place(const struct problem *problem, struct layout *layout, struct strings *
         result = furnish_site(&seating, &seating.sites[i], NULL, error);
     if (result == 0) {
         layout->node_count = (int)seating.site_count;
-        layout->gpu_naming = machine_gpus(problem->hosts->machine)->naming;
         note_crowding(&seating, layout, notices);
         rank_tasks(&seating, layout);
     }
