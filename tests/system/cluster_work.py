@@ -16,6 +16,9 @@ from .waiting import wait_until
 
 HOSTS = ("--hosts", "n1,n2,n3", "--node-cores", "2")
 
+# No healthy node is silent for this long, even on a machine that is overloaded.
+SHORT_TIMEOUT = "6s"
+
 # What mpi_hosts prints, sorted.
 WORLD_OF_SIX = [f"{rank} 6 15 2 n{rank // 2 + 1}" for rank in range(6)]
 

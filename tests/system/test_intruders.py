@@ -16,7 +16,7 @@ import pytest
 
 from .cluster import STRANGER_UID, Cluster
 from .cluster_relay import CREDENTIAL, Relay
-from .cluster_work import HOSTS, instance_of, nodes_of, wait_for_branch, wait_for_node
+from .cluster_work import HOSTS, SHORT_TIMEOUT, instance_of, nodes_of, wait_for_branch, wait_for_node
 from .harness import BUILD, Muster, Running
 from .waiting import DEADLINE_SECONDS, wait_until
 
@@ -27,10 +27,10 @@ class Busy:
     """A standing instance on the head, with a task running on its one node, n1."""
 
     def __init__(self, muster: Muster, cluster: Cluster, auth: str = "any",
-                 munge: Path | None = None) -> None:
+                 munge: Path | None = None, node_timeout: str = "1m") -> None:
         self._muster, self._cluster = muster, cluster
         self.munge = munge or cluster.munge_socket()
-        muster.write("instance.yaml", f"{{auth: {auth}, munge-socket: {self.munge}}}")
+        muster.write("instance.yaml", f"{{auth: {auth}, munge-socket: {self.munge}, node-timeout: {node_timeout}}}")
         muster("start", "--hosts", "n1", "--node-cores", 2, "--listen", cluster.head.address,
                "--config", "instance.yaml")
         self.address = instance_of(muster)["controller"]["address"]
@@ -148,7 +148,7 @@ def test_a_recorded_join_cannot_be_played_again(muster: Muster, cluster: Cluster
 
 
 def test_garbage_and_silence_are_turned_away(muster: Muster, cluster: Cluster) -> None:
-    busy = Busy(muster, cluster)
+    busy = Busy(muster, cluster, node_timeout=SHORT_TIMEOUT)
     agent = nodes_of(muster)["n1"]["pid"]
     ports = re.findall(rf":(\d+) .*pid={agent},", cluster["n1"].run("ss", "-Hltnp", "not src 127.0.0.1"))
     endpoints = [busy.endpoint, *(("n1", int(port)) for port in ports)]

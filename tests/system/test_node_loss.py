@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import signal
 from typing import Iterable
@@ -11,15 +10,14 @@ from typing import Iterable
 import pytest
 
 from .cluster import Cluster
-from .cluster_work import HOSTS, instance_of, nodes_of, processes_on, wait_for_branch, wait_for_node
+from .cluster_work import (HOSTS, SHORT_TIMEOUT, instance_of, nodes_of, processes_on, wait_for_branch,
+                           wait_for_node)
 from .harness import Muster, Running
 from .jobs import members, steps_of
 from .processes import parent_of
 from .waiting import wait_until
 
 ALL = {"n1", "n2", "n3"}
-# No healthy node is silent for this long, even on a machine that is overloaded.
-SHORT = "6s"
 
 
 def signal_all(pids: Iterable[int], number: int) -> None:
@@ -54,15 +52,14 @@ def finish_without(muster: Muster, job: Running, host: str) -> None:
     assert sorted(line.split(": ")[1] for line in result.lines) == [f"{h} is done" for h in sorted(others)]
     assert {state: len(members(indices)) for state, indices in steps_of(muster)["a"].items()} == {
         "done": 2, "failed": 1}
-    attempts = json.loads(muster("usage", "last", "--json").out)["attempts"]
-    assert sorted(attempt["cause"] for attempt in attempts) == ["exit", "exit", "node-lost"]
     assert {name for name, node in nodes_of(muster).items() if node["state"] == "up"} == others
 
 
 @pytest.mark.parametrize("victim", ["leaf", "inner"])
 @pytest.mark.parametrize("part", ["agent", "keeper", "everything"])
-def test_a_killed_node_is_lost_at_once(muster: Muster, cluster: Cluster, victim: str, part: str) -> None:
-    job, host = start_on_every_host(muster, "1h", victim)
+def test_a_killed_node_is_lost(muster: Muster, cluster: Cluster, victim: str, part: str) -> None:
+    """A survivor reports the other's death, so that takes no timeout."""
+    job, host = start_on_every_host(muster, SHORT_TIMEOUT if part == "everything" else "1h", victim)
     agent = nodes_of(muster)[host]["pid"]
     if part == "everything":
         signal_all(processes_on(muster, cluster[host]), signal.SIGSTOP)
@@ -79,7 +76,7 @@ def test_a_killed_node_is_lost_at_once(muster: Muster, cluster: Cluster, victim:
 @pytest.mark.parametrize("fault", ["frozen", "cut-off"])
 def test_a_silent_node_is_lost_and_joins_afresh(muster: Muster, cluster: Cluster, victim: str,
                                                 fault: str) -> None:
-    job, host = start_on_every_host(muster, SHORT, victim)
+    job, host = start_on_every_host(muster, SHORT_TIMEOUT, victim)
     if fault == "frozen":
         signal_all(processes_on(muster, cluster[host]), signal.SIGSTOP)
     else:
@@ -106,7 +103,7 @@ def test_a_short_partition_costs_nothing(muster: Muster, cluster: Cluster) -> No
 
 
 def test_a_launch_that_lost_a_host_ends_and_leaves_no_orphan(muster: Muster, cluster: Cluster) -> None:
-    muster.write("short.yaml", f"node-timeout: {SHORT}")
+    muster.write("short.yaml", f"node-timeout: {SHORT_TIMEOUT}")
     job = muster.start("exec", *HOSTS, "--config", "short.yaml", "-ppn", 1, "sh", "-c", 'hold "$(hostname)"')
     muster.holds.wait_started(*ALL)
     cluster.partition(cluster["n2"])

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 import signal
 from pathlib import Path
 
 import pytest
 
 from .. import mpis
+from .cluster import Cluster
 from .cluster_work import (WORLD_OF_SIX, check_mixed_workflow, compile_mpi_hosts, nodes_of, two_cores,
                            write_mixed_workflow)
 from .harness import Muster, Result
@@ -70,6 +72,20 @@ def test_the_allocations_end_interrupts_the_job(muster: Muster) -> None:
     muster.shell(f"scancel {batch.id}")
     wait_until(lambda: not muster.processes(), "everything has ended")
     assert job_of(muster)["state"] == "interrupted" and steps_of(muster)["a"] == {"interrupted": "0-2"}
+
+
+def test_the_network_sees_neither_the_key_nor_the_work(muster: Muster, cluster: Cluster) -> None:
+    """Slurm sends srun's stdin and environment in clear."""
+    muster.write("munge.yaml", f"munge-socket: {cluster.munge_socket()}")
+    with cluster.capture() as frames:
+        result = muster.spawn("salloc", "--nodes", 3, "--ntasks", 3, "sh", "-ec", """
+            muster start --config munge.yaml
+            cp .muster/instance/contact .
+            VALUE=secret muster exec printenv VALUE
+            muster stop""").wait()
+    assert result.lines == ["secret"] * 3
+    key = max(re.findall(rb"\w{20,}", (muster.folder / "contact").read_bytes()), key=len)
+    assert not [frame for frame in frames if key in frame or b"secret" in frame]
 
 
 def test_submit_is_refused_without_a_standing_instance(muster: Muster) -> None:

@@ -78,7 +78,7 @@ def test_a_far_prompt_shows_before_its_answer(muster: Muster) -> None:
 
 def test_no_line_is_torn_lost_or_reordered(muster: Muster) -> None:
     script = 'BEGIN { for (i = 0; i < 20000; i++) print ENVIRON["MUSTER_RANK"], i }'
-    lines = muster("exec", *TREE, "awk", script).lines
+    lines = muster("exec", *TREE, "-ppn", 2, "awk", script).lines
     assert sorted(lines, key=lambda line: line[0]) == [f"{r} {i}" for r in range(6) for i in range(20000)]
 
 
