@@ -65,6 +65,9 @@ def shared_slurm(shared_cluster: Cluster) -> Slurm:
 
 @pytest.fixture
 def slurm(shared_slurm: Slurm, cluster: Cluster, muster: Muster) -> Iterator[Slurm]:
+    """As at a real site, Muster can use Slurm's MUNGE."""
     muster.env.update(shared_slurm.env)
+    settings = f"{muster.env['HOME']}/.config/muster/config.yaml"
+    muster.write(settings, f"munge-socket: {cluster.munge_socket()}")
     yield shared_slurm
     shared_slurm.cancel_all()

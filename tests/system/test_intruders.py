@@ -89,16 +89,17 @@ def test_a_wrong_key_is_refused(muster: Muster, cluster: Cluster) -> None:
 
 def test_another_user_is_refused(muster: Muster, cluster: Cluster) -> None:
     busy = Busy(muster, cluster)
-    # The build and the test's folder may lie where only root can go.
-    host, build = cluster["n2"], Path("/run/build")
-    host.path(build).mkdir(exist_ok=True)
-    cluster.cover(host, build, BUILD)
-    settings = cluster.write("stranger.yaml", f"munge-socket: {busy.munge}")
+    host, build, public = cluster["n2"], Path("/run/build"), Path("/run/cluster")
+    # These may lie where only root can go.
+    for folder, source in ((build, BUILD), (public, cluster.folder)):
+        host.path(folder).mkdir(exist_ok=True)
+        cluster.cover(host, folder, source)
+    settings = public / cluster.write("stranger.yaml", f"munge-socket: {public / busy.munge.name}").name
     with host.entered():
         stranger = muster.spawn("setpriv", "--reuid", STRANGER_UID, "--regid", 65534, "--clear-groups",
                                 "env", "-C", "/", "HOME=/", "ASAN_OPTIONS=detect_leaks=1", "UBSAN_OPTIONS=",
                                 build / "muster", "join", busy.address, "--config", settings)
-    assert re.search("uid|user", stranger.wait(125).err, re.IGNORECASE)
+    assert stranger.wait(125).said("user")
     busy.finish()
 
 

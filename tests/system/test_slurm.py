@@ -76,16 +76,16 @@ def test_the_allocations_end_interrupts_the_job(muster: Muster) -> None:
 
 def test_the_network_sees_neither_the_key_nor_the_work(muster: Muster, cluster: Cluster) -> None:
     """Slurm sends srun's stdin and environment in clear."""
-    muster.write("munge.yaml", f"munge-socket: {cluster.munge_socket()}")
     with cluster.capture() as frames:
         result = muster.spawn("salloc", "--nodes", 3, "--ntasks", 3, "sh", "-ec", """
-            muster start --config munge.yaml
+            muster start
             cp .muster/instance/contact .
             VALUE=secret muster exec printenv VALUE
             muster stop""").wait()
     assert result.lines == ["secret"] * 3
     key = max(re.findall(rb"\w{20,}", (muster.folder / "contact").read_bytes()), key=len)
-    assert not [frame for frame in frames if key in frame or b"secret" in frame]
+    assert [name for name, text in (("key", key), ("value", b"secret"))
+            if any(text in frame for frame in frames)] == []
 
 
 def test_submit_is_refused_without_a_standing_instance(muster: Muster) -> None:
