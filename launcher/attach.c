@@ -169,7 +169,7 @@ static char *label_for(const struct job_spec *job, const struct message *message
     const struct step_spec *step = &job->steps[message->step];
     if (job->direct)
         return step->stdio.labelled ? xasprintf("%d: ", message->rank) : NULL;
-    return console_label(step->name, step->indexed, step_spec_tasks(step), message);
+    return console_label(step->name, step->indexed, step->is_batch ? 1 : step_spec_tasks(step), message);
 }
 
 static void show_output(void *context, struct message *message)

@@ -12,11 +12,11 @@
 #include "runtime/base/system.h"
 #include "runtime/controller/controller.h"
 #include "runtime/link/application.h"
+#include "runtime/link/logs.h"
 #include "runtime/link/queue.h"
 #include "runtime/link/records.h"
 #include "runtime/link/submission.h"
 #include "runtime/model/model.h"
-#include "runtime/link/logs.h"
 
 /* Reports, with `node` as their sender's id, MESSAGE_STOP and MESSAGE_CANCEL are entries too. */
 enum entry_type {
@@ -97,8 +97,9 @@ struct agent_peer {
     struct node *node;
     int64_t id;
     int64_t incarnation;
-    struct link *link;   /* NULL if it is lost, or not back since a crash */
-    bool is_absent;      /* it has not caught up since the crash */
+    struct link *link; /* NULL if it is lost, or not back since a crash */
+    bool is_absent;    /* it has not caught up since the crash */
+    bool is_terminated;
     struct queue unsent; /* while it is */
     int64_t applied;     /* the number of its last report */
     int64_t marked;      /* and of the last for which a commit is to tell it */

@@ -30,11 +30,23 @@ static void node_event(const struct agent_peer *peer, enum event_kind kind)
     enact(peer->controller, &(struct message){.type = ENTRY_NODE_EVENT, .node = peer->id, .code = (int)kind});
 }
 
+/* Then the allocation has ended, though the controller is outside it. */
+static bool all_are_terminated(const struct controller *controller)
+{
+    for (const struct agent_peer *peer = controller->peers; peer; peer = peer->hh.next)
+        if (!peer->is_terminated && peer->node->state != NODE_LOST)
+            return false;
+    return !controller->setup.may_grow;
+}
+
 static void on_timer(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
     (void)what;
     struct agent_peer *peer = context;
+    if (peer->node->state != NODE_LOST && !peer->controller->shutdown_signal &&
+        all_are_terminated(peer->controller))
+        controller_shut_down(peer->controller, SIGTERM);
     if (peer->node->state == NODE_LOST)
         node_event(peer, EVENT_NODE_CLEARED);
     else if (peer->controller->shutdown_signal)
@@ -101,6 +113,9 @@ void peer_lose(struct agent_peer *peer, int signal)
     struct controller *controller = peer->controller;
     if (peer->node->state == NODE_LOST || controller->has_ended)
         return;
+    /* On one machine, a dead agent means that Muster was killed, which is no failure of the work. */
+    if (controller->setup.first_nodes == 1 && !controller->setup.may_grow && !peer->node->facts.address)
+        controller_shut_down(controller, SIGKILL);
     char *notice = xasprintf("node %" PRId64 " (%s) was lost", peer->id, peer->node->facts.host);
     for (const struct visit *visit = peer->visits; visit; visit = visit->hh.next)
         if (!visit->charge->is_direct && visit->charge->job)
@@ -126,6 +141,7 @@ void peer_dismiss(struct agent_peer *peer)
 void peer_terminated(struct agent_peer *peer)
 {
     model_reach(peer->controller->model, peer->node, false);
+    peer->is_terminated = true;
     timer_set(peer->timer, peer->controller->shutdown_signal ? 0 : TERMINATION_MS);
 }
 

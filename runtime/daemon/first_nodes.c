@@ -12,6 +12,8 @@
 #include "runtime/model/expand.h"
 #include "runtime/model/node_facts.h"
 #include "runtime/providers/starter.h"
+#include "runtime/store/folder.h"
+#include "runtime/tree/credential.h"
 
 /* Their controller listens already, so one that cannot reach it soon never will. */
 #define JOIN_TIMEOUT_MS 10000
@@ -68,6 +70,9 @@ static void clear_orders(struct node_orders *orders)
 {
     strings_clear(&orders->contact.addresses);
     free(orders->cores);
+    if (orders->key_file)
+        unlink(orders->key_file);
+    free(orders->key_file);
 }
 
 static int run_here(struct premises *premises, int64_t index)
@@ -101,6 +106,36 @@ static void invite_guests(struct premises *premises, struct buffer *orders)
         complain_of(premises, "the agent of the enclosing batch step does not answer: has that step ended?");
 }
 
+static bool munge_works(const struct contact *contact)
+{
+    struct token nonce = token_create();
+    struct credential *credential = credential_create(contact->munge_socket, &nonce);
+    credential_seal(credential);
+    bool works = credential->text;
+    credential_destroy(credential);
+    return works;
+}
+
+/* Slurm sends stdin in clear. So its agents use MUNGE, as Slurm itself mostly does, or else read the key from
+ * a private file in the home folder. */
+static int withhold_key(const struct premises *premises, struct node_orders *orders, struct error *error)
+{
+    char *key = orders->contact.key;
+    orders->contact.key = NULL;
+    if (!key || (orders->contact.auth == AUTH_ANY && munge_works(&orders->contact)))
+        return 0;
+    const char *home = getenv("HOME");
+    if (!home || *home != '/')
+        return error_set(
+            error,
+            "the key can reach Slurm's nodes only through MUNGE or a shared HOME, and neither is there");
+    char *name = xasprintf(".%s.key", premises->name);
+    orders->key_file = path_join(home, name);
+    int result = state_write_secret(home, name, &(struct buffer){key, strlen(key)}, error);
+    free(name);
+    return result;
+}
+
 static int run_away(struct premises *premises)
 {
     struct node_orders orders = common_orders(premises);
@@ -110,9 +145,14 @@ static int run_away(struct premises *premises)
     if (orders.contact.addresses.count == 0)
         strings_add(&orders.contact.addresses, addresses->items[addresses->count - 1]);
     orders.is_away = true;
+    struct error error;
+    bool failed =
+        premises->setup->allocation.provider == PROVIDER_SLURM && withhold_key(premises, &orders, &error) < 0;
     struct buffer bytes = {0};
     node_orders_encode(&orders, &bytes);
-    if (premises->setup->allocation.provider == PROVIDER_STEP)
+    if (failed)
+        complain_of(premises, error.text);
+    else if (premises->setup->allocation.provider == PROVIDER_STEP)
         invite_guests(premises, &bytes);
     else
         starter_run(&premises->setup->allocation, &bytes, complain, premises);

@@ -32,19 +32,35 @@ static bool take_lock(const char *lock, int64_t id)
     return is_taken;
 }
 
+static int read_key(struct node_orders *orders)
+{
+    enum {
+        KEY_LIMIT = 4096
+    };
+    struct buffer key = {0};
+    struct error error;
+    int result = buffer_read_plain_file(&key, orders->key_file, KEY_LIMIT, &error);
+    if (result < 0)
+        say("%s: without MUNGE, Slurm's nodes must share the home folder", error.text);
+    orders->contact.key = buffer_take(&key);
+    return result;
+}
+
 static int run_one(struct node_orders *orders, int64_t index)
 {
     if (orders->offset != ANY_NODE_ID && index > INT64_MAX - orders->offset) {
         say("the offset and the index add up to more than the limit of 2^63-1");
         return EXIT_MUSTER;
     }
+    if (orders->key_file && read_key(orders) < 0)
+        return EXIT_MUSTER;
     struct candidate candidate = {orders,
                                   orders->offset == ANY_NODE_ID ? ANY_NODE_ID : orders->offset + index,
                                   random_number() >> REJOIN_BITS << REJOIN_BITS, orders->lock};
     if (orders->lock && !take_lock(orders->lock, candidate.id))
         return write_all(STDOUT_FILENO, JOINED_LINE, strlen(JOINED_LINE)) < 0 ? EXIT_MUSTER : 0;
     if ((size_t)index < orders->core_count)
-orders->offer.most_cores = orders->cores[index];
+        orders->offer.most_cores = orders->cores[index];
     /* It may outlast the folder that it was started in. */
     if (!orders->is_private)
         (void)!chdir("/");

@@ -34,6 +34,7 @@ void node_orders_transfer(struct wire *wire, struct node_orders *orders)
 {
     contact_transfer(wire, &orders->contact);
     offer_transfer(wire, &orders->offer);
+    wire_text(wire, &orders->key_file);
     wire_int64(wire, &orders->offset);
     wire_text(wire, &orders->group);
     WIRE_ARRAY(wire, orders->cores, orders->core_count);
@@ -62,6 +63,7 @@ void node_orders_clear(struct node_orders *orders)
     contact_clear(&orders->contact);
     offer_clear(&orders->offer);
     free(orders->group);
+    free(orders->key_file);
     free(orders->cores);
     free(orders->lock);
 }

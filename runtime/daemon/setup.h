@@ -22,6 +22,7 @@ struct setup {
 struct node_orders {
     struct contact contact;
     struct offer offer;
+    char *key_file; /* that holds the key, where the orders travel in clear and MUNGE will not do; or NULL */
     int64_t offset; /* or ANY_NODE_ID */
     char *group;
     int *cores; /* the most that the node with each index may offer, as in an allotted_host */

@@ -72,6 +72,22 @@ static bool would_steer_srun(const char *entry)
     return starts_with(entry, "SLURM_") || starts_with(entry, "SRUN_");
 }
 
+/* Slurm sends the environment in clear, so an agent gets only what it and muster-pmix need. To free. */
+static char *export_option(const struct strings *env)
+{
+    static const char *const needed[] = {
+        "PATH=",     "LD_LIBRARY_PATH=", "TMPDIR=",       "HOME=",         "HWLOC_",
+        "PMIX_MCA_", "OPENSSL_",         "ASAN_OPTIONS=", "UBSAN_OPTIONS="};
+    struct buffer option = {0};
+    for (size_t i = 0; i < env->count; i++)
+        for (size_t n = 0; n < COUNT_OF(needed); n++)
+            if (starts_with(env->items[i], needed[n]))
+                buffer_printf(&option, "%s%.*s",
+                              option.length ? "," : "--export=", (int)strcspn(env->items[i], "=,"),
+                              env->items[i]);
+    return option.length ? buffer_take(&option) : xstrdup("--export=NONE");
+}
+
 /* A step that asks for no particular CPUs or GPUs, and for no memory, gets all that the job has. */
 static void add_srun(struct carriers *carriers, const struct allocation *allocation, int component,
                      const char *program)
@@ -87,10 +103,10 @@ static void add_srun(struct carriers *carriers, const struct allocation *allocat
     if (names.count == 0)
         return;
     struct strings *argv = &carrier.argv;
-    strings_extend(argv,
-                   (char *[]){"srun", "--job-name=muster", "--kill-on-bad-exit=0", "--no-kill", "--wait=0",
-                              "--mpi=none", "--cpu-bind=none", "--overlap", "--mem=0", "--export=ALL",
-                              "--chdir=/", "--input=all", "--label", "--ntasks-per-node=1", NULL});
+    strings_extend(argv, (char *[]){"srun", "--job-name=muster", "--kill-on-bad-exit=0", "--no-kill",
+                                    "--wait=0", "--mpi=none", "--cpu-bind=none", "--overlap", "--mem=0",
+                                    "--chdir=/", "--input=all", "--label", "--ntasks-per-node=1", NULL});
+    strings_adopt(argv, export_option(&carriers->env));
     if (component > 0)
         strings_printf(argv, "--het-group=%d", component);
     strings_printf(argv, "--nodes=%zu", names.count);

@@ -69,7 +69,7 @@ def test_a_crash_at_any_moment_repeats_nothing_that_was_shown_as_done(crashing: 
     assert {f"a/{index}: a {index}" for index in range(30)} == set(muster("logs", "last/a").lines)
 
 
-@pytest.mark.parametrize("victims", ["command", "controller", "all"])
+@pytest.mark.parametrize("victims", ["command", "agent", "all"])
 def test_sigkill_keeps_finished_work_and_frees_the_job(crashing: Muster, victims: str) -> None:
     muster = crashing
     job = muster.start_workflow("""
@@ -82,7 +82,7 @@ def test_sigkill_keeps_finished_work_and_frees_the_job(crashing: Muster, victims
         kill_muster(muster)
     else:
         os.kill(job.pid if victims == "command" else parent_of(muster.holds.pid("a.2.0")), signal.SIGKILL)
-    job.wait(137 if victims == "controller" else -signal.SIGKILL)
+    job.wait(137 if victims == "agent" else -signal.SIGKILL)
     muster("wait", 1, status=137)
     assert job_of(muster)["state"] == "interrupted"
     assert steps_of(muster) == {"a": {"done": "0-1", "interrupted": "2-3"}}
@@ -144,7 +144,7 @@ def test_every_third_index_may_fail(muster: Muster) -> None:
 
 def test_a_store_of_a_later_format_is_left_alone(muster: Muster) -> None:
     with contextlib.closing(sqlite3.connect(finished_job(muster) / "store.db")) as database:
-        assert database.execute("PRAGMA user_version").fetchone() == (1,)
+        assert database.execute("PRAGMA user_version").fetchone() == (2,)
         database.execute("PRAGMA user_version = 99")
     assert muster("resume", 1, status=125).said("format 99", "newer Muster")
 
@@ -166,7 +166,7 @@ def test_an_owner_on_another_machine_that_is_long_silent_is_succeeded(muster: Mu
     assert len(muster("resume", 1, status=1).lines) == 2
 
 
-def test_a_full_disk_stops_the_job_and_loses_no_finished_work(muster: Muster) -> None:
+def test_a_job_that_is_stopped_on_a_full_disk_loses_no_finished_work(muster: Muster) -> None:
     require(muster.scratch.watches_shared_memory, "the right to mount")
     disk = muster.folder / ".muster"
     disk.mkdir()
@@ -180,7 +180,9 @@ def test_a_full_disk_stops_the_job_and_loses_no_finished_work(muster: Muster) ->
         muster.holds.wait_started("b.0.0")
         assert steps_of(muster)["a"] == {"done": "0"}
         muster.holds.release_all()
-        assert job.wait(125).said("No space left on device")
+        wait_until(lambda: "No space left on device" in job.err(), "the job has stalled")
+        job.process.terminate()
+        assert job.wait(125).said("was not stored")
         assert steps_of(muster) == {"a": {"done": "0"}, "b": {"interrupted": "0"}}
         assert muster("run", "flow.yaml", status=125).said("No space left on device")
         subprocess.run(["mount", "-o", "remount,size=16m", disk], check=True)

@@ -161,7 +161,7 @@ def test_steps_are_placed_alike(muster: Muster, keys: str, cpus: list, at_once: 
     ("cores: 2, map-by: 'slot:pe=3'", "conflicts"),
     ("map-by: pe-list=1", "cannot name its cores"),
     ("bind-to: sock", "flow.yaml:1:"),
-    ("gpu-visibility: all", "task or index"),
+    ("gpu-visibility: all", "index or task"),
 ])
 def test_a_step_that_cannot_be_placed_is_refused(muster: Muster, keys: str, words: str) -> None:
     muster.write("flow.yaml", f"steps: {{a: {{run: x, {keys}}}}}")

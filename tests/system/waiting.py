@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import time
 from typing import Callable
 
-DEADLINE_SECONDS = 90
+DEADLINE_SECONDS = float(os.environ.get("TEST_DEADLINE", 90))
 
 
 def eventually(condition: Callable[[], object], seconds: float = DEADLINE_SECONDS) -> bool:
