@@ -17,6 +17,44 @@ struct timing {
     int fan_out;
 };
 
+enum burst_provider {
+    PROVIDER_SLURM,
+    PROVIDER_FLUX,
+    PROVIDER_SSH,
+    PROVIDER_KUBERNETES,
+    PROVIDER_COMMAND,
+    PROVIDER_COUNT
+};
+
+/* A Kubernetes pod that is one node. Each list holds NAME=VALUE. */
+struct pod_settings {
+    char *image;
+    char *namespace;       /* NULL for kubectl's */
+    char *service_account; /* NULL for the namespace's */
+    struct strings resources;
+    struct strings node_selector;
+    struct strings volumes; /* a claim, and where it is mounted */
+};
+
+/* A source of more nodes. What belongs to another provider is empty. */
+struct burst_settings {
+    char *name; /* also its nodes' group */
+    enum burst_provider provider;
+    int nodes;      /* of each request */
+    int64_t offset; /* or -1 */
+    int max_nodes;  /* 0 if not set: automatic requests stop at `nodes`, and others have no limit */
+    bool is_auto;
+    int64_t idle_ms; /* 0 for never */
+
+    char *program;               /* `muster` as the nodes know it; NULL for the provider's default */
+    struct strings args;         /* for sbatch, flux batch or kubectl */
+    struct strings join_args;    /* for `muster join` */
+    struct strings hosts;        /* ssh: one for each node */
+    struct strings remote_shell; /* ssh: empty for the default */
+    struct pod_settings pod;
+    struct strings start, stop, check; /* command; `check` may be empty */
+};
+
 struct settings {
     struct strings layers; /* what they were read from, for the workflow reader; nothing else looks inside */
     enum auth auth;
@@ -24,6 +62,8 @@ struct settings {
     struct timing timing;
     struct licenses *pools;
     size_t pool_count;
+    struct burst_settings *bursts;
+    size_t burst_count;
 };
 
 #define DEFAULT_TIMING \
@@ -32,3 +72,11 @@ struct settings {
 void timing_transfer(struct wire *wire, struct timing *timing);
 void settings_transfer(struct wire *wire, struct settings *settings);
 void settings_clear(struct settings *settings);
+/* NULL if there is none of that name. */
+const struct burst_settings *settings_find_burst(const struct settings *settings, const char *name);
+
+const char *burst_provider_name(enum burst_provider provider);
+void burst_settings_transfer(struct wire *wire, struct burst_settings *burst);
+/* `copy` must be empty. */
+void burst_settings_copy(struct burst_settings *copy, const struct burst_settings *burst);
+void burst_settings_clear(struct burst_settings *burst);

@@ -1,5 +1,5 @@
-/* Asks a provider for more nodes, and gives them back. Each request has a name that the provider knows it by, so that
- * nothing need be remembered of its answer. */
+/* Asks a provider for more nodes, and gives them back. Each request has a name that the provider knows it by,
+ * so that nothing need be remembered of its answer. */
 #pragma once
 
 #include "runtime/model/settings.h"
@@ -23,6 +23,7 @@ struct burst_order {
     char *name;                     /* unique; lower-case letters, digits and "-", and at most 52 of them */
     int64_t offset;
     int nodes;
+    int first_host;       /* ssh without `settings.offset`: where in `settings.hosts` its nodes begin */
     char *ticket;         /* secret; the text of a ticket file */
     char *ticket_file;    /* an absolute path where it may be kept, from a start until the stop */
     struct buffer orders; /* for starter_run(): nodes that detach once they have joined */
