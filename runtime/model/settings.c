@@ -43,9 +43,9 @@ const struct burst_settings *settings_find_burst(const struct settings *settings
 
 const char *burst_provider_name(enum burst_provider provider)
 {
-    static const char *const names[PROVIDER_COUNT] = {
-        [PROVIDER_SLURM] = "slurm",           [PROVIDER_FLUX] = "flux",       [PROVIDER_SSH] = "ssh",
-        [PROVIDER_KUBERNETES] = "kubernetes", [PROVIDER_COMMAND] = "command",
+    static const char *const names[BURST_PROVIDER_COUNT] = {
+        [BURST_SLURM] = "slurm",           [BURST_FLUX] = "flux",       [BURST_SSH] = "ssh",
+        [BURST_KUBERNETES] = "kubernetes", [BURST_COMMAND] = "command",
     };
     return names[provider];
 }
@@ -64,7 +64,7 @@ void burst_settings_transfer(struct wire *wire, struct burst_settings *burst)
 {
     wire_text(wire, &burst->name);
     wire_check(wire, burst->name);
-    WIRE_BOUNDED(wire, burst->provider, PROVIDER_COUNT);
+    WIRE_BOUNDED(wire, burst->provider, BURST_PROVIDER_COUNT);
     wire_int(wire, &burst->nodes);
     wire_int64(wire, &burst->offset);
     wire_int(wire, &burst->max_nodes);

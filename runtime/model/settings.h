@@ -18,12 +18,12 @@ struct timing {
 };
 
 enum burst_provider {
-    PROVIDER_SLURM,
-    PROVIDER_FLUX,
-    PROVIDER_SSH,
-    PROVIDER_KUBERNETES,
-    PROVIDER_COMMAND,
-    PROVIDER_COUNT
+    BURST_SLURM,
+    BURST_FLUX,
+    BURST_SSH,
+    BURST_KUBERNETES,
+    BURST_COMMAND,
+    BURST_PROVIDER_COUNT
 };
 
 /* A Kubernetes pod that is one node. Each list holds NAME=VALUE. */
