@@ -30,7 +30,8 @@ class Busy:
                  munge: Path | None = None, node_timeout: str = "1m") -> None:
         self._muster, self._cluster = muster, cluster
         self.munge = munge or cluster.munge_socket()
-        muster.write("instance.yaml", f"{{auth: {auth}, munge-socket: {self.munge}, node-timeout: {node_timeout}}}")
+        muster.write("instance.yaml",
+                     f"{{auth: {auth}, munge-socket: {self.munge}, node-timeout: {node_timeout}}}")
         muster("start", "--hosts", "n1", "--node-cores", 2, "--listen", cluster.head.address,
                "--config", "instance.yaml")
         self.address = instance_of(muster)["controller"]["address"]
