@@ -1,0 +1,54 @@
+/* Inside the controller: requests for more nodes, and where they come from. */
+#pragma once
+
+#include "runtime/controller/internal.h"
+
+enum burst_state {
+    BURST_STORED, /* the provider may or may not have it */
+    BURST_ASKED,
+    BURST_RELEASING,
+    BURST_OVER,
+    BURST_STATE_COUNT
+};
+
+/* One request. Its ticket has its name, and its nodes are those that joined with that. */
+struct burst {
+    /* In the journal: */
+    struct burst_order order; /* with no ticket */
+    int64_t token;
+    enum burst_state state;
+    bool has_had_nodes;
+
+    bool is_busy; /* with a commit or an errand */
+    enum burst_verb verb; /* of the next errand, or of that one */
+    int64_t due_ms;
+    int64_t pause_ms; /* between checks */
+    int failed_stops;
+    int64_t activity;
+    int64_t active_ms;
+    int64_t asker; /* the number of a client that waits to hear */
+    struct burst *prev, *next;
+};
+
+/* What has been learned of one of the settings' bursts. */
+struct source {
+    char *name;
+    int failures;
+    int64_t next_try_ms;
+    char *trouble; /* or NULL */
+    bool has_sample;
+    struct amounts sample; /* what one of its nodes offers */
+    struct source *next;
+};
+
+/* burst_life.c */
+/* Takes the order's contents. */
+struct burst *burst_begin(struct controller *controller, struct burst_order *order, int64_t token);
+void burst_review(struct controller *controller, struct burst *burst);
+void burst_release(struct controller *controller, struct burst *burst);
+
+/* burst_sources.c */
+struct source *source_of(struct controller *controller, const char *name);
+void source_failed(struct controller *controller, const char *name, const char *why);
+/* Whether ready work could use more of its nodes. */
+bool source_is_wanted(struct controller *controller, const struct burst_settings *settings);
