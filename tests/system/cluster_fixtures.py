@@ -69,5 +69,6 @@ def slurm(shared_slurm: Slurm, cluster: Cluster, muster: Muster) -> Iterator[Slu
     muster.env.update(shared_slurm.env)
     settings = f"{muster.env['HOME']}/.config/muster/config.yaml"
     muster.write(settings, f"munge-socket: {cluster.munge_socket()}")
+    shared_slurm.give_tasks({"TEST_MARKER": muster.env["TEST_MARKER"]})
     yield shared_slurm
     shared_slurm.cancel_all()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from typing import Callable
 
 from .cluster import Cluster
@@ -18,6 +19,7 @@ class Slurm:
         folder = cluster.folder / "slurm"
         folder.mkdir()
         names = ",".join(host.name for host in cluster.hosts)
+        self.give_tasks({})
         self._config = cluster.write(
             "slurm/slurm.conf",
             "ClusterName=test", "SlurmctldHost=head", "SlurmUser=root",
@@ -25,6 +27,7 @@ class Slurm:
             f"StateSaveLocation={folder}/state", f"SlurmctldPidFile={folder}/slurmctld.pid",
             f"SlurmdSpoolDir={folder}/%n", f"SlurmdPidFile={folder}/%n.pid",
             "ProctrackType=proctrack/linuxproc", "TaskPlugin=task/none", "MpiDefault=none",
+            f"TaskProlog={folder}/prolog",
             "SelectType=select/cons_tres", "SelectTypeParameters=CR_CPU", "MailProg=/bin/true",
             "SlurmdParameters=config_overrides", "ReturnToService=2", "MessageTimeout=60",
             "SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1",
@@ -43,6 +46,11 @@ class Slurm:
 
     def _wait_until(self, condition: Callable[[], object]) -> None:
         assert eventually(condition), [log.read_text() for log in self._cluster.folder.glob("slurm*.log")]
+
+    def give_tasks(self, variables: dict[str, str]) -> None:
+        """Every task has these from now on, whatever its srun exports."""
+        self._cluster.write("slurm/prolog", "#!/bin/sh", *(
+            f"echo {shlex.quote(f'export {name}={value}')}" for name, value in variables.items()), mode=0o755)
 
     def cancel_all(self) -> None:
         self._run("scancel", "--user=root")

@@ -48,7 +48,9 @@ def test_a_partition_is_silent_until_healed(muster: Muster, cluster: Cluster) ->
     assert muster.shell("ssh n1 hostname").out == "n1\n"
 
 
-def test_slurm_runs_on_every_host(muster: Muster, slurm: Slurm) -> None:
+def test_slurm_runs_marked_tasks_on_every_host(muster: Muster, slurm: Slurm) -> None:
+    marker = muster.shell("srun --export=NONE /usr/bin/printenv TEST_MARKER")
+    assert marker.lines == [muster.env["TEST_MARKER"]]
     assert sorted(muster.shell("srun -N 3 hostname").lines) == ["n1", "n2", "n3"]
 
 
