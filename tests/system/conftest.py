@@ -8,6 +8,7 @@ import pytest
 from .. import mpis
 from .cluster_fixtures import cluster, shared_cluster, shared_slurm, slurm  # noqa: F401
 from .harness import BUILD, Muster, require
+from .instances import instance  # noqa: F401
 
 
 def pytest_sessionstart() -> None:
