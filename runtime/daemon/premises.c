@@ -135,6 +135,16 @@ static int publish(const struct premises *premises, struct error *error)
     return failed ? state_write_error(premises->folder, error) : 0;
 }
 
+static bool has_lost_race(const struct premises *premises, struct error *error)
+{
+    struct owner owner;
+    owner_find(premises->folder, &owner);
+    if (owner.generation == premises->setup->owner_generation)
+        return false;
+    owner_explain_loss(premises->folder, error);
+    return true;
+}
+
 /* The controller of a keeper that has just been killed takes a moment to notice, and holds the sockets until
  * then. */
 static int listen_patiently(struct premises *premises, struct error *error)
@@ -145,7 +155,7 @@ static int listen_patiently(struct premises *premises, struct error *error)
     };
     for (int tries = 0; listen_locally(premises, error) < 0; tries++) {
         premises_stop_listening(premises);
-        if (!premises->is_inherited || tries == TRIES)
+        if (!premises->is_inherited || tries == TRIES || has_lost_race(premises, error))
             return -1;
         usleep(PAUSE_US);
     }
