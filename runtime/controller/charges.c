@@ -234,6 +234,8 @@ void charge_review(struct charge *charge)
         announce(charge);
     if (charge->phase == PHASE_ENDED && charge->is_released)
         charge_enact(charge, ENTRY_FORGET, 0);
+    else if (charge->phase == PHASE_ENDED)
+        controller_wake(controller);
 }
 
 void charges_review(struct controller *controller)

@@ -129,6 +129,8 @@ void controller_shut_down(struct controller *controller, int signal)
 
 void controller_end_if_due(struct controller *controller)
 {
+    if (controller->is_shutting_down)
+        recovery_call_last(controller);
     if (!controller->is_shutting_down || controller->has_ended || controller->tokens ||
         (controller->absent > 0 && controller->shutdown_signal != SIGKILL))
         return;

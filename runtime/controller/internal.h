@@ -179,6 +179,7 @@ struct controller {
     int64_t absent; /* nodes */
     bool awaits_commit;
     bool awaits_submitters;
+    bool has_called_last;
     struct event *absence_over, *submitters_over;
 
     /* The journal: */
@@ -224,6 +225,8 @@ void diary_committed(struct controller *controller);
 void snapshot_write(struct controller *controller, struct buffer *out);
 int recover(struct controller *controller, struct error *error);
 void recovery_node_is_back(struct agent_peer *peer);
+/* Once every job has ended, cuts short the wait for their commands, which may have left before the crash. */
+void recovery_call_last(struct controller *controller);
 
 /* commits.c */
 void commits_start(struct controller *controller);
