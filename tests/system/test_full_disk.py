@@ -47,12 +47,16 @@ def disk(muster: Muster) -> Iterator[Disk]:
     subprocess.run(["umount", "--lazy", folder], check=True)
 
 
+def wait_until_stalled(muster: Muster) -> None:
+    wait_until(lambda: FULL in muster("status", 1).out, "the status says that the disk is full")
+
+
 def stall(muster: Muster, disk: Disk) -> None:
     """For FLOW, as job 1."""
     muster.holds.wait_started("bystander.0.0", "writer.0.0")
     disk.fill()
     muster.holds.release("writer.0.0")
-    wait_until(lambda: FULL in muster("status", 1).out, "the status says that the disk is full")
+    wait_until_stalled(muster)
     muster.holds.wait_started("written")
 
 
@@ -67,6 +71,7 @@ def test_a_full_disk_holds_new_work_until_there_is_room(muster: Muster, disk: Di
     wait_for_text(job, f"{FULL}: nothing new starts until there is room")
     if crashes:
         instance.crash()
+        wait_until_stalled(muster)
     muster.holds.release("written")
     instance.wait_for(1, "writer", done="0")
     assert steps_of(muster, 1)["next"] == {"waiting": "0"} and muster.holds.alive() == {"bystander.0.0"}

@@ -39,7 +39,9 @@ def test_without_an_instance_the_way_to_start_one_is_named(muster: Muster, comma
 
 def test_of_several_starts_at_once_one_wins(muster: Muster, instance: Instance) -> None:
     starts = [muster.start("start", "--node-cores", 1) for _ in range(4)]
-    assert sorted(start.wait(None).status for start in starts) == [0, 125, 125, 125]
+    losers = [result for result in (start.wait(None) for start in starts) if result.status != 0]
+    assert len(losers) == 3
+    assert all(loser.said("already") or loser.said("another Muster") for loser in losers), losers
     assert muster("exec", "echo", "alive").out == "alive\n"
 
 
@@ -92,19 +94,17 @@ def test_the_oldest_job_goes_first(muster: Muster, instance: Instance) -> None:
 
 
 def test_younger_jobs_fill_gaps_and_starve_no_older_one(muster: Muster, instance: Instance) -> None:
-    instance.start("--node-cores", 4)
-    instance.submit("steps: {narrow: {count: 2, max-running: 1, run: hold}}")
-    instance.submit("steps: {filler: {count: 3, run: hold}}")
-    muster.holds.wait_started("narrow.0.0", "filler.0.0", "filler.1.0", "filler.2.0")
-    assert [node["free_cores"] for node in instance.roster()["nodes"]] == [0]
-    wide = instance.submit("steps: {wide: {cores: 4, run: 'echo wide >> ran'}}")
-    instance.submit("steps: {small: {run: 'echo small >> ran'}}")
-    muster.holds.release("filler.0.0")
-    instance.wait_for(2, "filler", done="0", running="1-2")
-    assert "core" in job_of(muster, wide)["steps"][0]["why"]
-    muster.holds.release_all()
-    muster("stop", "--wait")
-    assert muster.read("ran").split() == ["wide", "small"]
+    instance.start("--node-cores", 2)
+    old = instance.submit("steps: {old: {run: hold}}")
+    instance.submit("steps: {wide: {cores: 2, run: hold}}")
+    small = instance.submit("steps: {small: {count: 9, run: hold}}")
+    muster.holds.wait_started("old.0.0", "small.0.0")
+    muster.holds.release("old.0.0")
+    muster("wait", old)
+    assert steps_of(muster, small)["small"] == {"running": "0", "waiting": "1-8"}
+    muster.holds.release("small.0.0")
+    muster.holds.wait_started("wide.0.0")
+    assert muster.holds.started() == {"old.0.0", "small.0.0", "wide.0.0"}
 
 
 def test_jobs_keep_their_own_environment_folder_and_failures(muster: Muster, instance: Instance) -> None:
@@ -119,12 +119,11 @@ def test_jobs_keep_their_own_environment_folder_and_failures(muster: Muster, ins
     assert muster("logs", f"{bystander}/a").out == "none\n"
 
 
-def test_a_job_that_can_never_fit_is_told_what_it_waits_for(muster: Muster, instance: Instance) -> None:
+def test_a_job_that_no_node_could_hold_is_refused(muster: Muster, instance: Instance) -> None:
     instance.start()
-    job = instance.submit("steps: {a: {cores: 64, run: 'true'}}")
-    assert "core" in job_of(muster, job)["steps"][0]["why"]
-    muster.run("steps: {a: {run: 'true'}}")
-    muster("cancel", job)
+    flow = instance.file("steps: {a: {cores: 64, run: 'true'}}")
+    assert muster("submit", flow, status=125).said("can never start", "64 cores")
+    assert instance.jobs() == []
 
 
 def test_jobs_are_followed_cancelled_and_resumed(muster: Muster, instance: Instance) -> None:
@@ -179,7 +178,7 @@ def test_exec_takes_the_instances_slots(muster: Muster, instance: Instance) -> N
     assert [task["node"] for task in placed] == [0, 0, 1, 1] and instance.jobs() == []
     assert sorted(muster("exec", "printenv", "MUSTER_NODE_ID").lines) == ["0", "0", "1", "1"]
     crowded = muster("exec", "-n", 7, "printenv", "MUSTER_RANK")
-    assert sorted(crowded.lines) == list("0123456") and crowded.said("7")
+    assert sorted(crowded.lines) == list("0123456") and crowded.said("unbound")
     assert muster("exec", "-n", 2, "sh", "-c", "exit $((MUSTER_RANK * 3))", status=3).said("rank 1")
     assert muster("exec", "-n", 1, "no-such-program", status=127).said("no-such-program")
     assert muster.shell("seq 100000 | muster exec -n 3 wc -l | sort").lines == ["0", "0", "100000"]
@@ -192,7 +191,7 @@ def test_exec_waits_its_turn_and_hears_signals(muster: Muster, instance: Instanc
     launch = muster.start("exec", "-n", 3, "sh", "-c",
                           "trap 'echo heard' USR1; hold r$MUSTER_RANK & while :; do sleep 0.02; done")
     wait_until(lambda: len(instance.jobs()) == 2, "the launch is a job")
-    assert instance.jobs()[1] == (2, "waiting")
+    assert list(steps_of(muster, 2).values()) == [{"waiting": "0"}]
     muster.holds.release_all()
     muster.holds.wait_started("r0", "r1", "r2")
     launch.process.send_signal(signal.SIGUSR1)
@@ -202,6 +201,7 @@ def test_exec_waits_its_turn_and_hears_signals(muster: Muster, instance: Instanc
 
 
 def test_exec_makes_a_world_over_its_nodes(muster: Muster, instance: Instance, check: Path) -> None:
+    muster.env["OMPI_MCA_btl_tcp_if_include"] = "lo"
     instance.start()
     assert muster("exec", "-n", 4, check, 4, 2).lines == ["a world of 4 is right"]
 
@@ -228,7 +228,7 @@ def test_a_licence_pool_is_shared_and_changes_at_once(muster: Muster, instance: 
     instance.start(settings="licenses: {seat: 1}")
     for step in "abc":
         instance.submit(f"steps: {{{step}: {{licenses: {{seat: 1}}, run: hold}}}}")
-    assert instance.jobs() == [(1, "running"), (2, "waiting"), (3, "waiting")]
+    assert steps_of(muster, 2) == {"b": {"waiting": "0"}}
     muster("config", "set", "licenses.seat", 2)
     muster.holds.wait_started("a.0.0", "b.0.0")
     muster("config", "set", "licenses.seat", 1)
@@ -266,14 +266,15 @@ def test_settings_that_are_changed_at_once_all_hold(muster: Muster, instance: In
 
 def test_a_node_that_joins_takes_waiting_work(muster: Muster, instance: Instance) -> None:
     instance.start("--node-cores", 1)
-    job = instance.submit("steps: {a: {cores: 2, run: printenv MUSTER_NODE_ID}}")
+    instance.submit("steps: {busy: {run: hold}}")
+    job = instance.submit("steps: {a: {run: printenv MUSTER_NODE_ID}}")
     node = muster.start("join", "--offset", 10, "--node-cores", 2)
     muster("wait", job)
     assert muster("logs", f"{job}/a").out == "10\n"
     assert muster("join", "--offset", 10, status=125).said("node 10 is taken", "11")
     instance.crash()
     assert muster.run("steps: {a: {cores: 2, run: printenv MUSTER_NODE_ID}}").out == "a: 10\n"
-    muster("stop")
+    muster("stop", "--cancel")
     node.wait()
 
 
@@ -282,10 +283,11 @@ def test_no_secret_can_be_seen_by_others(muster: Muster, instance: Instance) -> 
     muster.spawn("muster", "submit", instance.file("steps: {a: {count: 4, run: hold}}"), umask=0).wait()
     muster.holds.wait_started("a.0.0", "a.3.0")
     state = muster.folder / ".muster"
-    (key,) = re.findall(rb"[0-9a-f]{64}", (state / "instance/contact").read_bytes())
+    (key,) = re.findall(rb"[a-z0-9]{48,}", (state / "instance/contact").read_bytes())
     for pid in (*muster.named("musterd"), muster.holds.pid("a.0.0"), muster.holds.pid("a.3.0")):
-        assert key not in Path(f"/proc/{pid}/cmdline").read_bytes() + Path(f"/proc/{pid}/environ").read_bytes()
-    assert key.decode() not in muster("config", "get").out + muster("nodes", "--json").out
+        for part in ("cmdline", "environ"):
+            assert key[8:40] not in Path(f"/proc/{pid}/{part}").read_bytes()
+    assert key[8:40].decode() not in muster("config", "get").out + muster("nodes", "--json").out
     private = [state, state / "instance/contact", *instance.journals(), *muster.scratch.contents()]
     assert [path for path in private if path.stat().st_mode & 0o077] == []
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import signal
 import subprocess
@@ -12,9 +11,9 @@ from typing import Callable
 import pytest
 
 from .harness import HERE, Muster, Running
-from .instances import TWO_NODES, Instance, freeze, tally, wait_for_text
+from .instances import TWO_NODES, Instance, freeze, kill_together, tally, wait_for_text
 from .jobs import job_of, steps_of
-from .waiting import wait_until
+from .waiting import eventually, wait_until
 
 Attach = Callable[[str], Running]
 
@@ -26,11 +25,6 @@ def attach(request: pytest.FixtureRequest, instance: Instance) -> Attach:
         return lambda workflow: instance.attach(workflow, *TWO_NODES)
     instance.start()
     return instance.attach
-
-
-def causes(muster: Muster) -> list[tuple[str, int, str]]:
-    attempts = json.loads(muster("usage", "last", "--json").out)["attempts"]
-    return sorted((attempt["step"], attempt["attempt"], attempt["cause"]) for attempt in attempts)
 
 
 def test_a_restart_needs_no_core_or_licence(muster: Muster, instance: Instance) -> None:
@@ -66,7 +60,7 @@ def test_results_and_output_from_the_gap_arrive_once(muster: Muster, instance: I
                        *(f"b/{index}: after" for index in range(3))])
     assert sorted(job.wait(7).lines) == sorted(muster("logs", 1).lines) == expected
     assert follower.wait().out == "before\nduring\n" and waiter.wait(7).said("a/3")
-    assert causes(muster) == [("a", 1, "exit")] * 4 + [("b", 1, "exit")] * 3
+    assert steps_of(muster) == {"a": {"done": "0-2", "failed": "3"}, "b": {"done": "0-2", "skipped": "3"}}
 
 
 def test_commands_in_the_gap_wait(muster: Muster, instance: Instance) -> None:
@@ -100,7 +94,7 @@ def test_a_timeout_strikes_in_the_gap(muster: Muster, instance: Instance, attach
         with instance.gap(controller):
             wait_until(lambda: "sleep 1000 " not in muster.processes().values(), "it has timed out")
     job.wait(124)
-    assert causes(muster) == [("a", 1, "timeout"), ("first", 1, "exit")]
+    assert steps_of(muster) == {"first": {"done": "0"}, "a": {"failed": "0"}}
 
 
 def test_retries_and_their_delays_carry_on(muster: Muster, instance: Instance, attach: Attach) -> None:
@@ -205,7 +199,7 @@ def test_a_node_that_dies_in_the_gap_is_lost(muster: Muster, instance: Instance)
         muster.holds.wait_ended("on1.1")
     muster.holds.release_all()
     job.wait()
-    assert causes(muster) == [("a", 1, "exit"), ("a", 1, "node-lost"), ("a", 2, "exit")]
+    assert muster.holds.survived() == {"on0.1", "on0.2"}
 
 
 def test_a_submission_that_the_controller_never_read_is_made_once(muster: Muster, instance: Instance) -> None:
@@ -217,6 +211,19 @@ def test_a_submission_that_the_controller_never_read_is_made_once(muster: Muster
     os.kill(controller, signal.SIGKILL)
     muster("wait", submit.wait().out.strip())
     assert instance.jobs() == [(1, "done")] and tally(muster) == {"a": 1}
+
+
+def test_stop_does_not_wait_for_a_command_that_died_in_the_gap(muster: Muster, instance: Instance) -> None:
+    instance.start()
+    job = instance.attach("steps: {a: {run: hold}}")
+    muster.holds.wait_started("a.0.0")
+    freeze(job.pid)
+    with instance.gap():
+        kill_together([job.pid])
+    stop = muster.start("stop", "--cancel")
+    # Less than the minute for which a running job waits for its command.
+    assert eventually(lambda: stop.process.poll() == 0, seconds=50)
+    assert instance.jobs() == [(1, "cancelled")]
 
 
 @pytest.fixture

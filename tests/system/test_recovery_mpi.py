@@ -37,6 +37,7 @@ def enter_fence(muster: Muster, instance: Instance, *ranks: int) -> int:
 def test_a_world_survives_a_crash(muster: Muster, instance: Instance, mpi: mpis.Mpi, programs: Path,
                                   moment: str) -> None:
     program = mpi.compile(HERE / "programs/mpi_pauses.c", programs)
+    muster.env["OMPI_MCA_btl_tcp_if_include"] = "lo"
     # No heartbeat can then be mistaken for a part of the fence.
     instance.start(settings="{node-timeout: 10h, controller-timeout: 10h}")
     world = muster.start("exec", "-n", 4, program)

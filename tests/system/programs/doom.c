@@ -1,4 +1,5 @@
-/* Preloaded, kills each child that musterd forks, with the signal that the link TEST_DOOM names if it exists. */
+/* Preloaded, kills each child that musterd forks, with the signal that the link TEST_DOOM names if it exists.
+ */
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
