@@ -71,11 +71,10 @@ static char *indices_cell(const struct step *step)
     return xasprintf("from %s", basename(spec->list.file));
 }
 
-/* A layout need not name its node if it has only one. */
 static char *nodes_cell(const struct layout *layout)
 {
     if (!layout->nodes)
-        return xstrdup(layout->node_count ? "one" : "-");
+        return xstrdup("-");
     struct buffer cell = {0};
     for (int i = 0; i < layout->node_count; i++) {
         if (cell.length > CELL_WIDTH) {

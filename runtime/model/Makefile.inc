@@ -10,6 +10,7 @@ libmuster_a_SOURCES += \
 	runtime/model/check.c \
 	runtime/model/clashes.c \
 	runtime/model/clashes.h \
+	runtime/model/demand.c \
 	runtime/model/events.c \
 	runtime/model/expand.c \
 	runtime/model/expand.h \

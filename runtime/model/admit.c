@@ -53,8 +53,8 @@ static int claim_licenses(struct model *model, struct step *step, bool may_refus
 static int check_possible(const struct model *model, struct step *step, struct error *error)
 {
     search_assess(step);
-    bool awaits_nodes = model->may_grow && !allot_is_given(step) &&
-                        step->width >= MAX(step->spec->nodes, 1) && !shortage_has_nodes(step) &&
+    bool lacks_nodes = model->may_burst ? !shape_may_fit(step, VIEW_OFFERED) : !shortage_has_nodes(step);
+    bool awaits_nodes = model->may_grow && !allot_is_given(step) && step_is_sound(step) && lacks_nodes &&
                         claims_are_possible(step->claims, step->claim_count);
     if (step->is_possible || awaits_nodes)
         return 0;
@@ -101,7 +101,7 @@ static int check_company(const struct model *model, const struct step **company,
         amounts_add(&total, &company[i]->wanted, company[i]->is_possible);
     struct amounts offered = {{0}};
     bool is_one = catalog_count(&model->catalog, &offered) == 1;
-    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
+    for (enum resource resource = 0; !model->may_burst && resource < RESOURCE_COUNT; resource++)
         if (total.of[resource] > offered.of[resource])
             return error_set(error, "together they need %s, and the %s %s",
                              resource_format(resource, total.of[resource]).text,

@@ -171,8 +171,14 @@ void allot_place(const struct step *step, const struct part *parts, size_t count
         return;
     }
     (step->spec->is_batch ? place_batch : place_world)(step, parts, count, layout);
-    layout->nodes = count > 1 ? xcalloc(count, sizeof *layout->nodes) : NULL;
-    for (size_t i = 0; layout->nodes && i < count; i++)
+    if (count > 1)
+        allot_name_nodes(parts, count, layout);
+}
+
+void allot_name_nodes(const struct part *parts, size_t count, struct layout *layout)
+{
+    layout->nodes = xcalloc(count, sizeof *layout->nodes);
+    for (size_t i = 0; i < count; i++)
         layout->nodes[i] =
             (struct placed_node){parts[i].grant.node->id, xstrdup(parts[i].grant.node->facts.host)};
 }

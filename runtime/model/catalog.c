@@ -39,6 +39,8 @@ static int compare_contents(const struct bin *a, const struct bin *b)
     for (size_t i = 0; i < COUNT_OF(order); i++)
         if (a->amounts.of[order[i]] != b->amounts.of[order[i]])
             return a->amounts.of[order[i]] < b->amounts.of[order[i]] ? -1 : 1;
+    if (a->ends_ms != b->ends_ms)
+        return a->ends_ms < b->ends_ms ? -1 : 1;
     return (a->build > b->build) - (a->build < b->build);
 }
 
@@ -82,10 +84,17 @@ static void join_bin(struct node *node, enum view view, const struct bin *like)
         DL_APPEND2(bin->nodes, node, filings[view].prev, filings[view].next);
 }
 
+/* Rounded, so that the nodes of one allocation share bins although each tells its end for itself. */
+static int64_t rounded_end(const struct node *node)
+{
+    return node->facts.ends_ms ? node->facts.ends_ms / 1000 * 1000 : INT64_MAX;
+}
+
 void catalog_file(struct node *node)
 {
     for (enum view view = 0; view < VIEW_COUNT; view++) {
-        struct bin like = {.amounts = node_amounts(node, view), .build = node->build};
+        struct bin like = {
+            .amounts = node_amounts(node, view), .build = node->build, .ends_ms = rounded_end(node)};
         int64_t cores = like.amounts.of[RESOURCE_CORES];
         like.is_idle = cores == node->offered.of[RESOURCE_CORES];
         bool belongs = node->state == NODE_UP && cores > 0 && (view != VIEW_FREE || node->is_reachable);
@@ -109,4 +118,12 @@ int64_t catalog_count(const struct catalog *catalog, struct amounts *offered)
                 MIN(bin->amounts.of[i], (MOST_TOTAL - offered->of[i]) / bin->count) * bin->count;
     }
     return count;
+}
+
+bool catalog_has_ends(const struct catalog *catalog)
+{
+    const struct bin *bin = catalog->bins[VIEW_OFFERED];
+    while (bin && bin->ends_ms == INT64_MAX)
+        bin = bin->next;
+    return bin;
 }

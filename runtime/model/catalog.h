@@ -7,6 +7,7 @@
 struct bin {
     struct amounts amounts;
     uint64_t build;
+    int64_t ends_ms;    /* of its nodes, rounded down to a second; INT64_MAX for never */
     bool is_idle;       /* so whatever suits one of its nodes suits all */
     struct node *nodes; /* of one group; never empty */
     int64_t count;
@@ -24,6 +25,9 @@ void catalog_file(struct node *node);
 
 /* How many nodes are up. Adds what they offer to `offered`, unless that is NULL. */
 int64_t catalog_count(const struct catalog *catalog, struct amounts *offered);
+
+/* Whether some node that is up has an end. */
+bool catalog_has_ends(const struct catalog *catalog);
 
 const char *bin_group(const struct bin *bin);
 /* The first bin of the next group, or NULL. */

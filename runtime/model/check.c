@@ -5,6 +5,7 @@
 #include <utlist.h>
 
 #include "runtime/model/allot.h"
+#include "runtime/model/nodes.h"
 #include "runtime/model/queue.h"
 #include "runtime/model/search.h"
 #include "runtime/model/step.h"
@@ -44,8 +45,6 @@ static const char *check_filings(const struct node *node)
             (bin && (!are_equal(bin->amounts, amounts) || strcmp(bin_group(bin), node->facts.group) != 0)))
             return "a node is in the wrong bin";
     }
-    if (!node->is_retired && (node->prev != NULL) != (node->state == NODE_DRAINING && !node->parts))
-        return "a node is dismissed too early, or never";
     return node->is_retired && node->references == 0 ? "a retired node is kept for nothing" : NULL;
 }
 
@@ -190,14 +189,14 @@ static const char *check_job(const struct job *job)
     return NULL;
 }
 
-/* Works out afresh whether it is possible, which the model does only when it thinks that this may have
- * changed. */
-static bool is_possible(const struct step *step)
+/* Works out afresh what the nodes allow, which the model does only when it thinks that this may have changed.
+ */
+static struct step assessed(const struct step *step)
 {
     struct step copy = *step;
     copy.epoch = 0;
     search_assess(&copy);
-    return copy.is_possible;
+    return copy;
 }
 
 static const char *check_queues(const struct model *model)
@@ -206,10 +205,11 @@ static const char *check_queues(const struct model *model)
         if (!job->queue || !job->turn || (job->queue_next && job->queue_next->turn <= job->turn))
             return "the jobs are queued out of order";
     for (const struct step *step = queue_first(model); step; step = queue_next(step))
-        if (!step_has_startable(model, step) || !is_possible(step))
+        if (!step_has_startable(model, step) || !assessed(step).is_possible ||
+            (model->may_grow && assessed(step).ignores_ends))
             return "a step is queued that cannot start";
     for (const struct step *step = model->stranded; step; step = step->stranded_next)
-        if (is_possible(step))
+        if (assessed(step).is_possible && !assessed(step).ignores_ends)
             return "a step is stranded that could start";
     for (const struct step *step = model->delayed; step; step = step->delayed_next)
         if (step->due_ms != step->retries->due_ms ||
@@ -223,6 +223,8 @@ static const char *check_nodes(const struct model *model)
     const char *broken = NULL;
     int64_t unreachable = 0;
     for (const struct node *node = model->nodes; node && !broken; node = node->hh.next) {
+        if ((node->prev != NULL) != nodes_may_dismiss(model, node))
+            return "a node is dismissed too early, or never";
         broken = check_node(node);
         unreachable += node->state == NODE_UP && !node->is_reachable;
     }

@@ -102,6 +102,10 @@ static void on_ready(struct model *model, struct attempt *attempt, int port)
 static void on_tick(struct model *model, int64_t now_ms)
 {
     model->now_ms = now_ms;
+    if (model->expiry_ms && model->expiry_ms <= now_ms) {
+        model->expiry_ms = 0;
+        nodes_reassess(model, false);
+    }
     for (struct step *step = model->delayed; step && step->due_ms <= now_ms; step = step->delayed_next)
         step_touch(model, step);
 }

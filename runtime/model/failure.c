@@ -25,7 +25,10 @@ static char *describe(const struct part *part, const struct fault *fault)
     char *target = target_of(attempt);
     buffer_printf(&text, "%s failed: %s", target, fault->rank >= step->tasks ? "spawned " : "");
     free(target);
-    fault_describe(fault, part->grant.node->facts.host, &text);
+    struct fault told = *fault;
+    if (told.rank != NO_RANK && told.rank < step->tasks)
+        told.rank += step->spec->rank_offset;
+    fault_describe(&told, part->grant.node->facts.host, &text);
     if (step->spec->retries > 0 && !attempt->retry_is_free)
         buffer_printf(&text, " (attempt %d of %" PRId64 ")", attempt->number,
                       (int64_t)attempt->number - attempt->earlier_tries + step->spec->retries);

@@ -54,6 +54,8 @@ static void foresee(const struct model *model, struct step *step, struct step_fo
          step->is_possible && forecast->at_once < most && take_index(model, &trial, step);)
         if (forecast->at_once++ == 0)
             allot_place(step, trial.parts, trial.count, &forecast->layout);
+    if (forecast->layout.node_count == 1 && !forecast->layout.nodes)
+        allot_name_nodes(trial.parts, 1, &forecast->layout);
     trial_clear(&trial);
 }
 

@@ -36,10 +36,11 @@ struct node {
     struct node_facts facts;
     enum node_state state;
     bool is_reachable;
-    bool is_cleared; /* it is lost, and what it ran is known to have ended */
-    bool is_retired; /* it has left the model, and only parts still refer to it */
-    int64_t serial;  /* tells it from the other nodes that have had its id */
-    uint64_t build;  /* see machine_build() */
+    bool is_cleared;  /* it is lost, and what it ran is known to have ended */
+    bool is_unwanted; /* it was drained while lost */
+    bool is_retired;  /* it has left the model, and only parts still refer to it */
+    int64_t serial;   /* tells it from the other nodes that have had its id */
+    uint64_t build;   /* see machine_build() */
 
     struct amounts offered;
     struct amounts free;

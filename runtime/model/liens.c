@@ -54,6 +54,14 @@ void liens_clear_node(struct model *model, int64_t id)
     }
 }
 
+bool liens_await(const struct model *model, int64_t id)
+{
+    const struct lien *lien = model->liens;
+    while (lien && !idset_contains(&lien->nodes, id))
+        lien = lien->next;
+    return lien;
+}
+
 bool liens_delay(const struct step *step)
 {
     for (size_t i = 0; i < step->claim_count; i++)

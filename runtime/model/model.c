@@ -11,6 +11,7 @@
 #include "runtime/model/schedule.h"
 #include "runtime/model/search.h"
 #include "runtime/model/shortage.h"
+#include "runtime/model/step.h"
 
 struct model *model_create(void)
 {
@@ -46,7 +47,14 @@ void model_destroy(struct model *model)
 
 int64_t model_deadline(const struct model *model)
 {
-    return model->delayed ? model->delayed->due_ms : 0;
+    int64_t due_ms = model->delayed ? model->delayed->due_ms : 0;
+    bool expires = model->queue && model->expiry_ms && (!due_ms || model->expiry_ms < due_ms);
+    return expires ? model->expiry_ms : due_ms;
+}
+
+bool model_needs_time(const struct model *model)
+{
+    return (model->queue || model->to_load) && catalog_has_ends(&model->catalog);
 }
 
 bool model_next(const struct model *model, struct order *order)
@@ -70,6 +78,11 @@ bool model_next(const struct model *model, struct order *order)
 static void give_up(struct model *model, struct step *step)
 {
     struct error error;
+    /* It waited for nodes that would last, and none can join any longer. */
+    if (step->stranded_prev && !search_is_hopeless(step)) {
+        step_touch(model, step);
+        return;
+    }
     search_assess(step);
     if (step->is_possible) {
         error_format(&error, "it can never start, because running services hold what it needs");

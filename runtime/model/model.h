@@ -14,12 +14,13 @@ enum event_kind {
     EVENT_SPAWNED,       /* serial, tasks: a new world; each node numbers these from the layout's size */
     EVENT_ATTEMPT_ENDED, /* serial: on that node its processes have gone and its output is in */
     EVENT_READY,         /* serial, port: a service's */
-    EVENT_TICK,          /* now_ms: a monotonic time, which matters only to retry-delay */
+    EVENT_TICK,          /* now_ms: a monotonic time, which matters to retry-delay and to nodes' ends */
     EVENT_CANCEL,        /* job, step (NO_STEP for all), indices (empty for all) */
     EVENT_STOP_JOB, /* job, signal: SIGINT cancels, others interrupt, and SIGKILL also cuts the grace short */
     EVENT_NODE_LOST,    /* node: each of its parts is then the subject of an ORDER_ABANDON */
     EVENT_NODE_CLEARED, /* node: what the lost node ran has surely ended, so its licences are free */
-    EVENT_NODE_DRAIN,   /* node: it takes nothing new, and is dismissed once it has no parts */
+    EVENT_NODE_DRAIN,   /* node: it takes nothing new, and is dismissed once it has no parts. A lost one that
+ may be using licences must be cleared too. */
 };
 
 struct model_event {
@@ -109,6 +110,13 @@ void attempt_place(const struct attempt *attempt, struct layout *layout);
 
 /* When an EVENT_TICK will next change something, or 0. */
 int64_t model_deadline(const struct model *model);
+/* Whether model_next() depends on the time, so that an EVENT_TICK should come first. */
+bool model_needs_time(const struct model *model);
+
+/* Whether some work lacks nothing but room, and could use new nodes of that group. Unless `each` is NULL,
+ * only work counts that `most_nodes` such nodes could hold, with the other groups' if it spans groups. */
+bool model_lacks_nodes(const struct model *model, const char *group, const struct amounts *each,
+                       int64_t most_nodes);
 
 /* Sets what its list and its services give an attempt. */
 void attempt_variables(const struct attempt *attempt, struct strings *variables);

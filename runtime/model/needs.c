@@ -202,12 +202,11 @@ static void update_queues(struct model *model, struct step *step)
     is_due &= step->unready_services == 0 && step->job->turn > 0;
     bool may_start = is_due && step->is_vetted && step_has_startable(model, step) &&
                      (spec->max_running == 0 || step->running < spec->max_running);
-    if (may_start)
-        search_assess(step);
+    bool is_stranded = may_start && search_is_hopeless(step);
 
     LIST_KEEP(model->to_load, step, load_prev, load_next, is_due && lacks_list(step));
-    LIST_KEEP(model->stranded, step, stranded_prev, stranded_next, may_start && !step->is_possible);
-    queue_keep(model, step, may_start && step->is_possible);
+    LIST_KEEP(model->stranded, step, stranded_prev, stranded_next, is_stranded);
+    queue_keep(model, step, may_start && !is_stranded);
     queue_keep_delayed(model, step);
 }
 

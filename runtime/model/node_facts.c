@@ -17,6 +17,8 @@ void node_facts_transfer(struct wire *wire, struct node_facts *facts)
     wire_text(wire, &facts->address);
     wire_text(wire, &facts->head_address);
     wire_int(wire, &facts->pid);
+    wire_int64(wire, &facts->ends_ms);
+    wire_text(wire, &facts->ticket);
     machine_transfer(wire, &facts->machine);
     wire_check(wire, facts->id >= ANY_NODE_ID && facts->host);
 }
@@ -27,6 +29,7 @@ void node_facts_clear(struct node_facts *facts)
     free(facts->group);
     free(facts->address);
     free(facts->head_address);
+    free(facts->ticket);
     machine_destroy(facts->machine);
     *facts = (struct node_facts){0};
 }

@@ -21,6 +21,8 @@ struct node_facts {
     char *address;      /* its IP address; NULL on the controller's machine */
     char *head_address; /* the one at which it reached the controller; likewise */
     int pid;            /* its agent's */
+    int64_t ends_ms;    /* when its allocation ends, on the model's clock; 0 for never */
+    char *ticket;       /* the name of the one that admitted it, or NULL */
     struct machine *machine;
 };
 

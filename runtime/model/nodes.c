@@ -24,8 +24,7 @@ const char *node_address(const struct model *model, const struct node *node)
     return nodes_address(model, node->facts.address);
 }
 
-/* Has the steps looked at again that might have become possible, or else impossible. */
-static void reassess(struct model *model, bool has_grown)
+void nodes_reassess(struct model *model, bool has_grown)
 {
     model->epoch++;
     for (struct step *step = model->stranded; has_grown && step; step = step->stranded_next)
@@ -49,7 +48,7 @@ void model_set_pool(struct model *model, const char *name, int64_t total)
     pool->free += growth;
     pool->was_lowered |= growth < 0;
     if (growth != 0)
-        reassess(model, growth > 0);
+        nodes_reassess(model, growth > 0);
     model_settle(model);
 }
 
@@ -78,7 +77,7 @@ struct node *model_add_node(struct model *model, struct node_facts *facts)
     if (!model->head_address && node->facts.head_address)
         model->head_address = xstrdup(node->facts.head_address);
     if (matters(model, node))
-        reassess(model, true);
+        nodes_reassess(model, true);
     model_settle(model);
     return node;
 }
@@ -91,16 +90,26 @@ void model_reach(struct model *model, struct node *node, bool is_reachable)
     catalog_file(node);
 }
 
+/* Licences wait for a lost node to be cleared, which it cannot be once it has left. */
+bool nodes_may_dismiss(const struct model *model, const struct node *node)
+{
+    if (node->is_retired || node->parts)
+        return false;
+    if (!node->is_unwanted)
+        return node->state == NODE_DRAINING;
+    return node->is_cleared || (node->references == 0 && !liens_await(model, node->id));
+}
+
 void nodes_review(struct model *model, struct node *node)
 {
     if (!node->is_retired)
-        LIST_KEEP(model->to_dismiss, node, prev, next, node->state == NODE_DRAINING && !node->parts);
+        LIST_KEEP(model->to_dismiss, node, prev, next, nodes_may_dismiss(model, node));
 }
 
 static void take_down(struct model *model, struct node *node, enum node_state state)
 {
     if (node->state == NODE_UP && matters(model, node))
-        reassess(model, false);
+        nodes_reassess(model, false);
     model->unreachable -= node->state == NODE_UP && !node->is_reachable;
     model->has_shrunk = true;
     node->state = state;
@@ -112,6 +121,8 @@ void nodes_drain(struct model *model, struct node *node)
 {
     if (node->state == NODE_UP)
         take_down(model, node, NODE_DRAINING);
+    node->is_unwanted = node->state == NODE_LOST;
+    nodes_review(model, node);
 }
 
 void nodes_lose(struct model *model, struct node *node)
@@ -130,6 +141,7 @@ void nodes_clear(struct model *model, struct node *node)
         return;
     node->is_cleared = true;
     liens_clear_node(model, node->id);
+    nodes_review(model, node);
 }
 
 void nodes_retire(struct model *model, struct node *node)
@@ -145,7 +157,9 @@ void nodes_retire(struct model *model, struct node *node)
 
 void nodes_unrefer(struct model *model, struct node *node)
 {
-    if (--node->references > 0 || !node->is_retired)
+    node->references--;
+    nodes_review(model, node);
+    if (node->references > 0 || !node->is_retired)
         return;
     DL_DELETE(model->retired, node);
     node_destroy(node);

@@ -134,7 +134,7 @@ bool schedule_next(const struct model *model, struct order *order)
     bool is_at_rest = services_are_at_rest(model);
     if (model->catalog.bins[VIEW_FREE] && find_start(model, is_at_rest, order))
         return true;
-    if (is_at_rest && !(model->may_grow && model->has_shrunk))
+    if (is_at_rest && !(model->may_grow && (model->has_shrunk || model->may_burst)))
         order->step = services_find_victim(model);
     return order->step;
 }

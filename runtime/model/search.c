@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "runtime/model/allot.h"
+#include "runtime/model/step.h"
 
 /* How many busy nodes of a bin may turn out not to suit before the rest are passed over. */
 #define MOST_MISSES 8
@@ -66,7 +67,7 @@ static bool suits(const struct quest *quest, const struct bin *bin, int tasks)
 {
     struct error ignored;
     struct step *step = quest->search->step;
-    return allot_room(step, &bin->amounts) >= tasks &&
+    return shape_room(step, bin) >= tasks &&
            allot_try_idle(step, (struct share){bin->nodes, tasks}, &ignored) == 0;
 }
 
@@ -121,7 +122,7 @@ static bool take_fewest(struct quest *quest)
     struct roomy_bin *bins = NULL;
     size_t count = 0;
     for (const struct bin *bin = quest->region.first; bin != quest->region.end; bin = bin->next) {
-        struct roomy_bin roomy = {bin, allot_room(quest->search->step, &bin->amounts), count};
+        struct roomy_bin roomy = {bin, shape_room(quest->search->step, bin), count};
         while (roomy.room > 0 && !suits(quest, bin, roomy.room))
             roomy.room--;
         if (roomy.room > 0)
@@ -212,19 +213,50 @@ bool search_nodes(const struct search *search)
     return false;
 }
 
+static bool fits_idle_nodes(struct step *step, struct choice *choice)
+{
+    struct search search = {step, VIEW_OFFERED, choice};
+    step->fits_one_node = true;
+    if (search_nodes(&search))
+        return true;
+    step->fits_one_node = step->width == 1;
+    return step->width > 1 && search_nodes(&search);
+}
+
+/* An assessment holds for as long as the nodes that bear it out outlast the step's timeout. */
+static void note_expiry(const struct step *step, const struct choice *choice)
+{
+    struct model *model = step->job->model;
+    for (size_t i = 0; i < choice->count; i++) {
+        int64_t ends_ms = choice->shares[i].node->filings[VIEW_OFFERED].bin->ends_ms;
+        if (ends_ms != INT64_MAX &&
+            (!model->expiry_ms || ends_ms - step->spec->timeout_ms < model->expiry_ms))
+            model->expiry_ms = ends_ms - step->spec->timeout_ms + 1;
+    }
+}
+
 void search_assess(struct step *step)
 {
     const struct model *model = step->job->model;
     if (step->epoch == model->epoch)
         return;
     step->epoch = model->epoch;
-    struct search search = {step, VIEW_OFFERED, &model->scratch->assessment};
-    bool is_sound = step->width > 0 && step->spec->nodes <= step->width;
-    step->fits_one_node = true;
-    step->is_possible = is_sound && search_nodes(&search);
-    if (is_sound && !step->is_possible && step->width > 1) {
-        step->fits_one_node = false;
-        step->is_possible = search_nodes(&search);
+    struct choice *choice = &model->scratch->assessment;
+    bool is_sound = step_is_sound(step);
+    bool is_timed = step->spec->timeout_ms > 0 && !allot_is_given(step) && catalog_has_ends(&model->catalog);
+    step->ignores_ends = false;
+    step->is_possible = is_sound && fits_idle_nodes(step, choice);
+    if (is_timed && step->is_possible) {
+        note_expiry(step, choice);
+    } else if (is_timed) {
+        step->ignores_ends = true;
+        step->is_possible = is_sound && fits_idle_nodes(step, choice);
     }
     step->is_possible &= claims_are_possible(step->claims, step->claim_count);
+}
+
+bool search_is_hopeless(struct step *step)
+{
+    search_assess(step);
+    return !step->is_possible || (step->ignores_ends && step->job->model->may_grow);
 }

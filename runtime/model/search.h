@@ -17,9 +17,12 @@ struct search {
 
 bool search_nodes(const struct search *search);
 
-/* Brings the step's `is_possible` and `fits_one_node` up to date. Searches and shapes depend on the latter.
- */
+/* Brings the step's `is_possible`, `fits_one_node` and `ignores_ends` up to date. Searches and shapes depend
+ * on the last two. */
 void search_assess(struct step *step);
+/* Whether it is not to start on the present nodes, even once they are idle. Nodes that end before its timeout
+ * count only in an instance that cannot grow. */
+bool search_is_hopeless(struct step *step);
 
 void choice_add(struct choice *choice, struct share share);
 /* A number that no node or pool is marked with yet. */

@@ -36,15 +36,31 @@ bool region_next(const struct step *step, enum view view, struct region *region)
     return true;
 }
 
+bool shape_outlasts(const struct step *step, const struct bin *bin)
+{
+    int64_t timeout_ms = step->spec->timeout_ms;
+    return timeout_ms > 0 && bin->ends_ms != INT64_MAX &&
+           timeout_ms > bin->ends_ms - step->job->model->now_ms;
+}
+
+int shape_room(const struct step *step, const struct bin *bin)
+{
+    return !step->ignores_ends && shape_outlasts(step, bin) ? 0 : allot_room(step, &bin->amounts);
+}
+
+void census_add(struct census *census, struct shape shape, int room, int64_t nodes)
+{
+    census->nodes += nodes;
+    census->large_nodes += room >= shape.large ? nodes : 0;
+    census->small_nodes += room >= (shape.small_count ? shape.small : shape.large) ? nodes : 0;
+    census->room += room * nodes;
+}
+
 struct census shape_census(const struct step *step, struct shape shape, struct region region)
 {
     struct census census = {0};
     for (const struct bin *bin = region.first; bin != region.end; bin = bin->next) {
-        int room = allot_room(step, &bin->amounts);
-        census.nodes += bin->count;
-        census.large_nodes += room >= shape.large ? bin->count : 0;
-        census.small_nodes += room >= (shape.small_count ? shape.small : shape.large) ? bin->count : 0;
-        census.room += room * bin->count;
+        census_add(&census, shape, shape_room(step, bin), bin->count);
         amounts_raise(&census.most, &bin->amounts);
     }
     return census;

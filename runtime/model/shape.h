@@ -35,6 +35,13 @@ struct shape shape_of(const struct step *step);
  */
 bool region_next(const struct step *step, enum view view, struct region *region);
 
+/* Whether the bin's nodes would end before the step's timeout did, if it started now. */
+bool shape_outlasts(const struct step *step, const struct bin *bin);
+/* For how many of the step's tasks each node of the bin has room and time. */
+int shape_room(const struct step *step, const struct bin *bin);
+
+/* Counts in `nodes` more, each with room for `room` tasks. */
+void census_add(struct census *census, struct shape shape, int room, int64_t nodes);
 struct census shape_census(const struct step *step, struct shape shape, struct region region);
 bool census_allows(const struct step *step, struct shape shape, const struct census *census);
 /* Whether the amounts suffice in some region. Placement may still rule it out. */

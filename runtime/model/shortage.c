@@ -206,6 +206,18 @@ static char *name_on_one_node(const struct step *step, const struct node *node)
     return node->is_reachable ? NULL : xstrdup("waits to hear from its node");
 }
 
+static void add_short_lived(struct buffer *out, const struct step *step)
+{
+    int64_t count = 0;
+    for (struct region region = {0};
+         !step->ignores_ends && region_next(step, VIEW_FREE, &region) && !region.spans;)
+        for (const struct bin *bin = region.first; bin != region.end; bin = bin->next)
+            count += shape_outlasts(step, bin) ? bin->count : 0;
+    if (count > 0)
+        buffer_printf(out, "; its timeout of %s would outlast the allocation of %" PRId64 " node%s",
+                      duration_format(step->spec->timeout_ms).text, count, count == 1 ? "" : "s");
+}
+
 char *shortage_now(const struct step *step)
 {
     char *licence = name_licence(step);
@@ -221,6 +233,7 @@ char *shortage_now(const struct step *step)
         struct census census = best_census(step, shape_of(step), VIEW_FREE);
         buffer_append_text(&text, "needs ");
         add_demand(&text, step, shape_of(step), &census, shape_of(step).large ? " free" : "");
+        add_short_lived(&text, step);
     }
     int64_t unreachable = step->job->model->unreachable;
     if (text.length > 0 && unreachable > 0)

@@ -39,6 +39,7 @@ static void transfer_node(struct wire *wire, struct model *model, struct node *n
     wire_int64(wire, &node->serial);
     WIRE_BOUNDED(wire, node->state, NODE_STATE_COUNT);
     wire_bool(wire, &node->is_cleared);
+    wire_bool(wire, &node->is_unwanted);
     wire_check(wire, !is_retired || node->state != NODE_UP);
     if (wire_is_reading(wire))
         nodes_enter(model, node);
@@ -86,7 +87,7 @@ static void transfer_lien(struct wire *wire, struct model *model, struct lien *l
 static struct node *refer_to_draining(struct wire *wire, const struct model *model, struct node *node)
 {
     node = node_refer(wire, model, node);
-    wire_check(wire, node && node->state == NODE_DRAINING && !node->is_retired && !node->parts);
+    wire_check(wire, node && nodes_may_dismiss(model, node));
     return wire->failed ? NULL : node;
 }
 
@@ -114,6 +115,7 @@ void model_transfer(struct wire *wire, struct model *model)
     wire_int64(wire, &model->last_serial);
     wire_int64(wire, &model->last_node_serial);
     wire_bool(wire, &model->may_grow);
+    wire_bool(wire, &model->may_burst);
     wire_bool(wire, &model->has_shrunk);
     wire_text(wire, &model->head_address);
     SNAPSHOT_EACH(wire, node, model->nodes, hh.next, transfer_node(wire, model, node, false))
@@ -123,4 +125,7 @@ void model_transfer(struct wire *wire, struct model *model)
     SNAPSHOT_EACH(wire, job, model->jobs, hh.next, snapshot_job(wire, model, job))
     SNAPSHOT_EACH(wire, attempt, model->attempts, hh.next, snapshot_attempt(wire, model, attempt))
     transfer_lists(wire, model);
+    /* No step has been assessed yet. */
+    if (wire_is_reading(wire) && catalog_has_ends(&model->catalog))
+        model->expiry_ms = 1;
 }

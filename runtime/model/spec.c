@@ -200,6 +200,8 @@ void step_spec_transfer(struct wire *wire, struct step_spec *step)
     wire_text(wire, &step->group);
     wire_bool(wire, &step->spans_groups);
     layout_transfer(wire, &step->layout);
+    WIRE_BOUNDED(wire, step->rank_offset, MOST_TASKS + 1);
+    wire_buffer(wire, &step->slice);
     wire_bool(wire, &step->retries_node_loss);
     wire_int64(wire, &step->memory_bytes);
     licenses_transfer(wire, &step->licenses, &step->license_count);
@@ -233,6 +235,7 @@ void step_spec_clear(struct step_spec *step)
     free(step->fingerprint);
     free(step->group);
     layout_clear(&step->layout);
+    buffer_clear(&step->slice);
     items_clear(&step->list.items);
     free(step->list.file);
     free(step->list_steps);
@@ -256,6 +259,7 @@ void job_spec_transfer_head(struct wire *wire, struct job_spec *job)
     wire_text(wire, &job->folder);
     wire_strings(wire, &job->env);
     wire_strings(wire, &job->params);
+    wire_int(wire, &job->umask);
     wire_check(wire, job->name && job->folder);
 }
 

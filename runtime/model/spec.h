@@ -120,6 +120,8 @@ struct step_spec {
     /* Unless it is empty: where a direct launch has placed its own tasks. It holds the whole of each node
      * there, and each has a task. */
     struct layout layout;
+    int rank_offset;     /* of a slice of a larger world: added to the ranks that failures name */
+    struct buffer slice; /* the controller's own account of that world, or empty */
 
     int64_t memory_bytes;      /* for each task; 0 for none */
     struct licenses *licenses; /* each names one of the job's pools, once */
@@ -151,6 +153,7 @@ struct job_spec {
     char *folder;          /* absolute: the workflow file's, or the launch's working folder */
     struct strings env;    /* the submitter's environment */
     struct strings params; /* NAME=VALUE, added to it as they stand */
+    int umask;             /* the submitter's */
     struct licenses *pools;
     size_t pool_count;
     struct step_spec *steps;

@@ -112,6 +112,7 @@ struct step {
     uint64_t epoch;
     bool is_possible;
     bool fits_one_node;
+    bool ignores_ends; /* the nodes that outlast its timeout would not do for it */
     /* The latest share that was found to suit an idle node: */
     uint64_t suited_build;
     int suited_tasks;
@@ -227,6 +228,7 @@ struct model {
     int64_t last_serial;
     int64_t now_ms; /* as last told */
     bool may_grow;  /* the controller sets it: nodes may yet join, so work that does not fit waits */
+    bool may_burst; /* likewise, and only with that: work too large for the present nodes is admitted */
 
     struct catalog catalog;
     struct node *retired;
@@ -235,6 +237,7 @@ struct model {
     bool has_shrunk;
     char *head_address;
     uint64_t epoch;     /* moves on when the nodes or pools change in a way that might matter to some step */
+    int64_t expiry_ms;  /* when the passing of time might matter likewise, or 0 */
     int64_t most_nodes; /* that any step so far could depend on */
     struct lien *liens;
 

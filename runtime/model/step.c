@@ -151,6 +151,11 @@ struct retry step_take_startable(const struct model *model, struct step *step)
     return fresh;
 }
 
+bool step_is_sound(const struct step *step)
+{
+    return step->width > 0 && step->spec->nodes <= step->width;
+}
+
 bool step_has(const struct step *step, enum state state)
 {
     return step->is_numbered ? !idset_is_empty(&step->positions[state]) : step->unnumbered_state == state;

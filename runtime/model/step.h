@@ -24,6 +24,8 @@ bool step_has_startable(const struct model *model, const struct step *step);
 /* Takes the position that starts next: a retry that is due, else the lowest fresh one. */
 struct retry step_take_startable(const struct model *model, struct step *step);
 
+/* Whether it has tasks, and enough for its nodes. */
+bool step_is_sound(const struct step *step);
 bool step_has(const struct step *step, enum state state);
 bool step_index_is(const struct step *step, int64_t index, enum state state);
 enum state step_state(const struct step *step);

@@ -45,6 +45,10 @@ static char *name_shortage(const struct model *model, struct step *step)
         shortage_explain(step, &error);
         return xasprintf("waits for the instance to grow: %s", error.text);
     }
+    if (search_is_hopeless(step))
+        return xasprintf("waits for the instance to grow: its timeout of %s would outlast the allocation of "
+                         "the nodes that could hold it",
+                         duration_format(step->spec->timeout_ms).text);
     char *shortage = shortage_now(step);
     if (shortage)
         return shortage;

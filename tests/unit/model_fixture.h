@@ -27,9 +27,11 @@ static inline struct node_facts rig_facts(int64_t id, const char *group, int cor
                                .machine = machine};
 }
 
-static inline struct node *rig_node(struct rig *rig, int64_t id, const char *group, int cores)
+static inline struct node *rig_node_until(struct rig *rig, int64_t id, const char *group, int cores,
+                                          int64_t ends_ms)
 {
     struct node_facts facts = rig_facts(id, group, cores);
+    facts.ends_ms = ends_ms;
     if (rig->twin) {
         struct buffer bytes = {0};
         struct wire wire = wire_writer(&bytes);
@@ -42,6 +44,11 @@ static inline struct node *rig_node(struct rig *rig, int64_t id, const char *gro
         buffer_clear(&bytes);
     }
     return model_add_node(rig->model, &facts);
+}
+
+static inline struct node *rig_node(struct rig *rig, int64_t id, const char *group, int cores)
+{
+    return rig_node_until(rig, id, group, cores, 0);
 }
 
 /* With node 0. */

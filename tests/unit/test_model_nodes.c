@@ -451,8 +451,8 @@ TEST(local_nodes_are_bound_apart_if_they_fit)
     char *gpus[] = {"CUDA_VISIBLE_DEVICES=0,1", NULL};
     for (int count = 2; count <= 3; count++) {
         for (int index = 0; index < count; index++) {
-            struct offer offer = {
-                2, 0, DETAIL_DEVICES, .env = {gpus, 1}, .local_index = index, .local_count = count};
+            struct offer offer = {2, .detail = DETAIL_DEVICES, .env = {gpus, 1}, .local_index = index,
+                                  .local_count = count};
             struct machine *machine = offer_machine(&offer, "core:4 pu:1", &error);
             const struct core *core = machine_core(machine, 0);
             assert_int_equal(machine_core_count(machine), 2);
@@ -461,6 +461,108 @@ TEST(local_nodes_are_bound_apart_if_they_fit)
             machine_destroy(machine);
         }
     }
+}
+
+TEST(work_keeps_off_a_node_that_ends_before_its_timeout)
+{
+    struct rig rig = CLUSTER(1);
+    rig_node_until(&rig, 10, "cloud", 4, 60000);
+    rig_step(&rig, "a", "0-9", 1)->timeout_ms = 50000;
+    rig_submit(&rig);
+    assert_parts(rig_running(&rig, "a", 4), "10:1");
+    assert_true(model_needs_time(rig.model));
+    rig_tell(&rig, (struct model_event){EVENT_TICK, .now_ms = 10001});
+    rig_end(&rig, rig_running(&rig, "a", 4), 0);
+    assert_null(rig_running(&rig, "a", 5));
+    assert_why(&rig, 1, "would outlast the allocation of 1 node");
+    rig_step(&rig, "untimed", "0", 1);
+    rig_submit(&rig);
+    assert_parts(rig_running(&rig, "untimed", 0), "10:1");
+    rig_finish(&rig);
+}
+
+TEST(work_that_outlasts_every_node_waits_only_if_more_may_join)
+{
+    for (int may_grow = 0; may_grow < 2; may_grow++) {
+        struct rig rig = CLUSTER(1);
+        rig.model->may_grow = rig.twin->may_grow = may_grow;
+        rig_node_until(&rig, 10, "cloud", 2, 60000);
+        rig_step(&rig, "a", "0-1", 2)->timeout_ms = 50000;
+        rig_submit(&rig);
+        assert_int_equal(model_deadline(rig.model), 10001);
+        rig_snapshot(&rig);
+        rig_tell(&rig, (struct model_event){EVENT_TICK, .now_ms = 10001});
+        rig_end(&rig, rig_running(&rig, "a", 0), 0);
+        if (may_grow) {
+            assert_why(&rig, 1, "would outlast the allocation");
+            assert_true(model_lacks_nodes(rig.model, "cloud", NULL, 0));
+            rig_node_until(&rig, 11, "cloud", 2, 70000);
+            rig_settle(&rig);
+        }
+        assert_parts(rig_running(&rig, "a", 1), may_grow ? "11:2" : "10:2");
+        rig_finish(&rig);
+    }
+}
+
+TEST(nodes_are_lacked_only_by_ready_work_that_does_not_fit)
+{
+    struct rig rig = CLUSTER(1);
+    rig_pool(&rig, "tool", 1);
+    claim(rig_step(&rig, "licensed", "0-9", 1));
+    rig_need(rig_step(&rig, "blocked", "0-9", 1), 0);
+    free(rig_offer(&rig));
+    assert_false(model_lacks_nodes(rig.model, "cloud", NULL, 0));
+    rig_step(&rig, "homely", "0", 1)->group = xstrdup(HOME_GROUP);
+    rig_submit(&rig);
+    assert_false(model_lacks_nodes(rig.model, "cloud", NULL, 0));
+    rig_step(&rig, "ready", "0", 1);
+    rig_submit(&rig);
+    assert_true(model_lacks_nodes(rig.model, "cloud", NULL, 0));
+    rig_finish(&rig);
+}
+
+TEST(work_too_large_for_the_present_nodes_waits_for_a_burst_that_could_hold_it)
+{
+    const struct amounts each = {{4}};
+    for (int spans = 0; spans < 2; spans++) {
+        struct rig rig = CLUSTER(4);
+        rig.model->may_grow = rig.model->may_burst = rig.twin->may_grow = rig.twin->may_burst = true;
+        rig_step(&rig, "a", "0", 12)->spans_groups = spans;
+        rig_submit(&rig);
+        assert_why(&rig, 1, "waits for the instance to grow");
+        assert_false(model_lacks_nodes(rig.model, "cloud", &each, 2 - spans));
+        assert_true(model_lacks_nodes(rig.model, "cloud", &each, 3 - spans));
+        rig_finish(&rig);
+    }
+}
+
+TEST(a_lost_node_is_dismissed_by_a_drain_once_no_licence_waits_for_it)
+{
+    struct rig rig = CLUSTER(1, 1, 1);
+    rig_pool(&rig, "tool", 1);
+    claim(rig_step(&rig, "a", "0", 1));
+    rig_submit(&rig);
+    for (int id = 0; id < 2; id++) {
+        befall(&rig, EVENT_NODE_LOST, id);
+        befall(&rig, EVENT_NODE_DRAIN, id);
+    }
+    assert_null(model_node(rig.model, 1));
+    assert_non_null(model_node(rig.model, 0));
+    rig_snapshot(&rig);
+    befall(&rig, EVENT_NODE_CLEARED, 0);
+    assert_null(model_node(rig.model, 0));
+    assert_int_equal(rig.model->pools->free, 1);
+    rig_finish(&rig);
+}
+
+TEST(a_slice_names_ranks_as_its_world_does)
+{
+    struct rig rig = CLUSTER(2);
+    rig_step(&rig, "a", "0", 2)->rank_offset = 10;
+    rig_submit(&rig);
+    rig_exit(&rig, rig.model->attempts, 1, 3);
+    assert_contains(rig.model->attempts->failure, "rank 11 on n0");
+    rig_finish(&rig);
 }
 
 int main(void)
@@ -487,6 +589,12 @@ int main(void)
         cmocka_unit_test(a_snapshot_does_not_grow_with_finished_indices),
         cmocka_unit_test(a_damaged_snapshot_is_read_safely),
         cmocka_unit_test(local_nodes_are_bound_apart_if_they_fit),
+        cmocka_unit_test(work_keeps_off_a_node_that_ends_before_its_timeout),
+        cmocka_unit_test(work_that_outlasts_every_node_waits_only_if_more_may_join),
+        cmocka_unit_test(nodes_are_lacked_only_by_ready_work_that_does_not_fit),
+        cmocka_unit_test(work_too_large_for_the_present_nodes_waits_for_a_burst_that_could_hold_it),
+        cmocka_unit_test(a_lost_node_is_dismissed_by_a_drain_once_no_licence_waits_for_it),
+        cmocka_unit_test(a_slice_names_ranks_as_its_world_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

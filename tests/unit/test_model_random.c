@@ -90,6 +90,7 @@ static void widen(struct step_spec *step, uint64_t *seed)
     step->spans_groups = one_in(seed, 3);
     step->is_batch = one_in(seed, 6);
     step->retries_node_loss = one_in(seed, 2);
+    step->timeout_ms = one_in(seed, 3) ? 900 + random_below(seed, 100) : 0;
 }
 
 /* Unlike a node's report, a crash or a snapshot may come between any two orders. */
@@ -194,7 +195,8 @@ static void add_node(struct world *world, int64_t id)
 {
     static const int sizes[] = {2, 4, 4, CORES, 12};
     const char *group = random_group(&world->seed);
-    rig_node(&world->rig, id, group, sizes[random_below(&world->seed, COUNT_OF(sizes))]);
+    int64_t ends_ms = random_below(&world->seed, 3) * 1000;
+    rig_node_until(&world->rig, id, group, sizes[random_below(&world->seed, COUNT_OF(sizes))], ends_ms);
 }
 
 /* The twin takes over, as after a crash. */
@@ -216,7 +218,7 @@ static void make_trouble(struct world *world)
     struct node *node = model_node(rig->model, id);
     int64_t kind = random_below(&world->seed, 8);
     world->troubles_left--;
-    if (!node || node->state == NODE_LOST) {
+    if (!node || (node->state == NODE_LOST && kind != 3 && kind != 4)) {
         add_node(world, id);
     } else if (kind < 3) {
         rig_input(rig, (struct model_event){EVENT_NODE_LOST, .node = node});
