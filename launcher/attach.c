@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <sys/stat.h>
 
 #include "launcher/console.h"
 #include "launcher/feeder.h"
@@ -270,8 +271,11 @@ static void on_unreached(struct attachment *attachment)
 static void on_message(void *context, struct message *message)
 {
     struct attachment *attachment = context;
+    const struct companion *companion = &attachment->options->companion;
     if (attachment->finished)
         return;
+    if (companion->hear)
+        companion->hear(companion->context, message, &attachment->link);
     if (message->type == MESSAGE_ACCEPTED)
         on_accepted(attachment, message);
     else if (message->type == MESSAGE_OUTPUT)
@@ -369,8 +373,10 @@ int attach_run(struct event_base *base, struct submission *submission, const str
                                     .options = options,
                                     .started_ms = now_ms(),
                                     .status = ATTACH_LOST};
-    struct error error;
-    attachment.console = console_create(base, on_written, &attachment, &error);
+    submission->spec.umask = (int)umask(0);
+umask((mode_t)submission->spec.umask);
+struct error error;
+attachment.console = console_create(base, on_written, &attachment, &error);
     if (attachment.console)
         follow(&attachment);
     else

@@ -13,6 +13,12 @@ struct signal_source {
     int (*next)(int fd); /* watch_next() or keeper_next_signal() */
 };
 
+/* Also hears all that the controller says. It may answer over `*link`, unless that is NULL, until the job has ended. */
+struct companion {
+    void (*hear)(void *context, struct message *message, struct link *const *link);
+    void *context;
+};
+
 struct attach_options {
     bool quiet;        /* no notices */
     const char *state; /* as the commands that are suggested must give it, or NULL */
@@ -23,6 +29,7 @@ struct attach_options {
     struct link *(*dial)(void *context, bool again);
     void *context;
     int64_t patience_ms; /* for an instance that is not there */
+struct companion companion; /* or zeroed */
 };
 
 /* Runs the loop until the job has ended or, for one that is not attached, has been accepted. Returns the exit

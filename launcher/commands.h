@@ -17,3 +17,6 @@ int command_stop(char **arguments);
 int command_nodes(char **arguments);
 int command_config(char **arguments);
 int command_join(char **arguments);
+int command_ticket(char **arguments);
+int command_drain(char **arguments);
+int command_burst(char **arguments);

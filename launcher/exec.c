@@ -10,11 +10,13 @@
 #include "runtime/keeper/keeper.h"
 #include "runtime/keeper/watch.h"
 #include "runtime/model/expand.h"
+#include "launcher/bridge.h"
 
 struct direct {
     struct launch launch;
     struct launch_map map;
     bool uses_instance;
+struct bridge *bridge; /* of a slice */
     struct machine *machine; /* for a launch on this one alone */
 };
 
@@ -60,7 +62,11 @@ static int place_on_nodes(struct direct *direct, struct venue *venue)
                     !launch->where.dry_run && launch_shape_to_reserve(launch, &roster);
     if (result == 0 && !reserves)
         result = show(launch, &direct->map, launch_map_place(&direct->map, launch, &roster, &error), &error);
-    roster_clear(&roster);
+    if (result == 0 && launch->slicing.world && !(direct->bridge = bridge_meet(venue->session, launch, &roster)))
+result = -1;
+if (direct->bridge)
+venue->companion = bridge_companion(direct->bridge);
+roster_clear(&roster);
     return result;
 }
 
@@ -88,7 +94,9 @@ static int run_on_nodes(struct direct *direct, struct signal_source signals)
     if (status == 0 && !launch->where.dry_run)
         status =
             venue_submit(&venue, &(struct submission){.attached = true, .spec = launch->job}, launch->quiet);
-    status = venue_close(&venue, false, status);
+    if (direct->bridge)
+status = bridge_finish(direct->bridge, status);
+status = venue_close(&venue, false, status);
     session_close(&session);
     return status;
 }
@@ -119,7 +127,7 @@ static int run_launch(struct direct *direct)
 {
     struct launch *launch = &direct->launch;
     struct error error;
-    direct->uses_instance = !getenv(MARK_VARIABLE) && !launch_names_hosts(launch) &&
+    direct->uses_instance = !getenv(MARK_VARIABLE) && !launch->slicing.world && !launch_names_hosts(launch) &&
                             venue_may_be_standing(&launch->resources, launch->config) &&
                             state_has_instance(launch->state);
     if (!direct->uses_instance && launch_map_gather(&direct->map, launch, &error) < 0) {
@@ -127,7 +135,7 @@ static int run_launch(struct direct *direct)
         return EXIT_MUSTER;
     }
     bool is_here =
-        !direct->uses_instance && (launch->where.dry_run || direct->map.allocation.provider == PROVIDER_HERE);
+        !direct->uses_instance && (launch->where.dry_run || (direct->map.allocation.provider == PROVIDER_HERE && !launch->slicing.world));
     if (is_here && place_here(direct) < 0)
         return EXIT_MUSTER;
     if (is_here && launch->where.dry_run)

@@ -6,33 +6,28 @@
 
 #include "launcher/commands.h"
 #include "launcher/resources.h"
-#include "launcher/target.h"
+#include "launcher/session.h"
 #include "runtime/base/system.h"
 #include "runtime/base/units.h"
 #include "runtime/daemon/setup.h"
 #include "workflows/config.h"
+#include "runtime/link/ticket.h"
 
 #define JOIN_TIMEOUT_MS 300000
 
 struct joining {
     const char *address; /* or NULL */
     const char *config;
+const char *state;
     const char *group;
+const char *ticket;
     int64_t offset;
     int64_t index;
     int64_t timeout_ms;
     struct resource_options resources;
 };
 
-static int set_number(void *field, char *const *values, struct error *error)
-{
-    return number_parse(values[0], 0, INT64_MAX, field, error);
-}
 
-static int set_duration(void *field, char *const *values, struct error *error)
-{
-    return duration_parse(values[0], field, error);
-}
 
 /* The state folder's instance gives its key. Without one, only MUNGE can say who this is. */
 static int find_contact(const struct joining *joining, struct session *session,
@@ -64,6 +59,36 @@ static int find_contact(const struct joining *joining, struct session *session,
                            session->owner.host);
 }
 
+static int use_ticket(const struct joining *joining, struct node_orders *orders, struct error *error)
+{
+    if (ticket_read(joining->ticket, &orders->contact, &orders->group, error) < 0)
+        return -1;
+    if (joining->group && strcmp(joining->group, orders->group) != 0)
+        return error_set(error, "the ticket is for the group \"%s\", so it cannot join \"%s\"", orders->group, joining->group);
+    if (joining->address) {
+        strings_clear(&orders->contact.addresses);
+        strings_add(&orders->contact.addresses, joining->address);
+    }
+    return 0;
+}
+
+static int use_own_standing(const struct joining *joining, struct node_orders *orders, struct error *error)
+{
+    struct settings settings = {0};
+    struct buffer report = {0};
+    struct session session;
+    orders->group = xstrdup(joining->group ? joining->group : DEFAULT_GROUP);
+    int result = session_open(&session, joining->state, error) < 0 ? -1 : group_check(orders->group, error);
+    if (result == 0)
+        result = config_load(&settings, joining->config, environ, &report) < 0 ? EXIT_MUSTER
+                     : find_contact(joining, &session, &settings, &orders->contact, error);
+    fputs(buffer_text(&report), stderr);
+    session_close(&session);
+    settings_clear(&settings);
+    buffer_clear(&report);
+    return result;
+}
+
 /* Returns only if it fails. */
 static int become_node(struct node_orders *orders, int64_t index, struct error *error)
 {
@@ -79,58 +104,52 @@ static int become_node(struct node_orders *orders, int64_t index, struct error *
     return -1;
 }
 
-static int join(struct session *session, struct target *target, void *context, struct error *error)
+static int join(const struct joining *joining)
 {
-    (void)target;
-    const struct joining *joining = context;
-    struct settings settings = {0};
-    struct buffer report = {0};
     struct node_orders orders = {.offer = joining->resources.offer,
                                  .offset = joining->offset,
-                                 .group = xstrdup(joining->group),
                                  .join_timeout_ms = joining->timeout_ms,
                                  .is_away = true,
                                  .is_by_hand = true};
     orders.offer.local_count = joining->resources.local_nodes;
     offer_suit(&orders.offer, NULL);
-    int result = config_load(&settings, joining->config, environ, &report) < 0
-                     ? EXIT_MUSTER
-                     : find_contact(joining, session, &settings, &orders.contact, error);
-    fputs(buffer_text(&report), stderr);
+    struct error error;
+    int result = (joining->ticket ? use_ticket : use_own_standing)(joining, &orders, &error);
     if (result == 0)
-        result = become_node(&orders, joining->index < 0 ? allocation_own_index() : joining->index, error);
+        result = become_node(&orders, joining->index < 0 ? allocation_own_index() : joining->index, &error);
+    if (result < 0)
+        say("%s", error.text);
     node_orders_clear(&orders);
-    settings_clear(&settings);
-    buffer_clear(&report);
-    return result;
+    return EXIT_MUSTER;
 }
 
 int command_join(char **arguments)
 {
     static const struct option_spec options[] = {
-        {"--offset", "N", "Take the id N plus the index (default: any free id)", set_number,
+        {"--offset", "N", "Take the id N plus the index (default: any free id)", option_id,
          offsetof(struct joining, offset)},
         {"--index", "N",
-         "This machine's index in its own allocation (default: as its scheduler says, else 0)", set_number,
+         "This machine's index in its own allocation (default: as its scheduler says, else 0)", option_id,
          offsetof(struct joining, index)},
-        {"--group", "NAME", "The group that it belongs to (home)", option_text,
+        {"--group", "NAME", "The group that it belongs to (default: the ticket's, else " DEFAULT_GROUP ")", option_text,
          offsetof(struct joining, group)},
-        {"--join-timeout", "TIME", "Wait this long for the controller, or for the id to be free (5m)",
-         set_duration, offsetof(struct joining, timeout_ms)},
+        {"--ticket", "FILE", "Join with what \"muster ticket\" printed; - reads it from stdin", option_text, offsetof(struct joining, ticket)},
+{"--join-timeout", "TIME", "Wait this long for the controller, or for the id to be free (5m)",
+         option_duration, offsetof(struct joining, timeout_ms)},
         {"--config", "FILE", "Read these settings, after the system's and the user's", option_text,
          offsetof(struct joining, config)},
         {0}};
-    const char *state = NULL;
+    
     struct joining joining = {
-        .group = HOME_GROUP, .offset = ANY_NODE_ID, .index = -1, .timeout_ms = JOIN_TIMEOUT_MS};
+         .offset = ANY_NODE_ID, .index = -1, .timeout_ms = JOIN_TIMEOUT_MS};
     const struct command_line line = {
         "muster join", "[OPTIONS] [HOST:PORT]",
         "Makes this machine a node of a standing instance, and stays in the foreground until it leaves.",
-        "head:7311 --offset 10",
+        "--ticket cloud.ticket --offset 10",
         (struct option_group[]){{"Options", options, &joining},
-                                {NULL, state_option_table, &state},
+                                {NULL, state_option_table, &joining.state},
                                 {"Resources", node_option_table, &joining.resources},
                                 {0}}};
     enum parse_result parsed = options_parse_all(&line, arguments, &joining.address, 0, 1);
-    return parsed == PARSE_GO_ON ? target_run(state, NULL, join, &joining) : options_exit_status(parsed);
+    return parsed == PARSE_GO_ON ? join(&joining) : options_exit_status(parsed);
 }

@@ -61,11 +61,30 @@ static enum parse_result parse_program(struct launch *launch, const struct comma
     return PARSE_GO_ON;
 }
 
+static int check_slicing(struct launch *launch, struct error *error)
+{
+    struct slicing *slicing = &launch->slicing;
+    if (!slicing->world && (slicing->world_size || slicing->rank_offset >= 0 || slicing->ticket))
+        return error_set(error, "--world-size, --rank-offset and --ticket need --world NAME");
+    slicing->rank_offset = slicing->rank_offset < 0 ? 0 : slicing->rank_offset;
+    if (!slicing->world)
+        return 0;
+    if (slicing->world_size == 0 || slicing->world_size > MOST_TASKS)
+        return error_set(error, "--world needs --world-size, of at most %d", MOST_TASKS);
+    if (launch->job.steps->program_count > 1)
+        return error_set(error, "a slice runs one program: make each of the others a slice too");
+    if (launch->job.steps->stdio.stdin_rank > 0)
+        return error_set(error, "in a slice, --stdin is 0, \"all\" or \"none\"");
+    if (slicing->ticket && strcmp(slicing->ticket, "-") == 0)
+        return error_set(error, "a slice's --ticket must be a file, since stdin is the tasks'");
+    return 0;
+}
+
 static enum parse_result finish(struct launch *launch, const struct command_line *line)
 {
     struct step_spec *step = launch->job.steps;
     struct error error;
-    if (launch_check_placement(launch, &error) < 0)
+    if (launch_check_placement(launch, &error) < 0 || check_slicing(launch, &error) < 0)
         return options_refuse(line, "%s", error.text);
     int64_t tasks = 0;
     for (size_t i = 0; i < step->program_count; i++)
@@ -94,7 +113,8 @@ static enum parse_result read_timeout_variable(const struct command_line *line)
 
 enum parse_result launch_parse(struct launch *launch, bool as_mpirun, char **arguments)
 {
-    *launch = (struct launch){.job = {.direct = true, .folder = working_folder()}, .as_mpirun = as_mpirun};
+    *launch = (struct launch){.job = {.direct = true, .folder = working_folder()}, .as_mpirun = as_mpirun,
+.slicing = {.rank_offset = -1, .timeout_ms = DEFAULT_WORLD_TIMEOUT_MS}};
     job_spec_add_step(&launch->job, "exec");
     strings_extend(&launch->job.env, environ);
     const struct command_line line = {
@@ -108,6 +128,7 @@ enum parse_result launch_parse(struct launch *launch, bool as_mpirun, char **arg
                                 {"Environment", launch_environment_options, launch},
                                 {"Input and output", launch_stdio_options, launch},
                                 {"Failures", launch_failure_options, launch},
+{"One world from several launches", launch_slice_options, launch},
                                 {"Resources", resource_option_table, &launch->resources},
                                 {NULL, topology_option_table, &launch->resources},
                                 {NULL, config_option_table, &launch->config},

@@ -16,11 +16,23 @@ struct where {
     bool as_json;
 };
 
+#define DEFAULT_WORLD_TIMEOUT_MS 300000
+
+/* For a launch that is one slice of a larger world. */
+struct slicing {
+    const char *world; /* NULL for one that is not */
+    int world_size;
+    int64_t rank_offset; /* -1 unless given */
+    int64_t timeout_ms;
+    const char *ticket;
+};
+
 struct launch {
     struct job_spec job;
     struct resource_options resources;
     bool quiet;
     struct where where;
+struct slicing slicing;
     const char *config; /* a settings file, or NULL */
     const char *state;  /* the state folder, or NULL */
     bool as_mpirun;     /* so -N and -c have Open MPI's meanings */
@@ -48,5 +60,6 @@ extern const struct option_spec launch_placement_options[];
 extern const struct option_spec launch_environment_options[];
 extern const struct option_spec launch_stdio_options[];
 extern const struct option_spec launch_failure_options[];
+extern const struct option_spec launch_slice_options[];
 /* Options of other launchers that Muster does not have. Each refuses, and says what to use. */
 extern const struct option_spec launch_foreign_options[];

@@ -185,6 +185,11 @@ static int set_grace(void *field, char *const *values, struct error *error)
     return read_seconds(values[0], &((struct launch *)field)->job.steps->grace_ms, error);
 }
 
+static int set_seconds(void *field, char *const *values, struct error *error)
+{
+return read_seconds(values[0], field, error);
+}
+
 const struct option_spec launch_program_options[] = {
     {"-n, -np, --ntasks", "N", "Start N tasks (default: one for each slot)", option_count,
      FIELD(program.tasks)},
@@ -222,5 +227,14 @@ const struct option_spec launch_failure_options[] = {
     {"-K, --kill-on-bad-exit", "[=0|1]", "The same, as srun spells it: -K0 or -K1", set_kill_on_bad_exit, 0},
     {"--timeout", "TIME", "End the launch after this long: seconds, or like 1h30m", set_timeout, 0},
     {"--grace", "TIME", "Wait this long between SIGTERM and SIGKILL (10s)", set_grace, 0},
+    {0},
+};
+
+const struct option_spec launch_slice_options[] = {
+    {"--world", "NAME", "Be one slice of this world, which separate launches make together", option_text, FIELD(slicing.world)},
+    {"--world-size", "N", "The number of ranks in all of its slices", option_count, FIELD(slicing.world_size)},
+    {"--rank-offset", "K", "This slice's first rank (0)", option_id, FIELD(slicing.rank_offset)},
+    {"--world-timeout", "TIME", "Wait this long for the other slices (5m)", set_seconds, FIELD(slicing.timeout_ms)},
+    {"--ticket", "FILE", "Meet them at this ticket's instance, in place of the state folder's", option_text, FIELD(slicing.ticket)},
     {0},
 };

@@ -27,6 +27,9 @@ static const struct {
     {"nodes", command_nodes, "List an instance's nodes"},
     {"config", command_config, "Show or change the standing instance's settings"},
     {"join", command_join, "Make this machine a node of an instance"},
+    {"ticket", command_ticket, "Print a secret that lets machines join"},
+    {"burst", command_burst, "Ask a provider for more nodes"},
+    {"drain", command_drain, "Have nodes finish their work and leave"},
 };
 
 static void print_help(FILE *out)

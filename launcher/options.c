@@ -228,3 +228,13 @@ int option_count(void *field, char *const *values, struct error *error)
     *(int *)field = (int)count;
     return 0;
 }
+
+int option_id(void *field, char *const *values, struct error *error)
+{
+    return number_parse(values[0], 0, INT64_MAX, field, error);
+}
+
+int option_duration(void *field, char *const *values, struct error *error)
+{
+    return duration_parse(values[0], field, error);
+}

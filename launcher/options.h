@@ -56,3 +56,5 @@ option_setter option_flag;  /* bool */
 option_setter option_text;  /* const char *, borrowed from the command line */
 option_setter option_list;  /* struct strings */
 option_setter option_count; /* int, at least 1 */
+option_setter option_id;       /* int64_t, at least 0 */
+option_setter option_duration; /* int64_t, in ms */

@@ -24,6 +24,8 @@ struct session {
     struct owner owner;      /* of the job or instance that was last asked about */
     int64_t dead_generation; /* of an owner on another machine that has been judged dead, or 0 */
     char *own_address;       /* of the instance that this command has started, or NULL */
+const char *ticket; /* a file that names the instance, in place of the state folder; or NULL */
+bool borrows_base;
 
     struct signal_source signals; /* unless `next` is NULL, one that stops a command also ends a wait */
     int stop_signal;
@@ -42,6 +44,8 @@ extern const char NO_STATE[];
 
 /* `state` is the option's value, or NULL. Close the session even on failure. */
 int session_open(struct session *session, const char *state, struct error *error);
+/* A second one on the same loop, for the instance of a ticket file if that is given. */
+int session_open_beside(struct session *session, const struct session *first, const char *state, const char *ticket, struct error *error);
 void session_close(struct session *session);
 
 /* Whether that state folder has a live standing instance of this user's. */
@@ -61,6 +65,8 @@ int session_ask(struct session *session, const struct message *request, struct a
 /* Asks once, over this link. Leaves the answer's type 0 if that closes first. */
 void session_exchange(struct session *session, struct link *link, const struct message *request,
                       struct answer *answer);
+/* Runs the loop until `is_done` says so, or a signal stops the command. */
+void session_wait(struct session *session, bool (*is_done)(const void *context), const void *context);
 void answer_clear(struct answer *answer);
 
 /* Each fills a zeroed value. The first asks MESSAGE_STATUS or MESSAGE_WAIT. */

@@ -12,7 +12,7 @@
 #include "runtime/link/ticket.h"
 
 #define VALID_MS (24 * 3600 * 1000)
-#define DEFAULT_GROUP "burst"
+
 
 struct ticketing {
     const char *group;

@@ -23,6 +23,10 @@ static void learn_job(struct agent *agent, const struct message *message)
     job_spec_transfer_head(&wire, &job->spec);
     if (wire_finish(&wire))
         command_prepare_job(&job->spec, agent->whereabouts == AGENT_AWAY);
+    env_set(&job->spec.env, SCRATCH_VARIABLE, agent->scratch->outermost);
+    /* A node that shares no files with the command has yet to see the workflow's folder. */
+    if (agent->whereabouts == AGENT_AWAY && !job->spec.direct && job->spec.folder)
+        make_folders(job->spec.folder);
     job->output = output_create(agent->base, agent->link, message->value);
     HASH_ADD(hh, agent->jobs, id, sizeof job->id, job);
 }
@@ -185,7 +189,7 @@ struct agent *agent_create(struct event_base *base, struct link *link, enum wher
 {
     static const struct link_handler handler = {on_message, on_closed};
     struct agent *agent = xcalloc(1, sizeof *agent);
-    *agent = (struct agent){.base = base, .link = link, .whereabouts = whereabouts, .watch = -1};
+    *agent = (struct agent){.base = base, .link = link, .whereabouts = whereabouts, .watch = -1, .umask = -1, .scratch = scratch};
     link_listen(link, &handler, agent);
     raise_file_limit(agent);
 

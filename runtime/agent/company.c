@@ -6,9 +6,9 @@
 
 #include "runtime/agent/internal.h"
 
-static int find_position(const struct layout *layout, int64_t id)
+static int find_position(const struct layout *layout, int first, int64_t id)
 {
-    for (int position = 0; layout->nodes && position < layout->node_count; position++)
+    for (int position = first; layout->nodes && position < layout->node_count; position++)
         if (layout->nodes[position].id == id)
             return position;
     return layout->node_count == 1 ? 0 : -1;
@@ -43,7 +43,7 @@ int company_find_place(struct local_attempt *attempt, struct error *error)
 {
     struct start_order *order = &attempt->facts.order;
     attempt->node_count = order->layout.node_count;
-    attempt->position = order->node = find_position(&order->layout, attempt->agent->node_id);
+    attempt->position = order->node = find_position(&order->layout, order->node, attempt->agent->node_id);
     if (order->node < 0)
         return error_set(error, "its order was for other nodes");
     attempt->awaits_opening = attempt->position > 0;

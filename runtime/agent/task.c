@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <unistd.h>
 #include <utlist.h>
+#include <sys/stat.h>
 
 #include "runtime/agent/script.h"
 #include "runtime/base/system.h"
@@ -104,8 +105,17 @@ static pid_t run_command(struct agent *agent, const struct attempt_facts *facts,
     return spawn_process(&spawn, error);
 }
 
+/* For the task, and for the files and folders that are made for it. */
+static void adopt_umask(struct agent *agent, const struct job_spec *job)
+{
+    if (agent->umask != job->umask)
+        umask((mode_t)job->umask);
+    agent->umask = job->umask;
+}
+
 void task_start(struct local_attempt *attempt, int task)
 {
+    adopt_umask(attempt->agent, &attempt->job->spec);
     int rank;
     const struct attempt_facts *facts = offspring_locate(attempt, task, &rank);
     struct error error;

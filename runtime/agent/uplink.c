@@ -161,6 +161,11 @@ static bool note_job_message(struct uplink *uplink, const struct message *messag
 static bool note_attempt_message(struct uplink *uplink, const struct message *message)
 {
     struct wide_attempt *wide = find_wide(uplink, message->serial);
+    if (message->type == MESSAGE_SAY_AGAIN) {
+        if (wide)
+            exchange_send_again(wide->exchange, uplink->controller);
+        return false;
+    }
     if (message->type == MESSAGE_RETIRE) {
         idset_remove(&uplink->application.serials, message->serial);
         if (wide)
@@ -208,6 +213,7 @@ static void on_controller_message(void *context, struct message *message)
         break;
     case MESSAGE_START:
     case MESSAGE_RETIRE:
+case MESSAGE_SAY_AGAIN:
     case MESSAGE_FENCE:
     case MESSAGE_PEER:
         passes = note_attempt_message(uplink, message);
@@ -285,13 +291,13 @@ void uplink_leave(struct uplink *uplink, int signal)
     link_send(uplink->agent, &(struct message){.type = MESSAGE_LEAVE, .code = signal});
 }
 
-struct uplink *uplink_create(struct event_base *base, struct node_facts *facts, bool succeeds,
+struct uplink *uplink_create(struct event_base *base, struct node_facts *facts, int64_t offset, bool succeeds,
                              struct link **agent_end, const struct uplink_handler *handler, void *context)
 {
     static const struct link_handler listening = {on_agent_message, on_agent_closed};
     struct uplink *uplink = xcalloc(1, sizeof *uplink);
     *uplink = (struct uplink){
-        .handler = handler, .context = context, .facts = facts, .application.succeeds = succeeds};
+        .handler = handler, .context = context, .facts = facts, .application = {.offset = offset, .succeeds = succeeds}};
     link_pair(base, &uplink->agent, agent_end);
     link_listen(uplink->agent, &listening, uplink);
     return uplink;

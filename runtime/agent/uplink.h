@@ -22,9 +22,9 @@ struct uplink_handler {
     void (*parted)(void *context, enum parting parting, const struct strings *reasons);
 };
 
-/* Borrows `facts`, and sets their id once there is one. `succeeds` is as in an application.
+/* Borrows `facts`, and sets their id once there is one. `offset` and `succeeds` are as in an application.
  * Sets `*agent_end` to the link for the agent. */
-struct uplink *uplink_create(struct event_base *base, struct node_facts *facts, bool succeeds,
+struct uplink *uplink_create(struct event_base *base, struct node_facts *facts, int64_t offset, bool succeeds,
                              struct link **agent_end, const struct uplink_handler *handler, void *context);
 /* Takes NULL. */
 void uplink_destroy(struct uplink *uplink);

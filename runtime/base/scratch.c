@@ -24,8 +24,15 @@ void scratch_name(struct scratch *scratch)
     const char *chosen = getenv("TMPDIR");
     const char *parent = usable(chosen) ? chosen : "/tmp";
     struct token token = token_create();
+    const char *outer = getenv(SCRATCH_VARIABLE);
+    if (usable(outer)) {
+        char *own = xasprintf("%s/%.8s", outer, token.text);
+        *scratch = (struct scratch){own, xstrdup(own), xstrdup(outer)};
+        return;
+    }
     scratch->files = xasprintf("%s/muster-%.12s", parent, token.text);
     scratch->memory = xasprintf("%s/muster-%.12s", usable("/dev/shm") ? "/dev/shm" : parent, token.text);
+scratch->outermost = xstrdup(scratch->memory);
 }
 
 static int make_private(const char *path, struct error *error)
@@ -51,5 +58,6 @@ void scratch_remove(struct scratch *scratch)
     remove_tree(scratch->memory);
     free(scratch->files);
     free(scratch->memory);
+free(scratch->outermost);
     *scratch = (struct scratch){0};
 }

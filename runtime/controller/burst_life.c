@@ -210,7 +210,7 @@ void controller_errand_done(struct controller *controller, int64_t token, enum b
         burst->pause_ms = MIN(burst->pause_ms * 3 / 2, LONGEST_CHECK_MS);
         burst->due_ms = now_ms() + burst->pause_ms;
     }
-    bursts_wake(controller);
+    controller_wake(controller);
 }
 
 /* Returns how many of its nodes are not lost, and notes whether any has worked since the last time. */
@@ -238,6 +238,7 @@ void bursts_note_node(struct controller *controller, const struct node *node)
         if (strcmp(burst->order.name, node->facts.ticket) != 0)
             continue;
         burst->has_had_nodes = true;
+burst->joined_ms = now_ms();
         struct source *source = source_of(controller, burst->order.settings.name);
         free(source->trouble);
         *source = (struct source){source->name, .has_sample = true, .sample = node->offered, .next = source->next};

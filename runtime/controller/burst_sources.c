@@ -11,6 +11,8 @@
 #include "runtime/controller/bursts.h"
 
 #define REVIEW_MS 250
+/* After one of a request's nodes has joined, for the others. */
+#define GATHERING_MS 1000
 #define FIRST_BACKOFF_MS 2000
 #define LONGEST_BACKOFF_MS (15 * 60 * 1000)
 #define LONGEST_NAME_PART 24

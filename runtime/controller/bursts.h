@@ -26,6 +26,7 @@ struct burst {
     int failed_stops;
     int64_t activity;
     int64_t active_ms;
+int64_t joined_ms; /* when its latest node did */
     int64_t asker; /* the number of a client that waits to hear */
     struct burst *prev, *next;
 };

@@ -19,7 +19,9 @@ struct link *client_dissolve(struct client *client)
     struct link *link = client->link;
     if (client->charge)
         client->charge->submitter = NULL;
-    if (client->rival)
+    if (client->attendee)
+meetings_leave(client->attendee);
+if (client->rival)
         DL_DELETE2(client->rival->rivals, client, rival_prev, rival_next);
     HASH_DEL(client->controller->clients, client);
     buffer_clear(&client->deferred.tail);
@@ -83,7 +85,9 @@ static void on_message(void *context, struct message *message)
     } else if (!client->is_greeted && message->type == MESSAGE_FAREWELL) {
         nodes_farewell(client->controller, message->node);
         client_drop(client);
-    } else if (client->ticket) {
+    } else if (client->is_greeted && (client->attendee || message->type == MESSAGE_MEET)) {
+meetings_serve(client, message);
+} else if (client->ticket && message->type != MESSAGE_HELLO) {
         send_refusal_text(client->link, "a ticket lets machines join, and nothing else");
         client_drop(client);
     } else if (!client->is_greeted) {

@@ -4,6 +4,9 @@
 
 #include "runtime/controller/internal.h"
 
+/* How stale the model's time may be, when it asks whether work will end before a node does. */
+#define TICK_MS 100
+
 void controller_wake(struct controller *controller)
 {
     event_active(controller->decide, 0, 0);
@@ -31,7 +34,8 @@ static void on_decide(evutil_socket_t fd, short what, void *context)
     (void)what;
     struct controller *controller = context;
     struct model *model = controller->model;
-    if (model->delayed && model_deadline(model) <= now_ms() + controller->clock_offset)
+    int64_t now = model->delayed || model_needs_time(model) ? now_ms() + controller->clock_offset : 0;
+    if ((model->delayed && model_deadline(model) <= now) || (model_needs_time(model) && now - model->now_ms >= TICK_MS))
         controller_tick(controller);
     struct order order;
     while (model_next(model, &order) && !holds_back(controller, &order))
@@ -39,7 +43,8 @@ static void on_decide(evutil_socket_t fd, short what, void *context)
     diary_flush(controller);
     if (model->delayed)
         timer_set(controller->decide, MAX(model_deadline(model) - now_ms() - controller->clock_offset, 0));
-    controller_end_if_due(controller);
+bursts_keep_watch(controller);
+controller_end_if_due(controller);
 }
 
 void controller_adopt_settings(struct controller *controller)
@@ -47,7 +52,8 @@ void controller_adopt_settings(struct controller *controller)
     const struct settings *settings = &controller->settings;
     for (size_t i = 0; i < settings->pool_count; i++)
         model_set_pool(controller->model, settings->pools[i].name, settings->pools[i].count);
-    if (controller->setup.hooks.retime)
+    controller->model->may_burst = settings->burst_count > 0 && controller->setup.hooks.errand;
+if (controller->setup.hooks.retime)
         controller->setup.hooks.retime(controller->setup.context, &settings->timing);
     for (struct agent_peer *peer = controller->peers; peer; peer = peer->hh.next)
         if (peer->link)
@@ -100,7 +106,14 @@ bool entry_apply(struct controller *controller, const struct message *entry)
         return admission_replay(controller, entry);
     case ENTRY_SETTINGS:
         return apply_settings(controller, &entry->tail);
-    case ENTRY_SHUT_DOWN:
+    case ENTRY_TICKET:
+        return tickets_apply(controller, entry);
+    case ENTRY_BURST:
+        return bursts_apply(controller, entry);
+    case ENTRY_TOKEN:
+        controller->recent_tokens[controller->token_count++ % RECENT_TOKENS] = entry->serial;
+        return true;
+case ENTRY_SHUT_DOWN:
         apply_shutdown(controller, entry->code);
         return true;
     default:
@@ -131,7 +144,7 @@ void controller_end_if_due(struct controller *controller)
 {
     if (controller->is_shutting_down)
         recovery_call_last(controller);
-    if (!controller->is_shutting_down || controller->has_ended || controller->tokens ||
+    if (!controller->is_shutting_down || controller->has_ended || controller->tokens || controller->bursts ||
         (controller->absent > 0 && controller->shutdown_signal != SIGKILL))
         return;
     controller->has_ended = true;
@@ -186,6 +199,8 @@ void controller_destroy(struct controller *controller)
     while (controller->peers)
         peer_destroy(controller->peers);
     worlds_destroy(controller);
+tickets_destroy(controller);
+bursts_destroy(controller);
     commits_stop(controller);
     event_free(controller->decide);
     event_close(controller->patience);

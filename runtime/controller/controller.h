@@ -5,6 +5,7 @@
 #include "runtime/model/node_facts.h"
 #include "runtime/model/settings.h"
 #include "runtime/store/journal.h"
+#include "runtime/providers/burst.h"
 
 struct controller;
 
@@ -19,6 +20,10 @@ struct controller_hooks {
     int (*sweep)(void *context, int64_t job);
     /* It has shut down, and told its nodes to leave. */
     void (*ended)(void *context, bool never_started);
+    /* Has a provider asked, and controller_errand_done() called later. Without it there are no bursts. */
+    void (*errand)(void *context, enum burst_verb verb, const struct burst_order *order, int64_t token);
+    /* For what no command is there to hear. */
+    void (*log)(void *context, const char *text);
 };
 
 enum recovery {
@@ -31,7 +36,8 @@ struct controller_setup {
     const struct settings *settings; /* unless the journal has its own */
     int64_t first_nodes;             /* jobs wait until the ids below this have all joined */
     bool may_grow;
-    const char *address; /* as shown to users, or NULL */
+    const struct strings *addresses; /* at which nodes can join, or NULL */
+const char *ticket_folder; /* private, and shared with the nodes of a batch system */
 
     struct link *store;        /* taken; NULL to store nothing */
     struct journal *journal;   /* borrowed; NULL if it is never restarted */
@@ -59,3 +65,8 @@ void controller_add_node(struct controller *controller, struct link *link, struc
 void controller_shut_down(struct controller *controller, int signal);
 /* No command that was attached before a crash will come back. */
 void controller_expect_nobody(struct controller *controller);
+
+/* As root_handler's. */
+const char *controller_ticket_key(const struct controller *controller, const char *name);
+
+void controller_errand_done(struct controller *controller, int64_t token, enum burst_result result, const char *text);

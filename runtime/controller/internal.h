@@ -17,6 +17,8 @@
 #include "runtime/link/records.h"
 #include "runtime/link/submission.h"
 #include "runtime/model/model.h"
+#include "runtime/link/slice.h"
+#include "runtime/link/ticket.h"
 
 /* Reports, with `node` as their sender's id, MESSAGE_STOP and MESSAGE_CANCEL are entries too. */
 enum entry_type {
@@ -24,7 +26,7 @@ enum entry_type {
     ENTRY_TICK,           /* value */
     ENTRY_SKIP,           /* value: how many serials to pass over */
     ENTRY_ORDER,          /* tail: an order, and for ORDER_LOAD its failure and text */
-    ENTRY_NODE,           /* tail: its node_facts */
+    ENTRY_NODE,           /* tail: its node_facts, value: its offset or -1 */
     ENTRY_NODE_EVENT,     /* node, code: an enum event_kind */
     ENTRY_SUBMIT, /* job, serial, number: of its run, value: its window, tail: a submission and its history */
     ENTRY_LAUNCH, /* job */
@@ -32,6 +34,9 @@ enum entry_type {
     ENTRY_STORED,    /* job: its end is on disk */
     ENTRY_FORGET,    /* job */
     ENTRY_SETTINGS,  /* tail */
+ENTRY_TICKET, /* tail */
+ENTRY_BURST, /* tail */
+ENTRY_TOKEN, /* serial: that request has been carried out */
     ENTRY_SHUT_DOWN, /* code: the signal for the jobs */
 };
 
@@ -73,6 +78,7 @@ struct charge {
     int notices;              /* failures that it has been told of */
     bool is_suspended;
     int64_t input_asked;
+struct slice_plan slice; /* once it is needed */
     struct visit *visits;
 
     UT_hash_handle hh, by_token;
@@ -97,7 +103,8 @@ struct agent_peer {
     struct node *node;
     int64_t id;
     int64_t incarnation;
-    struct link *link; /* NULL if it is lost, or not back since a crash */
+int64_t offset; /* as in an application */
+struct link *link; /* NULL if it is lost, or not back since a crash */
     bool is_absent;    /* it has not caught up since the crash */
     bool is_terminated;
     struct queue unsent; /* while it is */
@@ -119,6 +126,7 @@ struct client {
     struct message deferred; /* a request that waits for the first nodes, or a MESSAGE_JOIN for its id */
     struct charge *charge;   /* that it has submitted */
     int64_t awaited_job;
+struct attendee *attendee; /* as a slice */
     struct agent_peer *rival;
     struct client *rival_prev, *rival_next;
     UT_hash_handle hh;
@@ -131,6 +139,7 @@ struct sequel {
         SEQUEL_OUTPUT,  /* node, job, number */
         SEQUEL_ANSWER,  /* number: the client's; message */
         SEQUEL_END,     /* job */
+SEQUEL_BURST, /* number: its token */
     } kind;
     int64_t incarnation;
     int64_t job;
@@ -162,12 +171,19 @@ struct controller {
     int shutdown_signal;
     int64_t recent_tokens[RECENT_TOKENS];
     int64_t token_count;
+struct ticket *tickets;
+size_t ticket_count;
+struct burst *bursts;
+int64_t burst_count; /* ever */
 
     struct agent_peer *peers, *incarnations;
     struct charge *charges, *tokens;
     struct client *clients;
     int64_t last_client;
     struct gathering *gatherings;
+struct meeting *meetings;
+struct source *sources;
+struct event *burst_review;
     int64_t first_nodes_missing;
     struct strings launch_failure;
     struct event *patience; /* for the first nodes */
@@ -263,6 +279,9 @@ void peer_welcome(struct agent_peer *peer, bool answers_termination);
 void peer_lose(struct agent_peer *peer, int signal);
 void peer_dismiss(struct agent_peer *peer);
 void peer_terminated(struct agent_peer *peer);
+void peer_drain(const struct agent_peer *peer);
+/* For a job that is being killed, and must not wait out a silent node. */
+void nodes_hurry(const struct controller *controller);
 void peer_await_clearing(struct agent_peer *peer);
 void nodes_farewell(struct controller *controller, int64_t incarnation);
 bool nodes_apply(struct controller *controller, const struct message *entry);
@@ -283,6 +302,49 @@ bool agents_apply_report(struct controller *controller, const struct message *re
 void worlds_hear(struct agent_peer *peer, struct message *message);
 void worlds_forget(struct controller *controller, int64_t serial);
 void worlds_destroy(struct controller *controller);
+/* NULL unless the attempt is a slice of a larger world. */
+const struct slice_plan *worlds_slice(const struct controller *controller, const struct attempt *attempt);
+/* The model's number for a task that an agent knows by its rank in the whole world. */
+int worlds_own_rank(const struct controller *controller, const struct attempt *attempt, int rank);
+/* From a slice's command. */
+void worlds_hear_from_afar(struct charge *charge, struct message *message);
+
+/* meetings.c */
+void meetings_serve(struct client *client, struct message *message);
+void meetings_leave(struct attendee *attendee);
+
+/* tickets.c */
+const struct ticket *tickets_find(const struct controller *controller, const char *name);
+/* Whether its holder may come in: for the first time, or again after a crash. */
+int tickets_check(const struct controller *controller, const char *name, bool has_joined, struct error *error);
+/* Whether another can be issued, and would be of use. */
+int tickets_check_usable(const struct controller *controller, struct error *error);
+void tickets_issue(struct controller *controller, char *name, char *group, int64_t expires);
+/* Also drains its nodes. */
+void tickets_revoke(struct controller *controller, const char *name);
+void tickets_remove(struct controller *controller, const char *name);
+bool peer_has_ticket(const struct agent_peer *peer, const char *name);
+void tickets_serve(struct client *client, struct message *request);
+bool tickets_apply(struct controller *controller, const struct message *entry);
+void tickets_transfer(struct wire *wire, struct controller *controller);
+void tickets_destroy(struct controller *controller);
+
+/* burst_life.c */
+struct burst *bursts_find(const struct controller *controller, int64_t token);
+void bursts_stored(struct controller *controller, int64_t token);
+/* Tells the command that asked for it, if one waits. `failure` is NULL for a success. */
+void bursts_answer(struct controller *controller, struct burst *burst, const char *failure);
+void bursts_note_node(struct controller *controller, const struct node *node);
+bool bursts_apply(struct controller *controller, const struct message *entry);
+void bursts_transfer(struct wire *wire, struct controller *controller);
+void bursts_destroy(struct controller *controller);
+
+/* burst_sources.c */
+/* Has the bursts reviewed in a moment, if there may be anything to do. */
+void bursts_keep_watch(struct controller *controller);
+void bursts_serve(struct client *client, const struct message *request);
+/* Adds a line for each request that waits, and for each provider that fails. */
+void bursts_explain(const struct controller *controller, struct strings *lines);
 
 /* visits.c */
 struct visit *visit_find(const struct agent_peer *peer, int64_t job);

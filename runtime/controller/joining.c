@@ -65,7 +65,8 @@ static void admit(struct client *client, struct application *application)
     struct node_facts *facts = &application->facts;
     bool was_ready = controller->is_ready;
     facts->id = facts->id == ANY_NODE_ID ? controller->next_node_id : facts->id;
-    struct message entry = {.type = ENTRY_NODE};
+    facts->ends_ms = facts->ends_ms > 0 ? now_ms() + controller->clock_offset + facts->ends_ms : 0;
+struct message entry = {.type = ENTRY_NODE, .value = application->offset};
     struct wire wire = wire_writer(&entry.tail);
     node_facts_transfer(&wire, facts);
     enact(controller, &entry);
@@ -93,6 +94,40 @@ static void challenge(struct client *client, struct agent_peer *holder, struct m
     DL_APPEND2(holder->rivals, client, rival_prev, rival_next);
 }
 
+/* The live node that has its id, or else one of another group at its offset: of two groups that race for an offset, one
+ * gets all of it. */
+static struct agent_peer *find_holder(const struct controller *controller, const struct application *application)
+{
+    struct agent_peer *peer = peer_find(controller, application->facts.id);
+    if (peer && peer->node->state != NODE_LOST)
+        return peer;
+    for (peer = controller->peers; peer && application->offset >= 0; peer = peer->hh.next)
+        if (peer->offset == application->offset && peer->node->state != NODE_LOST &&
+            strcmp(peer->node->facts.group, application->facts.group) != 0)
+            return peer;
+    return NULL;
+}
+
+/* What a ticket's holder says of its own standing counts for nothing. */
+static int vouch(const struct client *client, struct application *application, struct error *error)
+{
+    const struct controller *controller = client->controller;
+    struct node_facts *facts = &application->facts;
+    free(facts->ticket);
+    facts->ticket = client->ticket ? xstrdup(client->ticket) : NULL;
+    if (!client->ticket)
+        return 0;
+    const struct agent_peer *known = peer_by_incarnation(controller, facts->incarnation);
+    if (known && !peer_has_ticket(known, client->ticket))
+        return error_set(error, "that node joined with another ticket");
+    if (tickets_check(controller, client->ticket, known, error) < 0)
+        return -1;
+    free(facts->group);
+    facts->group = xstrdup(tickets_find(controller, client->ticket)->group);
+    application->succeeds = false;
+    return 0;
+}
+
 static void consider(struct client *client, struct message *join, struct application *application)
 {
     struct controller *controller = client->controller;
@@ -110,10 +145,10 @@ static void consider(struct client *client, struct message *join, struct applica
     struct agent_peer *holder = peer_find(controller, application->facts.id);
     if (holder && is_surely_gone(holder, application))
         peer_lose(holder, SIGKILL);
-    /* Losing it may have let another in. */
-    holder = peer_find(controller, application->facts.id);
-    if (holder && holder->node->state != NODE_LOST)
-        challenge(client, holder, join);
+    
+    holder = find_holder(controller, application);
+if (holder)
+challenge(client, holder, join);
     else
         admit(client, application);
 }
@@ -123,10 +158,11 @@ void joining_consider(struct client *client, struct message *join)
     struct application application = {0};
     struct wire wire = message_reader(join);
     application_transfer(&wire, &application);
-    if (wire_finish(&wire) && application.facts.id >= ANY_NODE_ID) {
+    struct error error = {"the node's description arrived damaged"};
+    if (wire_finish(&wire) && application.facts.id >= ANY_NODE_ID && vouch(client, &application, &error) == 0) {
         consider(client, join, &application);
     } else {
-        send_refusal_text(client->link, "the node's description arrived damaged");
+        send_refusal_text(client->link, "%s", error.text);
         client_drop(client);
     }
     application_clear(&application);

@@ -10,6 +10,7 @@
 
 /* When an allocation ends, the controller's own signal follows a node's within this. */
 #define TERMINATION_MS 250
+#define HURRY_MS 2000
 
 struct agent_peer *peer_find(const struct controller *controller, int64_t id)
 {
@@ -49,16 +50,16 @@ static void on_timer(evutil_socket_t fd, short what, void *context)
         controller_shut_down(peer->controller, SIGTERM);
     if (peer->node->state == NODE_LOST)
         node_event(peer, EVENT_NODE_CLEARED);
-    else if (peer->controller->shutdown_signal)
+    else if (peer->is_terminated && peer->controller->shutdown_signal)
         peer_welcome(peer, true);
-    else
-        peer_lose(peer, SIGTERM);
+    else if (peer->is_terminated || peer->node->parts)
+        peer_lose(peer, peer->is_terminated ? SIGTERM : SIGKILL);
 }
 
 struct agent_peer *peer_create(struct controller *controller, struct node *node)
 {
     struct agent_peer *peer = xcalloc(1, sizeof *peer);
-    *peer = (struct agent_peer){controller, node, node->id, node->facts.incarnation};
+    *peer = (struct agent_peer){controller, node, node->id, node->facts.incarnation, .offset = -1};
     peer->timer = must(evtimer_new(controller->base, on_timer, peer));
     HASH_ADD(hh, controller->peers, id, sizeof peer->id, peer);
     HASH_ADD(by_incarnation, controller->incarnations, incarnation, sizeof peer->incarnation, peer);
@@ -145,6 +146,20 @@ void peer_terminated(struct agent_peer *peer)
     timer_set(peer->timer, peer->controller->shutdown_signal ? 0 : TERMINATION_MS);
 }
 
+void peer_drain(const struct agent_peer *peer)
+{
+    if (peer->node->state != NODE_DRAINING)
+        node_event(peer, EVENT_NODE_DRAIN);
+}
+
+/* A private instance's nodes have nothing else to do. */
+void nodes_hurry(const struct controller *controller)
+{
+    for (struct agent_peer *peer = controller->peers; peer && !controller->setup.copies_journal; peer = peer->hh.next)
+        if (peer->node->parts && peer->node->facts.address && !evtimer_pending(peer->timer, NULL))
+            timer_set(peer->timer, HURRY_MS);
+}
+
 void nodes_farewell(struct controller *controller, int64_t incarnation)
 {
     for (struct agent_peer *peer = controller->peers; peer; peer = peer->hh.next) {
@@ -186,8 +201,11 @@ bool nodes_apply(struct controller *controller, const struct message *entry)
     struct node_facts facts = {0};
     struct wire wire = message_reader(entry);
     node_facts_transfer(&wire, &facts);
-    if (wire_finish(&wire))
-        add_node(controller, &facts);
+    if (wire_finish(&wire)) {
+struct agent_peer *peer = add_node(controller, &facts);
+peer->offset = entry->value;
+bursts_note_node(controller, peer->node);
+}
     node_facts_clear(&facts);
     return wire_finish(&wire);
 }
@@ -210,7 +228,9 @@ static int64_t parent_of(const struct agent_peer *peer)
 void nodes_send_roster(struct client *client)
 {
     const struct controller *controller = client->controller;
-    struct roster roster = {.pid = getpid(), .address = (char *)controller->setup.address};
+    const struct strings *addresses = controller->setup.addresses;
+struct roster roster = {.pid = getpid(), .address = addresses && addresses->count ? addresses->items[0] : NULL};
+bursts_explain(controller, &roster.notes);
     for (const struct agent_peer *peer = controller->peers; peer; peer = peer->hh.next) {
         const struct node *node = peer->node;
         *ARRAY_PUSH(roster.nodes, roster.node_count) =
@@ -223,4 +243,5 @@ void nodes_send_roster(struct client *client)
     roster_transfer(&wire, &roster);
     link_send(client->link, &answer);
     free(roster.nodes);
+strings_clear(&roster.notes);
 }

@@ -36,7 +36,7 @@ static struct agent_peer *peer_of(const struct controller *controller, const str
 void orders_send(struct controller *controller, const struct attempt *attempt, struct message *message)
 {
     message->serial = attempt->serial;
-    bool ended_too = message->type == MESSAGE_RETIRE || message->type == MESSAGE_FENCE;
+    bool ended_too = message->type == MESSAGE_RETIRE || message->type == MESSAGE_FENCE || message->type == MESSAGE_SAY_AGAIN;
     struct audience audience = {0};
     for (const struct part *part = attempt->parts; part < attempt->parts + attempt->part_count; part++) {
         struct agent_peer *peer = part->ended && !ended_too ? NULL : peer_of(controller, part);
@@ -74,11 +74,17 @@ static void brief(struct charge *charge, const struct step *step, struct audienc
 static struct message start_message(const struct controller *controller, const struct attempt *attempt)
 {
     const struct step *step = attempt->step;
-    struct start_order order = {.world = xasprintf("%s-%" PRId64, controller->secret.text, attempt->serial),
-                                .port = step->port};
-    if (attempt->part_count > 1 || step->tasks > 1 || step->spec->service)
-        order.leader_address = xstrdup(node_address(controller->model, attempt->parts->grant.node));
-    attempt_place(attempt, &order.layout);
+    const struct slice_plan *plan = worlds_slice(controller, attempt);
+    struct start_order order = {.port = step->port};
+    if (plan) {
+        order = (struct start_order){xstrdup(plan->secret), .node = plan->first_node, .leader_address = xstrdup(plan->leader_address)};
+        layout_copy(&order.layout, &plan->whole);
+    } else {
+        order.world = xasprintf("%s-%" PRId64, controller->secret.text, attempt->serial);
+        if (attempt->part_count > 1 || step->tasks > 1 || step->spec->service)
+            order.leader_address = xstrdup(node_address(controller->model, attempt->parts->grant.node));
+        attempt_place(attempt, &order.layout);
+    }
     attempt_variables(attempt, &order.variables);
     struct message message = {.type = MESSAGE_START,
                               .serial = attempt->serial,
@@ -86,7 +92,7 @@ static struct message start_message(const struct controller *controller, const s
                               .step = step->number,
                               .index = attempt->index,
                               .value = attempt->number,
-                              .code = (int)attempt->part_count};
+                              .code = order.layout.node_count};
     struct wire wire = wire_writer(&message.tail);
     start_order_transfer(&wire, &order);
     start_order_clear(&order);
@@ -143,7 +149,7 @@ void orders_end_part(struct controller *controller, struct attempt *attempt, str
                             attempt->outcome == STATE_WAITING ? "; it will be tried again" : "");
     if (is_last)
         record_attempt(charge, attempt, attempt->outcome);
-    if (is_last && attempt->part_count > 1) {
+    if (is_last && (attempt->part_count > 1 || worlds_slice(controller, attempt))) {
         diary_flush(controller);
         orders_send(controller, attempt, &(struct message){.type = MESSAGE_RETIRE});
         worlds_forget(controller, attempt->serial);

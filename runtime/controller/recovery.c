@@ -22,6 +22,8 @@ static void transfer_own(struct wire *wire, struct controller *controller)
            MIN(secret.length, sizeof controller->secret.text - 1));
     buffer_clear(&secret);
     settings_transfer(wire, &controller->settings);
+tickets_transfer(wire, controller);
+bursts_transfer(wire, controller);
     wire_int64(wire, &controller->settings_version);
     wire_int64(wire, &controller->next_node_id);
     wire_int64(wire, &controller->last_job);
@@ -32,6 +34,12 @@ static void transfer_own(struct wire *wire, struct controller *controller)
     WIRE_BOUNDED(wire, controller->token_count, INT64_MAX);
     for (size_t i = 0; i < RECENT_TOKENS; i++)
         wire_int64(wire, &controller->recent_tokens[i]);
+}
+
+static void transfer_peer(struct wire *wire, struct agent_peer *peer)
+{
+wire_int64(wire, &peer->applied);
+wire_int64(wire, &peer->offset);
 }
 
 static void transfer_charge(struct wire *wire, struct charge *charge)
@@ -60,7 +68,7 @@ void snapshot_write(struct controller *controller, struct buffer *out)
     transfer_own(&wire, controller);
     model_transfer(&wire, controller->model);
     for (const struct node *node = controller->model->nodes; node; node = node->hh.next)
-        wire_int64(&wire, &peer_find(controller, node->id)->applied);
+        transfer_peer(&wire, peer_find(controller, node->id));
     for (struct charge *charge = controller->charges; charge; charge = charge->hh.next) {
         wire_int64(&wire, &charge->token);
         wire_int64(&wire, &charge->id);
@@ -76,7 +84,7 @@ static bool snapshot_read(struct controller *controller, const struct message *e
     transfer_own(&wire, controller);
     model_transfer(&wire, controller->model);
     for (struct node *node = controller->model->nodes; node && !wire.failed; node = node->hh.next)
-        wire_int64(&wire, &peer_create(controller, node)->applied);
+        transfer_peer(&wire, peer_create(controller, node));
     for (int64_t i = 0; i < entry->number && !wire.failed; i++) {
         int64_t token = 0;
         int64_t id = 0;

@@ -42,7 +42,12 @@ static bool serve_submitter(struct client *client, struct charge *charge, struct
     case MESSAGE_INPUT:
         visits_input(charge, message);
         break;
-    case MESSAGE_CREDIT:
+    case MESSAGE_FENCE:
+case MESSAGE_PEER:
+case MESSAGE_SAY_AGAIN:
+worlds_hear_from_afar(charge, message);
+break;
+case MESSAGE_CREDIT:
         on_credit(charge, message);
         break;
     case MESSAGE_PROGRESS:
@@ -65,6 +70,7 @@ static void on_status(struct client *client, struct charge *charge)
         status.id = charge->id;
         if (controller->stall)
             strings_add(&status.verdict, controller->stall);
+bursts_explain(controller, &status.verdict);
     }
     struct message answer = status_message(MESSAGE_STATUS, charge->job ? &status : &charge->outcome);
     job_status_clear(&status);
@@ -161,6 +167,30 @@ static void on_shut_down(const struct client *client, enum shutdown how)
     idset_clear(&jobs);
 }
 
+/* Ids in a range that no node has are passed over, so that a group with gaps can be named simply. */
+static void on_drain(struct client *client, const struct message *request)
+{
+    struct controller *controller = client->controller;
+    struct idset ids = {0};
+    struct wire wire = message_reader(request);
+    wire_idset(&wire, &ids);
+    bool was_done = is_recent(controller, request->serial);
+    bool has_any = was_done;
+    for (const struct agent_peer *peer = controller->peers; peer && !was_done; peer = peer->hh.next) {
+        if (idset_contains(&ids, peer->id)) {
+            has_any = true;
+            peer_drain(peer);
+        }
+    }
+    idset_clear(&ids);
+    if (!has_any) {
+        send_refusal_text(client->link, "no node has such an id: \"muster nodes\" lists them");
+        return;
+    }
+    enact(controller, &(struct message){.type = ENTRY_TOKEN, .serial = request->serial});
+    commit_and_answer(client, &(struct message){.type = MESSAGE_DRAIN});
+}
+
 static void on_launch_failed(struct client *client, const struct message *request)
 {
     struct strings reasons = {0};
@@ -185,7 +215,16 @@ void request_serve(struct client *client, struct message *request)
     case MESSAGE_SETTINGS:
         on_settings(client, request);
         break;
-    case MESSAGE_SHUT_DOWN:
+    case MESSAGE_TICKET:
+tickets_serve(client, request);
+break;
+case MESSAGE_DRAIN:
+on_drain(client, request);
+break;
+case MESSAGE_BURST:
+bursts_serve(client, request);
+break;
+case MESSAGE_SHUT_DOWN:
         on_shut_down(client, (enum shutdown)request->code);
         break;
     case MESSAGE_LAUNCH_FAILED:

@@ -3,6 +3,8 @@ musterd_SOURCES = \
 	runtime/daemon/control.c \
 	runtime/daemon/control.h \
 	runtime/daemon/daemon.h \
+	runtime/daemon/errands.c \
+	runtime/daemon/errands.h \
 	runtime/daemon/first_nodes.c \
 	runtime/daemon/first_nodes.h \
 	runtime/daemon/instance.c \

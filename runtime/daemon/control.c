@@ -15,6 +15,7 @@
 #include "runtime/model/expand.h"
 #include "runtime/store/recorder.h"
 #include "runtime/tree/root.h"
+#include "runtime/daemon/errands.h"
 
 /* Longer than a node waits between two tries. */
 #define MOURNING_MS 2000
@@ -25,6 +26,9 @@ struct control {
     struct root *root;
     struct controller *controller;
     struct event *keeper, *lifeline;
+struct errands errands;
+struct contact distant; /* only its addresses */
+char *ticket_folder;
     int status;
 
     /* In mourning: */
@@ -59,9 +63,8 @@ static void on_opened(void *context, struct link *link, const char *ticket)
 
 static const char *ticket_key(void *context, const char *ticket)
 {
-    (void)context;
-    (void)ticket;
-    return NULL;
+const struct control *control = context;
+return control->controller ? controller_ticket_key(control->controller, ticket) : NULL;
 }
 
 static void on_command(evutil_socket_t listener, short what, void *context)
@@ -104,6 +107,22 @@ static void ended(void *context, bool never_started)
     struct control *control = context;
     control->status = never_started ? EXIT_NEVER_STARTED : 0;
     event_base_loopbreak(control->base);
+}
+
+static void errand(void *context, enum burst_verb verb, const struct burst_order *order, int64_t token)
+{
+    errands_start(&((struct control *)context)->errands, verb, order, token);
+}
+
+static void on_errand_done(void *context, int64_t token, enum burst_result result, const char *text)
+{
+    controller_errand_done(((struct control *)context)->controller, token, result, text);
+}
+
+static void log_text(void *context, const char *text)
+{
+    (void)context;
+    say("%s", text);
 }
 
 /* Without its keeper, a standing instance is there for "muster start" to adopt, and this process is only in
@@ -169,16 +188,20 @@ static struct controller_setup describe(struct control *control, bool is_restart
 {
     const struct premises *premises = control->premises;
     const struct setup *setup = premises->setup;
+    premises_distant_addresses(premises, &control->distant);
+    control->ticket_folder = setup->state ? path_join(setup->state, "jobs") : NULL;
+    control->errands = (struct errands){control->base, on_errand_done, control};
     struct controller_setup described = {
         .settings = &setup->settings,
         .first_nodes = (int64_t)setup->allocation.host_count,
-        .may_grow = setup->is_standing || setup->listen,
-        .address = premises->tcp < 0 ? NULL : premises->contact.addresses.items[1],
+        .may_grow = setup->is_standing || setup->listen || (setup->state && setup->settings.burst_count > 0),
+        .addresses = &control->distant.addresses,
+.ticket_folder = control->ticket_folder,
         .journal = journal_open(premises->journal, past),
         .copies_journal = setup->is_standing,
         .past = past,
         .recovery = is_restart && !premises->is_inherited ? RECOVERY_RESTART : RECOVERY_ADOPTION,
-        .hooks = {enlist, parent, retime, sweep, ended},
+        .hooks = {enlist, parent, retime, sweep, ended, setup->state ? errand : NULL, log_text},
         .context = control};
     if (past->length == 0 && setup->is_standing) {
         journal_close(journal_open(premises->journal_copy, past));
@@ -222,12 +245,15 @@ int control_main(const struct premises *premises, int lifeline, const struct res
         serve(&control, lifeline, ward);
     else
         say("%s", error.text);
-    controller_destroy(control.controller);
+    errands_abandon(&control.errands);
+controller_destroy(control.controller);
     control.controller = NULL;
     control.reason = "it was stopped";
     root_destroy(control.root);
     recorder_stop(recorder);
     journal_close(setup.journal);
+contact_clear(&control.distant);
+free(control.ticket_folder);
     event_base_free(control.base);
     return control.status;
 }

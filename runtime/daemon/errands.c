@@ -13,7 +13,6 @@
 #include "runtime/base/loop.h"
 #include "runtime/base/system.h"
 #include "runtime/daemon/daemon.h"
-#include "runtime/daemon/errands.h"
 #include "runtime/link/protocol.h"
 #include "runtime/link/ticket.h"
 

@@ -22,15 +22,14 @@
 static bool tell(const char *name, struct message *request)
 {
     struct buffer bytes = {0};
-    frame_encode(&(struct message){.type = MESSAGE_HELLO, .value = PROTOCOL_VERSION}, &bytes);
-    frame_encode(request, &bytes);
+    encode_with_hello(request, &bytes);
     int fd = local_connect(name);
     char answer;
     bool is_told = fd >= 0 && write_all(fd, bytes.data, bytes.length) == 0 && read(fd, &answer, 1) >= 0;
     if (fd >= 0)
         close(fd);
     buffer_clear(&bytes);
-    buffer_clear(&request->tail);
+    
     return is_told;
 }
 
@@ -139,11 +138,7 @@ static int withhold_key(const struct premises *premises, struct node_orders *ord
 static int run_away(struct premises *premises)
 {
     struct node_orders orders = common_orders(premises);
-    const struct strings *addresses = &premises->contact.addresses;
-    strings_extend(&orders.contact.addresses, addresses->items);
-    contact_keep_distant(&orders.contact);
-    if (orders.contact.addresses.count == 0)
-        strings_add(&orders.contact.addresses, addresses->items[addresses->count - 1]);
+    premises_distant_addresses(premises, &orders.contact);
     orders.is_away = true;
     struct error error;
     bool failed =

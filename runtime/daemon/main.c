@@ -96,6 +96,21 @@ static int run_node(const char *index_text)
     return status;
 }
 
+static int run_errand(void)
+{
+    struct message message = {0};
+    struct burst_order order = {0};
+    int fd = take_stdin();
+    bool is_read = read_setup(fd, &message);
+    close(fd);
+    struct wire wire = message_reader(&message);
+    burst_order_transfer(&wire, &order);
+    int status = is_read && wire_finish(&wire) ? errand_main((enum burst_verb)message.code, &order) : EXIT_MUSTER;
+    buffer_clear(&message.tail);
+    burst_order_clear(&order);
+    return status;
+}
+
 static int serve(int (*role)(struct event_base *, struct link *, const char *), const char *folder)
 {
     struct error error;
@@ -120,6 +135,10 @@ int main(int argc, char **argv)
         return serve(reader_main, argv[2]);
     if (argc == 3 && strcmp(argv[1], "relay") == 0)
         return serve(relay_main, argv[2]);
-    fputs("musterd " PACKAGE_VERSION " is started by the muster command: see \"muster --help\"\n", stderr);
+    if (argc == 3 && strcmp(argv[1], "relay-by-ticket") == 0)
+return serve(relay_by_ticket_main, argv[2]);
+if (argc == 2 && strcmp(argv[1], "errand") == 0)
+return run_errand();
+fputs("musterd " PACKAGE_VERSION " is started by the muster command: see \"muster --help\"\n", stderr);
     return EXIT_MUSTER;
 }

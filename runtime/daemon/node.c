@@ -7,6 +7,8 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <fcntl.h>
+#include <limits.h>
 
 #include "runtime/base/system.h"
 #include "runtime/daemon/daemon.h"
@@ -97,11 +99,44 @@ static int await_all(int signals, struct idset *pids)
     return result;
 }
 
+/* Passes on what the node says, until that is that it has joined. */
+static int await_joining(int fd)
+{
+    struct buffer said = {0};
+    for (ssize_t count; !strstr(buffer_text(&said), JOINED_LINE) &&
+                        (count = read(fd, buffer_reserve(&said, PIPE_BUF), PIPE_BUF)) > 0;)
+        buffer_commit(&said, (size_t)count);
+    bool has_joined = strstr(buffer_text(&said), JOINED_LINE);
+    write_all(has_joined ? STDOUT_FILENO : STDERR_FILENO, said.data, said.length);
+    buffer_clear(&said);
+    return has_joined ? 0 : EXIT_MUSTER;
+}
+
+static int run_detached(struct node_orders *orders, int64_t index)
+{
+    int ends[2];
+    pid_t pid = pipe2(ends, O_CLOEXEC) < 0 ? -1 : fork();
+    if (pid < 0) {
+        say("cannot start: %s", strerror(errno));
+        return EXIT_MUSTER;
+    }
+    if (pid > 0) {
+        close(ends[1]);
+        return await_joining(ends[0]);
+    }
+    setsid();
+    dup2(ends[1], STDOUT_FILENO);
+    dup2(ends[1], STDERR_FILENO);
+    close(ends[0]);
+    close(ends[1]);
+    return run_one(orders, index);
+}
+
 int node_main(struct node_orders *orders, int64_t index)
 {
     int count = orders->offer.local_count;
     if (count == 0)
-        return run_one(orders, index);
+return (orders->detaches ? run_detached : run_one)(orders, index);
     struct error error;
     int signals = watch_signals(&error);
     struct idset pids = {0};

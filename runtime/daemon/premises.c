@@ -22,7 +22,9 @@ static const char *where_to_listen(const struct setup *setup)
     enum provider provider = setup->allocation.provider;
     if (setup->listen)
         return setup->listen;
-    if (provider == PROVIDER_HERE)
+    if (setup->state && setup->settings.burst_count > 0)
+return LISTEN_EVERYWHERE;
+if (provider == PROVIDER_HERE)
         return setup->is_standing ? LISTEN_LOOPBACK : NULL;
     if (provider == PROVIDER_STEP && getenv(LEADER_ADDRESS_VARIABLE))
         return getenv(LEADER_ADDRESS_VARIABLE);
@@ -51,6 +53,15 @@ static int listen_on_tcp(struct premises *premises, const char *rebind, struct e
 char *premises_node_address(const struct premises *premises)
 {
     return xasprintf("%c%s-nodes", LOCAL_PREFIX, premises->name);
+}
+
+void premises_distant_addresses(const struct premises *premises, struct contact *contact)
+{
+    const struct strings *addresses = &premises->contact.addresses;
+    strings_extend(&contact->addresses, addresses->items);
+    contact_keep_distant(contact);
+    if (contact->addresses.count == 0 && addresses->count > 1)
+        strings_add(&contact->addresses, addresses->items[addresses->count - 1]);
 }
 
 static int listen_locally(struct premises *premises, struct error *error)

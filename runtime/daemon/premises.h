@@ -26,6 +26,8 @@ struct premises {
 int premises_open(struct premises *premises, const struct setup *setup, struct error *error);
 /* The address of `nodes`, to free. */
 char *premises_node_address(const struct premises *premises);
+/* Gives `contact` those for other machines, or if there are none the loopback one. */
+void premises_distant_addresses(const struct premises *premises, struct contact *contact);
 /* So that nodes and commands learn that the instance has gone; also for a child that is no controller. */
 void premises_stop_listening(struct premises *premises);
 /* With `has_ended`, nothing is left for a later instance to adopt. */

@@ -1,9 +1,11 @@
 /* Carries a command's messages to a controller on another machine, and ends when either side does. */
 #include <signal.h>
+#include <stdlib.h>
 
 #include "runtime/daemon/daemon.h"
 #include "runtime/link/protocol.h"
 #include "runtime/tree/branch.h"
+#include "runtime/link/ticket.h"
 
 #define LAST_ANSWER_MS 2000
 
@@ -49,26 +51,44 @@ static void on_setback(void *context, enum setback setback, const char *why)
     event_base_loopbreak(ends->base);
 }
 
-int relay_main(struct event_base *base, struct link *link, const char *folder)
+/* Takes the contact, or says `failure` unless that is NULL. */
+static int relay(struct event_base *base, struct link *link, struct contact *contact, const char *failure)
 {
     static const struct branch_handler handler = {on_opened, on_setback};
     struct relay_ends ends = {base, link};
-    struct contact contact = {0};
-    struct error error;
+    
     signal(SIGPIPE, SIG_IGN);
     link_hold(link);
     struct branch *branch = NULL;
-    if (contact_read(folder, &contact, NULL, &error) == 0) {
-        contact_keep_distant(&contact);
-        branch = branch_create(base, &contact, false, &handler, &ends);
+    if (!failure) {
+        branch = branch_create(base, contact, false, &handler, &ends);
         event_base_dispatch(base);
     } else {
-        send_text(link, MESSAGE_UNREACHED, error.text);
+        send_text(link, MESSAGE_UNREACHED, failure);
     }
     link_flush(link, LAST_ANSWER_MS);
     link_destroy(link);
     link_destroy(ends.controller);
     branch_destroy(branch);
-    contact_clear(&contact);
+    contact_clear(contact);
     return 0;
+}
+
+int relay_main(struct event_base *base, struct link *link, const char *folder)
+{
+    struct contact contact = {0};
+    struct error error;
+    int result = contact_read(folder, &contact, NULL, &error);
+    contact_keep_distant(&contact);
+    return relay(base, link, &contact, result < 0 ? error.text : NULL);
+}
+
+int relay_by_ticket_main(struct event_base *base, struct link *link, const char *path)
+{
+    struct contact contact = {0};
+    struct error error;
+    char *group = NULL;
+    int result = ticket_read(path, &contact, &group, &error);
+    free(group);
+    return relay(base, link, &contact, result < 0 ? error.text : NULL);
 }

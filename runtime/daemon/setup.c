@@ -44,18 +44,18 @@ void node_orders_transfer(struct wire *wire, struct node_orders *orders)
     wire_bool(wire, &orders->is_private);
     wire_bool(wire, &orders->is_away);
     wire_bool(wire, &orders->is_by_hand);
+wire_bool(wire, &orders->detaches);
     wire_text(wire, &orders->lock);
     wire_check(wire, orders->group && orders->contact.addresses.count > 0);
 }
 
 void node_orders_encode(struct node_orders *orders, struct buffer *out)
 {
-    frame_encode(&(struct message){.type = MESSAGE_HELLO, .value = PROTOCOL_VERSION}, out);
+    
     struct message message = {.type = MESSAGE_SETUP};
     struct wire wire = wire_writer(&message.tail);
     node_orders_transfer(&wire, orders);
-    frame_encode(&message, out);
-    buffer_clear(&message.tail);
+    encode_with_hello(&message, out);
 }
 
 void node_orders_clear(struct node_orders *orders)

@@ -52,6 +52,13 @@ void send_hello(struct link *link)
     link_send(link, &(struct message){.type = MESSAGE_HELLO, .value = PROTOCOL_VERSION});
 }
 
+void encode_with_hello(struct message *message, struct buffer *out)
+{
+    frame_encode(&(struct message){.type = MESSAGE_HELLO, .value = PROTOCOL_VERSION}, out);
+    frame_encode(message, out);
+    buffer_clear(&message->tail);
+}
+
 bool check_hello(struct link *link, const struct message *hello)
 {
     if (hello->type == MESSAGE_HELLO && hello->value == PROTOCOL_VERSION)

@@ -19,6 +19,7 @@ struct roster {
     char *address;              /* where it listens for nodes, or NULL */
     struct roster_entry *nodes; /* by id */
     size_t node_count;
+    struct strings notes; /* on bursts */
 };
 
 void roster_transfer(struct wire *wire, struct roster *roster);

@@ -3,6 +3,9 @@
 
 #include "runtime/link/contact.h"
 
+/* Of nodes that join later, unless it is named. */
+#define DEFAULT_GROUP "burst"
+
 struct ticket {
     char *name;
     char *group;
