@@ -40,6 +40,8 @@ libmuster_a_SOURCES += \
 	workflows/services.h \
 	workflows/settings.c \
 	workflows/settings.h \
+	workflows/settings_bursts.c \
+	workflows/settings_bursts.h \
 	workflows/settings_tree.c \
 	workflows/settings_tree.h \
 	workflows/shape.c \

@@ -60,14 +60,13 @@ int config_load(struct settings *settings, const char *config, char *const *env,
     return reading_finish(&reading, report);
 }
 
-/* Moves the text before the first dot into `path`, and returns its key. `*rest` becomes NULL at the end. */
-static const struct key *take_part(const struct key_table *table, const char **rest, struct strings *path,
-                                   struct diagnostics *list)
+/* Moves the text before the first dot into `path`, and returns it. `*rest` becomes NULL at the end. */
+static const char *take_part(const char **rest, struct strings *path)
 {
     size_t length = strcspn(*rest, ".");
     strings_adopt(path, xstrndup(*rest, length));
     *rest = (*rest)[length] ? *rest + length + 1 : NULL;
-    return keys_require(table, path->items[path->count - 1], list);
+    return path->items[path->count - 1];
 }
 
 static bool is_member_name(const char *name)
@@ -79,13 +78,18 @@ static bool is_member_name(const char *name)
 }
 
 /* Splits a dotted key, and returns the row of its last known part, or NULL after an error.
- * Only maps that merge by name can be entered, and those names may hold dots. */
+ * Only maps that merge by name can be entered, and those names, but for a burst's, may hold dots. */
 static const struct key *split_key(const char *dotted, struct strings *path, struct diagnostics *list)
 {
     const char *rest = dotted;
-    const struct key *key = take_part(&settings_keys, &rest, path, list);
-    if (rest && key == &settings_keys.keys[SETTINGS_DEFAULTS])
-        key = take_part(&step_keys, &rest, path, list);
+    const struct key *key = keys_require(&settings_keys, take_part(&rest, path), list);
+    if (rest && key == &settings_keys.keys[SETTINGS_DEFAULTS]) {
+        key = keys_require(&step_keys, take_part(&rest, path), list);
+    } else if (rest && key == &settings_keys.keys[SETTINGS_BURSTS] && *rest != '.' && is_member_name(rest)) {
+        take_part(&rest, path);
+        if (rest)
+            key = keys_require(&burst_keys, take_part(&rest, path), list);
+    }
     if (!key || !rest)
         return key;
     if ((key == &settings_keys.keys[SETTINGS_LICENSES] || key == &step_keys.keys[STEP_ENV]) &&
@@ -117,7 +121,13 @@ static json_t *look_up(json_t *tree, const char *dotted, struct diagnostics *lis
     struct strings path = {0};
     const struct key *key = split_key(dotted, &path, list);
     json_t *value = NULL;
-    if (key) {
+    json_t *bursts = json_object_get(tree, settings_keys.keys[SETTINGS_BURSTS].name);
+    if (key && path.count > 2 && json_object_get(tree, path.items[0]) == bursts &&
+        !json_object_get(bursts, path.items[1])) {
+        char *burst = xasprintf("%s.%s", path.items[0], path.items[1]);
+        report_no_member(bursts, burst, path.items[1], list);
+        free(burst);
+    } else if (key) {
         for (size_t i = 0; i + 1 < path.count; i++)
             tree = json_object_get(tree, path.items[i]);
         const char *last = path.items[path.count - 1];
@@ -199,6 +209,10 @@ static json_t *parse_change(const char *dotted, const char *value, struct buffer
     if (key && (key->flags & KEY_FIXED)) {
         diagnose(&list, NOWHERE, "\"%s\" is fixed when the instance starts", key->name);
         advise(&list, "put it in a settings file, then run muster stop and muster start");
+    } else if (key && (key->flags & KEY_REPLACES)) {
+        diagnose(&list, NOWHERE, "\"%s\" cannot be changed alone", key->name);
+        advise(&list, "set the whole of %s.%s, like '{%s: %s}'", path.items[0], path.items[1], key->name,
+               key->example);
     } else if (key) {
         change = parse_value(dotted, key, &text, &list);
     }

@@ -36,8 +36,9 @@ static const struct key settings_rows[] = {
                                      "slurmctld-timeout", NULL},
     [SETTINGS_FAN_OUT] = {"fan-out", NODE_TEXT, 0, "The most children of a node in the tree.", "32",
                           "tree-width radix", NULL},
+    [SETTINGS_BURSTS] = {"bursts", NODE_MAP | NODE_EMPTY, 0, "Sources of more nodes, by name.",
+                         "{cloud: {provider: slurm, nodes: 10}}", "providers burst", NULL},
     {"accounting", 0, KEY_UNSUPPORTED, "no usage is gathered, so remove it"},
-    {"bursts", 0, KEY_UNSUPPORTED, "no provider can be asked for nodes, so remove it"},
 };
 
 const struct key_table settings_keys = {settings_rows, COUNT_OF(settings_rows)};
@@ -93,11 +94,13 @@ static const struct key *advise_unknown(const struct key_table *table, const cha
 {
     bool is_map = value && value->kind == NODE_MAP;
     const struct key *guess = guess_key(table, name);
-    if (table != &settings_keys && is_map && node_find(value, "run") && !guess)
+    bool is_of_workflow = table == &top_keys || table == &step_keys;
+    bool is_stray = (table == &top_keys || table == &settings_keys) && keys_find(&step_keys, name);
+    if (is_of_workflow && is_map && node_find(value, "run") && !guess)
         advise(list, "if this is a step, indent it one level beneath \"steps\"");
-    else if (table != &step_keys && keys_find(&step_keys, name) && !value)
+    else if (is_stray && !value)
         advise(list, "did you mean \"defaults.%s\"?", name);
-    else if (table != &step_keys && keys_find(&step_keys, name) && !(guess && is_map))
+    else if (is_stray && !(guess && is_map))
         advise(list, "this is a step's key: put it in %s\"defaults\"",
                table == &top_keys ? "a step, or in " : "");
     else if (guess)

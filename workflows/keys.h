@@ -13,6 +13,7 @@ enum key_flag {
     KEY_OF_SERVICE = 8,   /* has meaning only in a service */
     KEY_UNSUPPORTED = 16, /* refused by name, with its help as the fix */
     KEY_FIXED = 32,       /* a setting that cannot change in a live instance */
+    KEY_REPLACES = 64,    /* a map that has it replaces an earlier layer's whole */
 };
 
 struct key {
@@ -47,7 +48,8 @@ enum settings_key {
     SETTINGS_MUNGE_SOCKET,
     SETTINGS_NODE_TIMEOUT,
     SETTINGS_CONTROLLER_TIMEOUT,
-    SETTINGS_FAN_OUT
+    SETTINGS_FAN_OUT,
+    SETTINGS_BURSTS
 };
 
 /* The step's keys that others depend on. */

@@ -82,14 +82,16 @@ static void read_values(struct settings *values, const struct entry *const *entr
         timing->fan_out = (int)value_number(list, entries[SETTINGS_FAN_OUT], 1, MOST_HOSTS);
 }
 
-static void read_keys(struct settings *values, struct reader *reader, const struct node *root)
+static void read_keys(struct settings_files *settings, struct reader *reader, const struct node *root)
 {
     struct keyed keyed = {0};
     keys_match(&settings_keys, root, NULL, &keyed, reader->list);
-    read_values(values, keyed.entries, reader->list);
+    read_values(&settings->values, keyed.entries, reader->list);
     const struct entry *pools = keyed.entries[SETTINGS_LICENSES];
     for (size_t i = 0; pools && i < pools->value->count; i++)
         read_pool(reader, &pools->value->entries[i]);
+    if (keyed.entries[SETTINGS_BURSTS])
+        bursts_gather(&settings->bursts, keyed.entries[SETTINGS_BURSTS]->value, reader->list);
     if (keyed.entries[SETTINGS_DEFAULTS])
         reader->defaults[reader->default_count++] = keyed.entries[SETTINGS_DEFAULTS]->value;
 }
@@ -116,7 +118,7 @@ static int read_layer(struct settings_files *settings, struct reader *reader, st
         return -1;
     const struct node *root = file->document.root;
     if (root && root->kind == NODE_MAP) {
-        read_keys(&settings->values, reader, root);
+        read_keys(settings, reader, root);
     } else if (root && root->kind != NODE_BROKEN) {
         diagnose(reader->list, root->at, "these are not settings, which are a map");
         advise(reader->list, "write them like defaults: %s", settings_keys.keys[SETTINGS_DEFAULTS].example);
@@ -157,7 +159,10 @@ int settings_read(struct settings_files *settings, struct reader *reader, const 
                   read_if_present(settings, reader, user) < 0 ||
                   (config && read_file(settings, reader, config) < 0);
     free(user);
-    return failed ? -1 : 0;
+    if (failed)
+        return -1;
+    bursts_finish(&settings->bursts, &settings->values, reader->list);
+    return 0;
 }
 
 int settings_reread(struct settings_files *settings, struct reader *reader, const struct strings *layers)
@@ -174,6 +179,7 @@ int settings_reread(struct settings_files *settings, struct reader *reader, cons
         if (read_layer(settings, reader, file) < 0)
             return -1;
     }
+    bursts_finish(&settings->bursts, &settings->values, reader->list);
     return 0;
 }
 
@@ -195,6 +201,7 @@ void settings_files_clear(struct settings_files *settings)
         buffer_clear(&settings->files[i].text);
         document_clear(&settings->files[i].document);
     }
+    free(settings->bursts.items);
     settings_clear(&settings->values);
     *settings = (struct settings_files){0};
 }

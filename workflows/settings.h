@@ -4,6 +4,7 @@
 
 #include "runtime/model/settings.h"
 #include "workflows/reader.h"
+#include "workflows/settings_bursts.h"
 
 /* The name of the last layer, which no file can have. */
 #define CHANGES_LAYER ""
@@ -16,6 +17,7 @@ struct settings_files {
         struct document document;
     } files[MOST_FILES - 1];
     size_t count;
+    struct burst_drafts bursts;
     struct settings values; /* without layers or pools */
 };
 

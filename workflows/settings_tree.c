@@ -37,6 +37,7 @@ json_t *settings_tree_built_in(void)
     json_t *tree = must(json_object());
     json_object_set_new(tree, keys[SETTINGS_DEFAULTS].name, built_in_defaults());
     json_object_set_new(tree, keys[SETTINGS_LICENSES].name, must(json_object()));
+    json_object_set_new(tree, keys[SETTINGS_BURSTS].name, must(json_object()));
     put_text(tree, &keys[SETTINGS_AUTH], auth_setting_name(AUTH_ANY));
     put_text(tree, &keys[SETTINGS_NODE_TIMEOUT], duration_format(timing.node_timeout_ms).text);
     put_text(tree, &keys[SETTINGS_CONTROLLER_TIMEOUT], duration_format(timing.controller_timeout_ms).text);
@@ -104,12 +105,30 @@ static void merge_defaults(json_t *weak, json_t *strong)
     }
 }
 
+static void merge_burst(json_t *weak, json_t *strong)
+{
+    for (size_t i = 0; i < burst_keys.count; i++)
+        if ((burst_keys.keys[i].flags & KEY_REPLACES) && json_object_get(strong, burst_keys.keys[i].name))
+            json_object_clear(weak);
+    merge_names(weak, strong);
+}
+
+static void merge_bursts(json_t *weak, json_t *strong)
+{
+    for (void *at = json_object_iter(strong); at; at = json_object_iter_next(strong, at))
+        merge_map(weak, json_object_iter_key(at), json_object_iter_value(at), merge_burst);
+}
+
 void settings_tree_merge(json_t *tree, json_t *strong)
 {
     for (void *at = json_object_iter(strong); at; at = json_object_iter_next(strong, at)) {
         const char *name = json_object_iter_key(at);
         bool is_defaults = strcmp(name, settings_keys.keys[SETTINGS_DEFAULTS].name) == 0;
-        merge_map(tree, name, json_object_iter_value(at), is_defaults ? merge_defaults : merge_names);
+        bool is_bursts = strcmp(name, settings_keys.keys[SETTINGS_BURSTS].name) == 0;
+        merge_map(tree, name, json_object_iter_value(at),
+                  is_defaults ? merge_defaults
+                  : is_bursts ? merge_bursts
+                              : merge_names);
     }
     json_decref(strong);
 }

@@ -1,10 +1,20 @@
 libmuster_a_SOURCES += \
 	runtime/providers/allocation.c \
 	runtime/providers/allocation.h \
+	runtime/providers/burst.c \
+	runtime/providers/burst.h \
+	runtime/providers/burst_command.c \
+	runtime/providers/burst_flux.c \
+	runtime/providers/burst_kinds.h \
+	runtime/providers/burst_kubernetes.c \
+	runtime/providers/burst_slurm.c \
+	runtime/providers/burst_ssh.c \
 	runtime/providers/carriers.c \
 	runtime/providers/carriers.h \
 	runtime/providers/complaint.c \
 	runtime/providers/complaint.h \
+	runtime/providers/errand.c \
+	runtime/providers/errand.h \
 	runtime/providers/flux.c \
 	runtime/providers/host_names.c \
 	runtime/providers/host_names.h \

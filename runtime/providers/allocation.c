@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+#include <time.h>
 
 #include "runtime/base/hostlist.h"
 #include "runtime/base/system.h"
@@ -86,17 +88,50 @@ int allocation_find(struct allocation *allocation, struct error *error)
     return 0;
 }
 
+/* Jobs inherit the variables of whatever submitted them, so the nearest starter among the ancestors decides.
+ * With none in sight, as in a container, the first does. */
 int64_t allocation_own_index(void)
 {
-    static const char *const variables[] = {"JOB_COMPLETION_INDEX", "SLURM_NODEID", "FLUX_TASK_RANK",
-                                            "PBS_NODENUM"};
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *text = getenv(variables[i]);
-        int64_t index;
-        if (text && number_parse(text, 0, INT32_MAX, &index, &(struct error){0}) == 0)
-            return index;
+    static const struct {
+        const char *variable;
+        const char *starter;
+        int64_t first;
+    } sources[] = {
+        {"JOB_COMPLETION_INDEX", "containerd-shim", 0},
+        {"FLUX_TASK_RANK", "flux-shell", 0},
+        {"SLURM_NODEID", "slurmstepd", 0},
+        {"PBS_NODENUM", "pbs_mom", 0},
+        {"LSF_PM_TASKID", "res", 1},
+    };
+    const char *starters[COUNT_OF(sources) + 1] = {0};
+    int64_t indices[COUNT_OF(sources)] = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        const char *text = getenv(sources[i].variable);
+        int64_t number;
+        if (text && number_parse(text, sources[i].first, INT32_MAX, &number, &(struct error){0}) == 0) {
+            indices[count] = number - sources[i].first;
+            starters[count++] = sources[i].starter;
+        }
     }
-    return 0;
+    size_t nearest = count > 1 ? ancestor_nearest(starters) : 0;
+    return indices[nearest < count ? nearest : 0];
+}
+
+int64_t scheduler_ms_until(int64_t end_s)
+{
+    return MAX(1, (end_s - time(NULL)) * 1000);
+}
+
+int64_t allocation_time_left_ms(bool may_ask)
+{
+    bool in_slurm = scheduler_variable("SLURM_JOB_ID");
+    int64_t left_ms = 0;
+    if (may_ask && scheduler_variable("FLUX_URI") && (!in_slurm || is_flux_inside_slurm()))
+        left_ms = flux_time_left_ms();
+    if (left_ms == 0)
+        left_ms = in_slurm ? slurm_time_left_ms(may_ask) : pbs_time_left_ms();
+    return left_ms;
 }
 
 struct allotted_host *allocation_add(struct allocation *allocation, const char *name)

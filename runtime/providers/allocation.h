@@ -55,5 +55,5 @@ void allocation_transfer(struct wire *wire, struct allocation *allocation);
 void allocation_clear(struct allocation *allocation);
 
 /* How long the allocation that this process runs in has left, or 0 if that is unknown or unlimited.
- * With `may_ask` it may block for some seconds, to ask a scheduler that has not said. */
+ * With `may_ask` it may block for half a minute, to ask a scheduler that has not said. */
 int64_t allocation_time_left_ms(bool may_ask);

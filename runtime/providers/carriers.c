@@ -59,15 +59,21 @@ static void add_script(struct carrier *carrier, const char *opening, const char 
     strings_add(&carrier->argv, program);
 }
 
-/* srun reads dozens of variables as options, and sbatch sets many of them. Those that stay say which job and
- * cluster this is, or are for the site's network and plug-ins. */
+const char *const srun_kept_variables[] = {"SLURM_CONF",
+                                           "SLURM_JOB_ID",
+                                           "SLURM_HET_SIZE=",
+                                           "SLURM_JWT=",
+                                           "SLURM_SACK_",
+                                           "SLURM_CLUSTER_NAME=",
+                                           "SLURM_NETWORK",
+                                           "SLURM_SPANK_",
+                                           "SLURM_WORKING_CLUSTER=",
+                                           NULL};
+
 static bool would_steer_srun(const char *entry)
 {
-    static const char *const kept[] = {"SLURM_CONF",    "SLURM_JOB_ID", "SLURM_HET_SIZE=",
-                                       "SLURM_JWT=",    "SLURM_SACK_",  "SLURM_CLUSTER_NAME=",
-                                       "SLURM_NETWORK", "SLURM_SPANK_", "SLURM_WORKING_CLUSTER="};
-    for (size_t i = 0; i < COUNT_OF(kept); i++)
-        if (starts_with(entry, kept[i]))
+    for (size_t i = 0; srun_kept_variables[i]; i++)
+        if (starts_with(entry, srun_kept_variables[i]))
             return false;
     return starts_with(entry, "SLURM_") || starts_with(entry, "SRUN_");
 }
@@ -89,6 +95,13 @@ static char *export_option(const struct strings *env)
 }
 
 /* A step that asks for no particular CPUs or GPUs, and for no memory, gets all that the job has. */
+void srun_begin(struct strings *argv)
+{
+    strings_extend(argv, (char *[]){"srun", "--job-name=muster", "--kill-on-bad-exit=0", "--no-kill",
+                                    "--wait=0", "--mpi=none", "--cpu-bind=none", "--overlap", "--mem=0",
+                                    "--chdir=/", "--label", "--ntasks-per-node=1", NULL});
+}
+
 static void add_srun(struct carriers *carriers, const struct allocation *allocation, int component,
                      const char *program)
 {
@@ -103,9 +116,8 @@ static void add_srun(struct carriers *carriers, const struct allocation *allocat
     if (names.count == 0)
         return;
     struct strings *argv = &carrier.argv;
-    strings_extend(argv, (char *[]){"srun", "--job-name=muster", "--kill-on-bad-exit=0", "--no-kill",
-                                    "--wait=0", "--mpi=none", "--cpu-bind=none", "--overlap", "--mem=0",
-                                    "--chdir=/", "--input=all", "--label", "--ntasks-per-node=1", NULL});
+    srun_begin(argv);
+    strings_add(argv, "--input=all");
     strings_adopt(argv, export_option(&carriers->env));
     if (component > 0)
         strings_printf(argv, "--het-group=%d", component);

@@ -23,3 +23,10 @@ struct carriers {
 /* Fills a zeroed list with what runs "`program` node INDEX" on each host. */
 void carriers_list(struct carriers *carriers, const struct allocation *allocation, const char *program);
 void carriers_clear(struct carriers *carriers);
+
+/* Adds an srun whose one task on each node has all that the job has there, and outlives the others. */
+void srun_begin(struct strings *argv);
+/* srun reads dozens of variables as options, and sbatch sets many of them. The entries that begin with one of
+ * these, up to NULL, may stay: they say which job and cluster this is, or are for the site's network and
+ * plug-ins. */
+extern const char *const srun_kept_variables[];

@@ -14,6 +14,14 @@ int host_name_check(const char *name, struct error *error)
     return *name && !*next ? 0 : error_set(error, "\"%.200s\" is not a host's name", name);
 }
 
+int host_login_check(const char *login, struct error *error)
+{
+    const char *at = strrchr(login, '@');
+    if (at && (at == login || *login == '-'))
+        return error_set(error, "\"%.200s\" is not like USER@HOST", login);
+    return host_name_check(at ? at + 1 : login, error);
+}
+
 static bool is_full_name(const char *own, const char *name)
 {
     struct addrinfo *found;

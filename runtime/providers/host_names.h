@@ -5,6 +5,8 @@
 
 /* Refuses a name that a remote shell could take for an option, or a shell for code. */
 int host_name_check(const char *name, struct error *error);
+/* The same for "[USER@]NAME". */
+int host_login_check(const char *login, struct error *error);
 
 /* The resolver is asked only about this machine's own name, only if `name` adds a domain to that, and never
  * when `offline`. */

@@ -2,24 +2,18 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "runtime/base/strlist.h"
-#include "runtime/base/system.h"
 
-#define ANSWER_MS 30000
-#define LONGEST_ANSWER (4 << 20)
 #define LONGEST_PROC_FILE (4 << 20)
 #define MOST_ANCESTORS 256
 
-/* Returns an error number, or 0. */
-static int spawn_on(char *const *argv, char *const *env, const int *stdio, pid_t *pid)
+int command_spawn(char *const *argv, char *const *env, const int *stdio, pid_t *pid)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -50,63 +44,13 @@ pid_t piped_spawn(char *const *argv, char *const *env, struct command_pipes *pip
         fcntl(pipes->fds[made], F_SETFL, O_NONBLOCK);
     }
     pid_t pid = -1;
-    int failure = made < 3 ? errno : spawn_on(argv, env, theirs, &pid);
+    int failure = made < 3 ? errno : command_spawn(argv, env, theirs, &pid);
     for (int fd = 0; fd < made; fd++) {
         close(theirs[fd]);
         if (failure)
             close(pipes->fds[fd]);
     }
     return failure ? error_set(error, "cannot run %s: %s", argv[0], strerror(failure)) : pid;
-}
-
-/* Reads stdout and stderr to their ends. Returns false if that takes too long, or they hold too much. */
-static bool collect(const struct command_pipes *pipes, struct buffer *const *texts)
-{
-    struct pollfd watched[] = {{pipes->fds[STDOUT_FILENO], POLLIN}, {pipes->fds[STDERR_FILENO], POLLIN}};
-    int64_t deadline = now_ms() + ANSWER_MS;
-    while (watched[0].fd >= 0 || watched[1].fd >= 0) {
-        int64_t left = deadline - now_ms();
-        if (left <= 0 || texts[0]->length + texts[1]->length > LONGEST_ANSWER)
-            return false;
-        if (poll(watched, COUNT_OF(watched), (int)left) <= 0)
-            continue;
-        for (size_t i = 0; i < COUNT_OF(watched); i++) {
-            if (!watched[i].revents)
-                continue;
-            char chunk[4096];
-            ssize_t length = read(watched[i].fd, chunk, sizeof chunk);
-            if (length > 0)
-                buffer_append(texts[i], chunk, (size_t)length);
-            else
-                watched[i].fd = -1;
-        }
-    }
-    return true;
-}
-
-int piped_ask(char *const *argv, struct buffer *answer, struct error *error)
-{
-    struct command_pipes pipes;
-    pid_t pid = piped_spawn(argv, environ, &pipes, error);
-    if (pid < 0)
-        return -1;
-    close(pipes.fds[STDIN_FILENO]);
-    struct buffer said = {0};
-    bool answered = collect(&pipes, (struct buffer *[]){answer, &said});
-    if (!answered)
-        kill(-pid, SIGKILL);
-    close(pipes.fds[STDOUT_FILENO]);
-    close(pipes.fds[STDERR_FILENO]);
-    int status = 0;
-    while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
-        continue;
-    const char *reason = !answered     ? "it gave no answer"
-                         : said.length ? buffer_text(&said)
-                                       : "it gave no reason";
-    if (!answered || status)
-        error_format(error, "%s %s failed: %.*s", argv[0], argv[1], (int)strcspn(reason, "\n"), reason);
-    buffer_clear(&said);
-    return answered && !status ? 0 : -1;
 }
 
 /* To free; empty if it cannot be read. */

@@ -10,12 +10,11 @@ struct command_pipes {
     int fds[3];
 };
 
-/* Starts a command in a session of its own, so that it can neither prompt nor get a terminal's signals.
- * Returns its process id, or -1. */
+/* Starts a command on these three descriptors, with every signal at its default. It has a session of its own,
+ * so that it can neither prompt nor get a terminal's signals. Returns an error number, or 0. */
+int command_spawn(char *const *argv, char *const *env, const int *stdio, pid_t *pid);
+/* The same on new pipes. Returns its process id, or -1. */
 pid_t piped_spawn(char *const *argv, char *const *env, struct command_pipes *pipes, struct error *error);
-
-/* Runs a command that should answer at once, and appends its stdout. An error holds its stderr. */
-int piped_ask(char *const *argv, struct buffer *answer, struct error *error);
 
 /* Finds the nearest ancestor whose program, without its folder, starts with one of a NULL-terminated list.
  * Returns that one's position, else the list's length. */

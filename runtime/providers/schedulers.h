@@ -8,6 +8,13 @@ int flux_find(struct allocation *allocation, struct error *error);
 int pbs_find(struct allocation *allocation, struct error *error);
 int lsf_find(struct allocation *allocation, struct error *error);
 
+/* As allocation_time_left_ms(). Flux must always be asked. */
+int64_t slurm_time_left_ms(bool may_ask);
+int64_t flux_time_left_ms(void);
+int64_t pbs_time_left_ms(void);
+/* The time until a moment of the wall clock, and at least 1. */
+int64_t scheduler_ms_until(int64_t end_s);
+
 /* Whether a node of a Slurm job is the one that this process runs on. */
 bool slurm_is_here(const char *name);
 

@@ -1,6 +1,7 @@
 /* PBS and LSF, which list a job's slots by host and leave it to a remote shell to get there. */
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 
 #include "runtime/base/hostlist.h"
 #include "runtime/base/units.h"
@@ -72,6 +73,19 @@ int pbs_find(struct allocation *allocation, struct error *error)
     if (cpus && number_parse(cpus, 0, MOST_CORES, &cores_each, error) < 0)
         return error_set(error, "NCPUS: %s", error->text);
     return read_file(allocation, "PBS_NODEFILE", cores_each, error);
+}
+
+/* Only Torque gives the limit. The node file is written as the job starts. */
+int64_t pbs_time_left_ms(void)
+{
+    const char *limit = scheduler_variable("PBS_WALLTIME");
+    const char *path = scheduler_variable("PBS_NODEFILE");
+    int64_t seconds;
+    struct stat file;
+    if (!limit || !path || number_parse(limit, 1, INT32_MAX, &seconds, &(struct error){0}) < 0 ||
+        stat(path, &file) < 0)
+        return 0;
+    return scheduler_ms_until(file.st_mtime + seconds);
 }
 
 int lsf_find(struct allocation *allocation, struct error *error)

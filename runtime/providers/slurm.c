@@ -6,6 +6,7 @@
 #include "runtime/base/hostlist.h"
 #include "runtime/base/system.h"
 #include "runtime/base/units.h"
+#include "runtime/providers/errand.h"
 #include "runtime/providers/host_names.h"
 #include "runtime/providers/processes.h"
 #include "runtime/providers/schedulers.h"
@@ -15,6 +16,8 @@
 #define LAST_STEP_ID 0xfffffff0
 #define MOST_COMPONENTS 128
 #define WHOLE_JOB (-1)
+/* Slurm has a job with no limit end a year after its start. */
+#define UNLIMITED_MS (INT64_C(300) * 24 * 3600 * 1000)
 
 bool slurm_is_here(const char *name)
 {
@@ -120,4 +123,32 @@ int slurm_find(struct allocation *allocation, struct error *error)
         if (add_component(allocation, component, error) < 0)
             return -1;
     return 0;
+}
+
+/* squeue writes [[DAYS-]HOURS:]MINUTES:SECONDS, or a word such as UNLIMITED. */
+static int64_t ask_time_left_ms(void)
+{
+    struct buffer answer = {0};
+    char *job = xasprintf("--jobs=%s", scheduler_variable("SLURM_JOB_ID"));
+    int result =
+        errand_ask((char *[]){"squeue", "--noheader", "--format=%L", job, NULL}, &answer, &(struct error){0});
+    const char *text = buffer_text(&answer);
+    bool has_hours = strchr(text, ':') != strrchr(text, ':');
+    char *clock = xasprintf("%s%.*s", has_hours ? "" : "0:", (int)strcspn(text, "\n"), text);
+    int64_t left_ms = 0;
+    bool is_known = result == 0 && duration_parse(clock, &left_ms, &(struct error){0}) == 0;
+    free(clock);
+    free(job);
+    buffer_clear(&answer);
+    return is_known ? MAX(left_ms, 1) : 0;
+}
+
+int64_t slurm_time_left_ms(bool may_ask)
+{
+    const char *end = scheduler_variable("SLURM_JOB_END_TIME");
+    int64_t end_s;
+    if (!end || number_parse(end, 1, INT64_MAX / 1000, &end_s, &(struct error){0}) < 0)
+        return may_ask ? ask_time_left_ms() : 0;
+    int64_t left_ms = scheduler_ms_until(end_s);
+    return left_ms < UNLIMITED_MS ? left_ms : 0;
 }

@@ -191,7 +191,7 @@ TEST(a_bad_change_changes_nothing)
     assert_not_set("defaults.timeout", "90", "muster config set: the time \"90\" has no unit: ");
     assert_not_set("auth", "key", "fixed when the instance starts");
     assert_not_set("munge-socket", "/m", "fixed when the instance starts");
-    assert_not_set("bursts.cloud", "{}", "\"bursts\" is not supported");
+    assert_not_set("accounting.interval", "1s", "\"accounting\" is not supported");
     assert_not_set("x-a", "1", "unknown key");
     assert_not_set("licenses.", "1", "unknown key");
     assert_not_set("licenses.\xed\xa0\x80", "1", "unknown key");

@@ -1,7 +1,7 @@
 /* The starter, with scripts in place of ssh, srun and flux. */
 #include "runtime/providers/carriers.h"
 #include "runtime/providers/complaint.h"
-#include "runtime/providers/processes.h"
+#include "runtime/providers/errand.h"
 #include "runtime/providers/starter.h"
 #include "tests/unit/provider_fixture.h"
 
@@ -194,7 +194,7 @@ TEST(any_path_survives_a_remote_shell)
     const struct strings *argv = &carriers.items->argv;
     char *command = xasprintf("printf %%s %s", argv->items[argv->count - 3]);
     struct buffer answer = {0};
-    assert_int_equal(piped_ask((char *[]){"/bin/sh", "-c", command, NULL}, &answer, &(struct error){0}), 0);
+    assert_int_equal(errand_ask((char *[]){"/bin/sh", "-c", command, NULL}, &answer, &(struct error){0}), 0);
     assert_string_equal(buffer_text(&answer), path);
     buffer_clear(&answer);
     free(command);

@@ -1,0 +1,18 @@
+/* Reads the `bursts` setting. In each layer, a burst that names its provider replaces the earlier one of its
+ * name, and any other changes only the keys that it has. */
+#pragma once
+
+#include "runtime/model/settings.h"
+#include "workflows/keys.h"
+
+extern const struct key_table burst_keys;
+
+/* What the layers have said so far. It borrows their nodes. A zeroed one is empty. */
+struct burst_drafts {
+    struct burst_draft *items;
+    size_t count;
+};
+
+void bursts_gather(struct burst_drafts *drafts, const struct node *map, struct diagnostics *list);
+/* Checks them, and adds them to `settings`. */
+void bursts_finish(const struct burst_drafts *drafts, struct settings *settings, struct diagnostics *list);
