@@ -4,6 +4,9 @@ muster_SOURCES = \
 	launcher/attach.h \
 	launcher/bindings.c \
 	launcher/bindings.h \
+	launcher/bridge.c \
+	launcher/bridge.h \
+	launcher/burst.c \
 	launcher/cancel.c \
 	launcher/commands.h \
 	launcher/config.c \
@@ -11,6 +14,7 @@ muster_SOURCES = \
 	launcher/console.h \
 	launcher/daemon.c \
 	launcher/daemon.h \
+	launcher/drain.c \
 	launcher/exec.c \
 	launcher/feeder.c \
 	launcher/feeder.h \
@@ -57,6 +61,7 @@ muster_SOURCES = \
 	launcher/takeover.h \
 	launcher/target.c \
 	launcher/target.h \
+	launcher/ticket.c \
 	launcher/venue.c \
 	launcher/venue.h \
 	launcher/wait.c \

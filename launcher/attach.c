@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "launcher/console.h"
 #include "launcher/feeder.h"
@@ -374,9 +374,9 @@ int attach_run(struct event_base *base, struct submission *submission, const str
                                     .started_ms = now_ms(),
                                     .status = ATTACH_LOST};
     submission->spec.umask = (int)umask(0);
-umask((mode_t)submission->spec.umask);
-struct error error;
-attachment.console = console_create(base, on_written, &attachment, &error);
+    umask((mode_t)submission->spec.umask);
+    struct error error;
+    attachment.console = console_create(base, on_written, &attachment, &error);
     if (attachment.console)
         follow(&attachment);
     else

@@ -13,7 +13,8 @@ struct signal_source {
     int (*next)(int fd); /* watch_next() or keeper_next_signal() */
 };
 
-/* Also hears all that the controller says. It may answer over `*link`, unless that is NULL, until the job has ended. */
+/* Also hears all that the controller says. It may answer over `*link`, unless that is NULL, until the job has
+ * ended. */
 struct companion {
     void (*hear)(void *context, struct message *message, struct link *const *link);
     void *context;
@@ -28,8 +29,8 @@ struct attach_options {
      * and whenever that link has closed. */
     struct link *(*dial)(void *context, bool again);
     void *context;
-    int64_t patience_ms; /* for an instance that is not there */
-struct companion companion; /* or zeroed */
+    int64_t patience_ms;        /* for an instance that is not there */
+    struct companion companion; /* or zeroed */
 };
 
 /* Runs the loop until the job has ended or, for one that is not attached, has been accepted. Returns the exit

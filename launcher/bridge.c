@@ -27,8 +27,8 @@ struct bridge {
     int64_t lost_ms;
     struct link *const *down; /* to the launch's controller, while it is attached */
     bool is_running;
-    struct queue early;  /* what came before it was */
-    struct queue fences; /* the last two parts that it gave */
+    struct queue early;    /* what came before it was */
+    struct queue fences;   /* the last two parts that it gave */
     struct message ending; /* its own, once it has one */
 
     bool is_over;
@@ -82,7 +82,8 @@ static void on_plan(struct bridge *bridge, const struct buffer *plan)
         say_again(bridge);
         return;
     }
-    strings_printf(&bridge->verdict, "another launch has taken a place in the world \"%s\"", bridge->slice.world);
+    strings_printf(&bridge->verdict, "another launch has taken a place in the world \"%s\"",
+                   bridge->slice.world);
     end_world(bridge, EXIT_MUSTER);
 }
 
@@ -137,8 +138,10 @@ static void on_redial(evutil_socket_t fd, short what, void *context)
     session_disconnect(&bridge->meeting);
     bridge->up = session_connect(&bridge->meeting, 0, &error);
     if (!bridge->up) {
-        lose_meeting(bridge, bridge->meeting.owner.state == OWNER_NONE
-                                 ? "they need a standing instance (\"muster start\") in the state folder, or --ticket" : error.text);
+        lose_meeting(bridge,
+                     bridge->meeting.owner.state == OWNER_NONE
+                         ? "they need a standing instance (\"muster start\") in the state folder, or --ticket"
+                         : error.text);
         return;
     }
     link_listen(bridge->up, &handler, bridge);
@@ -186,7 +189,7 @@ static void on_own_message(void *context, struct message *message, struct link *
         if (bridge->is_over)
             end_world(bridge, bridge->status);
     } else if (message->type == MESSAGE_FENCE) {
-        
+
         queue_send(&bridge->early, *link);
         on_own_fence(bridge, message);
     } else if (message->type == MESSAGE_PEER) {
@@ -204,8 +207,8 @@ struct companion bridge_companion(struct bridge *bridge)
 static void describe(struct slice *slice, const struct launch *launch, const struct roster *roster)
 {
     const struct slicing *slicing = &launch->slicing;
-    *slice = (struct slice){xstrdup(slicing->world), slicing->world_size, (int)slicing->rank_offset, slicing->timeout_ms,
-                            .secret = xstrdup(token_create().text)};
+    *slice = (struct slice){xstrdup(slicing->world), slicing->world_size, (int)slicing->rank_offset,
+                            slicing->timeout_ms, .secret = xstrdup(token_create().text)};
     layout_copy(&slice->layout, &launch->job.steps->layout);
     const char *head_address = NULL;
     const char *address = NULL;
@@ -254,8 +257,8 @@ struct bridge *bridge_meet(struct session *own, struct launch *launch, const str
     const struct slicing *slicing = &launch->slicing;
     struct step_spec *step = launch->job.steps;
     if ((int64_t)step->layout.size > slicing->world_size - slicing->rank_offset) {
-        say("%zu tasks from --rank-offset %" PRId64 " do not fit in --world-size %d", step->layout.size, slicing->rank_offset,
-            slicing->world_size);
+        say("%zu tasks from --rank-offset %" PRId64 " do not fit in --world-size %d", step->layout.size,
+            slicing->rank_offset, slicing->world_size);
         return NULL;
     }
     struct bridge *bridge = xcalloc(1, sizeof *bridge);

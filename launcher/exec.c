@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "launcher/bindings.h"
+#include "launcher/bridge.h"
 #include "launcher/commands.h"
 #include "launcher/feeder.h"
 #include "launcher/launch_map.h"
@@ -10,13 +11,12 @@
 #include "runtime/keeper/keeper.h"
 #include "runtime/keeper/watch.h"
 #include "runtime/model/expand.h"
-#include "launcher/bridge.h"
 
 struct direct {
     struct launch launch;
     struct launch_map map;
     bool uses_instance;
-struct bridge *bridge; /* of a slice */
+    struct bridge *bridge;   /* of a slice */
     struct machine *machine; /* for a launch on this one alone */
 };
 
@@ -62,11 +62,12 @@ static int place_on_nodes(struct direct *direct, struct venue *venue)
                     !launch->where.dry_run && launch_shape_to_reserve(launch, &roster);
     if (result == 0 && !reserves)
         result = show(launch, &direct->map, launch_map_place(&direct->map, launch, &roster, &error), &error);
-    if (result == 0 && launch->slicing.world && !(direct->bridge = bridge_meet(venue->session, launch, &roster)))
-result = -1;
-if (direct->bridge)
-venue->companion = bridge_companion(direct->bridge);
-roster_clear(&roster);
+    if (result == 0 && launch->slicing.world &&
+        !(direct->bridge = bridge_meet(venue->session, launch, &roster)))
+        result = -1;
+    if (direct->bridge)
+        venue->companion = bridge_companion(direct->bridge);
+    roster_clear(&roster);
     return result;
 }
 
@@ -95,8 +96,8 @@ static int run_on_nodes(struct direct *direct, struct signal_source signals)
         status =
             venue_submit(&venue, &(struct submission){.attached = true, .spec = launch->job}, launch->quiet);
     if (direct->bridge)
-status = bridge_finish(direct->bridge, status);
-status = venue_close(&venue, false, status);
+        status = bridge_finish(direct->bridge, status);
+    status = venue_close(&venue, false, status);
     session_close(&session);
     return status;
 }
@@ -134,8 +135,9 @@ static int run_launch(struct direct *direct)
         say("%s", error.text);
         return EXIT_MUSTER;
     }
-    bool is_here =
-        !direct->uses_instance && (launch->where.dry_run || (direct->map.allocation.provider == PROVIDER_HERE && !launch->slicing.world));
+    bool is_here = !direct->uses_instance &&
+                   (launch->where.dry_run ||
+                    (direct->map.allocation.provider == PROVIDER_HERE && !launch->slicing.world));
     if (is_here && place_here(direct) < 0)
         return EXIT_MUSTER;
     if (is_here && launch->where.dry_run)

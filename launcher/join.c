@@ -10,24 +10,22 @@
 #include "runtime/base/system.h"
 #include "runtime/base/units.h"
 #include "runtime/daemon/setup.h"
-#include "workflows/config.h"
 #include "runtime/link/ticket.h"
+#include "workflows/config.h"
 
 #define JOIN_TIMEOUT_MS 300000
 
 struct joining {
     const char *address; /* or NULL */
     const char *config;
-const char *state;
+    const char *state;
     const char *group;
-const char *ticket;
+    const char *ticket;
     int64_t offset;
     int64_t index;
     int64_t timeout_ms;
     struct resource_options resources;
 };
-
-
 
 /* The state folder's instance gives its key. Without one, only MUNGE can say who this is. */
 static int find_contact(const struct joining *joining, struct session *session,
@@ -64,7 +62,8 @@ static int use_ticket(const struct joining *joining, struct node_orders *orders,
     if (ticket_read(joining->ticket, &orders->contact, &orders->group, error) < 0)
         return -1;
     if (joining->group && strcmp(joining->group, orders->group) != 0)
-        return error_set(error, "the ticket is for the group \"%s\", so it cannot join \"%s\"", orders->group, joining->group);
+        return error_set(error, "the ticket is for the group \"%s\", so it cannot join \"%s\"", orders->group,
+                         joining->group);
     if (joining->address) {
         strings_clear(&orders->contact.addresses);
         strings_add(&orders->contact.addresses, joining->address);
@@ -80,7 +79,8 @@ static int use_own_standing(const struct joining *joining, struct node_orders *o
     orders->group = xstrdup(joining->group ? joining->group : DEFAULT_GROUP);
     int result = session_open(&session, joining->state, error) < 0 ? -1 : group_check(orders->group, error);
     if (result == 0)
-        result = config_load(&settings, joining->config, environ, &report) < 0 ? EXIT_MUSTER
+        result = config_load(&settings, joining->config, environ, &report) < 0
+                     ? EXIT_MUSTER
                      : find_contact(joining, &session, &settings, &orders->contact, error);
     fputs(buffer_text(&report), stderr);
     session_close(&session);
@@ -131,17 +131,17 @@ int command_join(char **arguments)
         {"--index", "N",
          "This machine's index in its own allocation (default: as its scheduler says, else 0)", option_id,
          offsetof(struct joining, index)},
-        {"--group", "NAME", "The group that it belongs to (default: the ticket's, else " DEFAULT_GROUP ")", option_text,
-         offsetof(struct joining, group)},
-        {"--ticket", "FILE", "Join with what \"muster ticket\" printed; - reads it from stdin", option_text, offsetof(struct joining, ticket)},
-{"--join-timeout", "TIME", "Wait this long for the controller, or for the id to be free (5m)",
+        {"--group", "NAME", "The group that it belongs to (default: the ticket's, else " DEFAULT_GROUP ")",
+         option_text, offsetof(struct joining, group)},
+        {"--ticket", "FILE", "Join with what \"muster ticket\" printed; - reads it from stdin", option_text,
+         offsetof(struct joining, ticket)},
+        {"--join-timeout", "TIME", "Wait this long for the controller, or for the id to be free (5m)",
          option_duration, offsetof(struct joining, timeout_ms)},
         {"--config", "FILE", "Read these settings, after the system's and the user's", option_text,
          offsetof(struct joining, config)},
         {0}};
-    
-    struct joining joining = {
-         .offset = ANY_NODE_ID, .index = -1, .timeout_ms = JOIN_TIMEOUT_MS};
+
+    struct joining joining = {.offset = ANY_NODE_ID, .index = -1, .timeout_ms = JOIN_TIMEOUT_MS};
     const struct command_line line = {
         "muster join", "[OPTIONS] [HOST:PORT]",
         "Makes this machine a node of a standing instance, and stays in the foreground until it leaves.",

@@ -113,8 +113,9 @@ static enum parse_result read_timeout_variable(const struct command_line *line)
 
 enum parse_result launch_parse(struct launch *launch, bool as_mpirun, char **arguments)
 {
-    *launch = (struct launch){.job = {.direct = true, .folder = working_folder()}, .as_mpirun = as_mpirun,
-.slicing = {.rank_offset = -1, .timeout_ms = DEFAULT_WORLD_TIMEOUT_MS}};
+    *launch = (struct launch){.job = {.direct = true, .folder = working_folder()},
+                              .as_mpirun = as_mpirun,
+                              .slicing = {.rank_offset = -1, .timeout_ms = DEFAULT_WORLD_TIMEOUT_MS}};
     job_spec_add_step(&launch->job, "exec");
     strings_extend(&launch->job.env, environ);
     const struct command_line line = {
@@ -128,7 +129,7 @@ enum parse_result launch_parse(struct launch *launch, bool as_mpirun, char **arg
                                 {"Environment", launch_environment_options, launch},
                                 {"Input and output", launch_stdio_options, launch},
                                 {"Failures", launch_failure_options, launch},
-{"One world from several launches", launch_slice_options, launch},
+                                {"One world from several launches", launch_slice_options, launch},
                                 {"Resources", resource_option_table, &launch->resources},
                                 {NULL, topology_option_table, &launch->resources},
                                 {NULL, config_option_table, &launch->config},

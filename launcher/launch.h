@@ -32,7 +32,7 @@ struct launch {
     struct resource_options resources;
     bool quiet;
     struct where where;
-struct slicing slicing;
+    struct slicing slicing;
     const char *config; /* a settings file, or NULL */
     const char *state;  /* the state folder, or NULL */
     bool as_mpirun;     /* so -N and -c have Open MPI's meanings */

@@ -187,7 +187,7 @@ static int set_grace(void *field, char *const *values, struct error *error)
 
 static int set_seconds(void *field, char *const *values, struct error *error)
 {
-return read_seconds(values[0], field, error);
+    return read_seconds(values[0], field, error);
 }
 
 const struct option_spec launch_program_options[] = {
@@ -231,10 +231,14 @@ const struct option_spec launch_failure_options[] = {
 };
 
 const struct option_spec launch_slice_options[] = {
-    {"--world", "NAME", "Be one slice of this world, which separate launches make together", option_text, FIELD(slicing.world)},
-    {"--world-size", "N", "The number of ranks in all of its slices", option_count, FIELD(slicing.world_size)},
+    {"--world", "NAME", "Be one slice of this world, which separate launches make together", option_text,
+     FIELD(slicing.world)},
+    {"--world-size", "N", "The number of ranks in all of its slices", option_count,
+     FIELD(slicing.world_size)},
     {"--rank-offset", "K", "This slice's first rank (0)", option_id, FIELD(slicing.rank_offset)},
-    {"--world-timeout", "TIME", "Wait this long for the other slices (5m)", set_seconds, FIELD(slicing.timeout_ms)},
-    {"--ticket", "FILE", "Meet them at this ticket's instance, in place of the state folder's", option_text, FIELD(slicing.ticket)},
+    {"--world-timeout", "TIME", "Wait this long for the other slices (5m)", set_seconds,
+     FIELD(slicing.timeout_ms)},
+    {"--ticket", "FILE", "Meet them at this ticket's instance, in place of the state folder's", option_text,
+     FIELD(slicing.ticket)},
     {0},
 };

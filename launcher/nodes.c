@@ -27,10 +27,11 @@ static void print_json(const struct roster *roster)
     for (size_t i = 0; i < roster->node_count; i++)
         json_array_append_new(nodes, node_json(&roster->nodes[i]));
     json_t *notes = json_array();
-for (size_t i = 0; i < roster->notes.count; i++)
-json_array_append_new(notes, json_text(roster->notes.items[i]));
-json_print(json_pack("{s{si so} so so}", "controller", "pid", roster->pid, "address",
-                         roster->address ? json_text(roster->address) : json_null(), "nodes", nodes, "messages", notes));
+    for (size_t i = 0; i < roster->notes.count; i++)
+        json_array_append_new(notes, json_text(roster->notes.items[i]));
+    json_print(json_pack("{s{si so} so so}", "controller", "pid", roster->pid, "address",
+                         roster->address ? json_text(roster->address) : json_null(), "nodes", nodes,
+                         "messages", notes));
 }
 
 static char *amount_cell(const struct roster_entry *node, enum resource resource)
@@ -57,8 +58,8 @@ static void print_table(const struct roster *roster)
             strings_adopt(&cells, amount_cell(node, resource));
     }
     table_print(&cells, COUNT_OF(heading) - 1);
-for (size_t i = 0; i < roster->notes.count; i++)
-puts(roster->notes.items[i]);
+    for (size_t i = 0; i < roster->notes.count; i++)
+        puts(roster->notes.items[i]);
     strings_clear(&cells);
 }
 

@@ -52,9 +52,9 @@ PRINTF_LIKE(2, 3) enum parse_result options_refuse(const struct command_line *li
 /* The exit status for a result other than PARSE_GO_ON. */
 int options_exit_status(enum parse_result result);
 
-option_setter option_flag;  /* bool */
-option_setter option_text;  /* const char *, borrowed from the command line */
-option_setter option_list;  /* struct strings */
-option_setter option_count; /* int, at least 1 */
+option_setter option_flag;     /* bool */
+option_setter option_text;     /* const char *, borrowed from the command line */
+option_setter option_list;     /* struct strings */
+option_setter option_count;    /* int, at least 1 */
 option_setter option_id;       /* int64_t, at least 0 */
 option_setter option_duration; /* int64_t, in ms */

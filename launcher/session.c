@@ -49,9 +49,11 @@ int session_open(struct session *session, const char *state, struct error *error
     return session->base ? 0 : -1;
 }
 
-int session_open_beside(struct session *session, const struct session *first, const char *state, const char *ticket, struct error *error)
+int session_open_beside(struct session *session, const struct session *first, const char *state,
+                        const char *ticket, struct error *error)
 {
-    *session = (struct session){first->base, state_folder(state), state, .ticket = ticket, .borrows_base = true};
+    *session =
+        (struct session){first->base, state_folder(state), state, .ticket = ticket, .borrows_base = true};
     return ticket ? 0 : state_check(session->state, false, error);
 }
 
@@ -71,7 +73,7 @@ void session_close(struct session *session)
     session_disconnect(session);
     free(session->own_address);
     if (session->base && !session->borrows_base)
-event_base_free(session->base);
+        event_base_free(session->base);
     free(session->state);
 }
 
@@ -116,7 +118,8 @@ static void on_signal(evutil_socket_t fd, short what, void *context)
 
 void session_wait(struct session *session, bool (*is_done)(const void *context), const void *context)
 {
-    struct event *signals = session->signals.next ? loop_watch(session->base, session->signals.fd, on_signal, session) : NULL;
+    struct event *signals =
+        session->signals.next ? loop_watch(session->base, session->signals.fd, on_signal, session) : NULL;
     while (!is_done(context) && !session->stop_signal)
         event_base_loop(session->base, EVLOOP_ONCE);
     if (signals)
@@ -136,8 +139,8 @@ void session_exchange(struct session *session, struct link *link, const struct m
     copy.value = session->owner.generation;
     link_listen(link, &handler, session);
     link_send(link, &copy);
-session->answer = answer;
-session_wait(session, is_answered, session);
+    session->answer = answer;
+    session_wait(session, is_answered, session);
     session->answer = NULL;
     /* If it closes meanwhile, the next to listen hears of that. */
     link_hold(link);
@@ -146,10 +149,10 @@ session_wait(session, is_answered, session);
 char *session_find_owner(struct session *session, int64_t job)
 {
     if (session->ticket) {
-session->owner = (struct owner){.state = OWNER_ELSEWHERE};
-return NULL;
-}
-if (job == 0 && session->own_address) {
+        session->owner = (struct owner){.state = OWNER_ELSEWHERE};
+        return NULL;
+    }
+    if (job == 0 && session->own_address) {
         session->owner = (struct owner){.state = OWNER_HERE};
         snprintf(session->owner.address, sizeof session->owner.address, "%s", session->own_address);
         return NULL;
@@ -201,8 +204,8 @@ struct link *session_connect(struct session *session, int64_t job, struct error 
         session->controller.link = link_open(session->base, fd);
         send_hello(session->controller.link);
     } else if (!session->controller.link && session->ticket) {
-daemon_start(&session->controller, session->base, "relay-by-ticket", (char *)session->ticket, error);
-} else if (!session->controller.link && owner->state == OWNER_ELSEWHERE) {
+        daemon_start(&session->controller, session->base, "relay-by-ticket", (char *)session->ticket, error);
+    } else if (!session->controller.link && owner->state == OWNER_ELSEWHERE) {
         start_relay(session, job, folder, error);
     }
     free(folder);

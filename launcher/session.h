@@ -24,8 +24,8 @@ struct session {
     struct owner owner;      /* of the job or instance that was last asked about */
     int64_t dead_generation; /* of an owner on another machine that has been judged dead, or 0 */
     char *own_address;       /* of the instance that this command has started, or NULL */
-const char *ticket; /* a file that names the instance, in place of the state folder; or NULL */
-bool borrows_base;
+    const char *ticket;      /* a file that names the instance, in place of the state folder; or NULL */
+    bool borrows_base;
 
     struct signal_source signals; /* unless `next` is NULL, one that stops a command also ends a wait */
     int stop_signal;
@@ -45,7 +45,8 @@ extern const char NO_STATE[];
 /* `state` is the option's value, or NULL. Close the session even on failure. */
 int session_open(struct session *session, const char *state, struct error *error);
 /* A second one on the same loop, for the instance of a ticket file if that is given. */
-int session_open_beside(struct session *session, const struct session *first, const char *state, const char *ticket, struct error *error);
+int session_open_beside(struct session *session, const struct session *first, const char *state,
+                        const char *ticket, struct error *error);
 void session_close(struct session *session);
 
 /* Whether that state folder has a live standing instance of this user's. */

@@ -13,7 +13,6 @@
 
 #define VALID_MS (24 * 3600 * 1000)
 
-
 struct ticketing {
     const char *group;
     int64_t valid_ms;
@@ -24,7 +23,9 @@ struct ticketing {
 
 static const char *standing_of(const struct ticket *ticket)
 {
-    return ticket->is_revoked ? "revoked" : ticket->expires && ticket->expires <= time(NULL) ? "expired" : "valid";
+    return ticket->is_revoked                                 ? "revoked"
+           : ticket->expires && ticket->expires <= time(NULL) ? "expired"
+                                                              : "valid";
 }
 
 static void print_list(const struct message *answer, bool as_json)
@@ -40,8 +41,10 @@ static void print_list(const struct message *answer, bool as_json)
         if (!wire.failed) {
             strings_extend(&cells, (char *[]){ticket.name, ticket.group, (char *)standing_of(&ticket), NULL});
             strings_add(&cells, left > 0 ? duration_format(left * 1000).text : "-");
-            json_array_append_new(list, json_pack("{ss ss ss so}", "name", ticket.name, "group", ticket.group, "state", standing_of(&ticket),
-                                                  "expires", ticket.expires ? json_integer(ticket.expires) : json_null()));
+            json_array_append_new(list,
+                                  json_pack("{ss ss ss so}", "name", ticket.name, "group", ticket.group,
+                                            "state", standing_of(&ticket), "expires",
+                                            ticket.expires ? json_integer(ticket.expires) : json_null()));
         }
         ticket_clear(&ticket);
     }
@@ -62,7 +65,8 @@ static void print_ticket(const struct message *answer, const struct ticketing *t
     message_strings(answer, &texts);
     if (texts.count == 2) {
         fputs(texts.items[1], stdout);
-        say("this ticket lets machines join as the group \"%s\" for %s; \"muster ticket --revoke %s\" ends that",
+        say("this ticket lets machines join as the group \"%s\" for %s; \"muster ticket --revoke %s\" ends "
+            "that",
             ticketing->group, duration_format(ticketing->valid_ms).text, texts.items[0]);
         ticket_parse(&(struct buffer){texts.items[1], strlen(texts.items[1])}, &contact, &group, &ignored);
         contact_keep_distant(&contact);
@@ -78,7 +82,8 @@ static int ask(struct session *session, struct target *target, void *context, st
 {
     (void)target;
     const struct ticketing *ticketing = context;
-    struct message request = {.type = MESSAGE_TICKET, .serial = random_number(), .number = ticketing->valid_ms};
+    struct message request = {
+        .type = MESSAGE_TICKET, .serial = random_number(), .number = ticketing->valid_ms};
     request.code = ticketing->lists ? TICKET_LIST : ticketing->revoked ? TICKET_REVOKE : TICKET_ISSUE;
     buffer_append_text(&request.tail, ticketing->revoked ? ticketing->revoked : ticketing->group);
     struct answer answer = {0};
@@ -95,21 +100,27 @@ static int ask(struct session *session, struct target *target, void *context, st
 int command_ticket(char **arguments)
 {
     static const struct option_spec options[] = {
-        {"--group", "NAME", "The group that its machines join as (" DEFAULT_GROUP ")", option_text, offsetof(struct ticketing, group)},
-        {"--valid", "TIME", "How long machines can join with it (24h)", option_duration, offsetof(struct ticketing, valid_ms)},
+        {"--group", "NAME", "The group that its machines join as (" DEFAULT_GROUP ")", option_text,
+         offsetof(struct ticketing, group)},
+        {"--valid", "TIME", "How long machines can join with it (24h)", option_duration,
+         offsetof(struct ticketing, valid_ms)},
         {"--revoke", "TICKET", "Refuse the ticket of that name from now on, and drain its nodes", option_text,
          offsetof(struct ticketing, revoked)},
-        {"--list", NULL, "List the tickets, without their secrets", option_flag, offsetof(struct ticketing, lists)},
+        {"--list", NULL, "List the tickets, without their secrets", option_flag,
+         offsetof(struct ticketing, lists)},
         {0}};
     const char *state = NULL;
     struct ticketing ticketing = {DEFAULT_GROUP, VALID_MS};
     const struct command_line line = {
         "muster ticket", "[OPTIONS]",
-        "Prints a secret that lets machines with no shared files and no shared MUNGE join the standing instance.\n"
+        "Prints a secret that lets machines with no shared files and no shared MUNGE join the standing "
+        "instance.\n"
         "It cannot submit or configure, but its machines are sent the work that they run.",
         "--group cloud --valid 2h > cloud.ticket",
-        (struct option_group[]){{"Options", options, &ticketing}, {NULL, json_option_table, &ticketing.as_json},
-                                {NULL, state_option_table, &state}, {0}}};
+        (struct option_group[]){{"Options", options, &ticketing},
+                                {NULL, json_option_table, &ticketing.as_json},
+                                {NULL, state_option_table, &state},
+                                {0}}};
     enum parse_result parsed = options_parse_all(&line, arguments, NULL, 0, 0);
     if (parsed == PARSE_GO_ON && ticketing.lists && ticketing.revoked)
         parsed = options_refuse(&line, "choose one of --list and --revoke");

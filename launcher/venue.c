@@ -86,7 +86,8 @@ static struct link *dial(void *context, bool again)
 int venue_submit(struct venue *venue, struct submission *submission, bool quiet)
 {
     struct session *session = venue->session;
-    struct attach_options options = {quiet, session->hint, session->signals, dial, session, .companion = venue->companion};
+    struct attach_options options = {quiet, session->hint, session->signals,
+                                     dial,  session,       .companion = venue->companion};
     options.patience_ms =
         venue->is_standing && submission->attached ? venue->setup.settings.timing.controller_timeout_ms : 0;
     return attach_run(session->base, submission, &options);

@@ -10,7 +10,7 @@ struct venue {
     bool is_standing;
     struct setup setup; /* its settings are filled in either case */
     struct daemon keeper;
-struct companion companion;
+    struct companion companion;
     int watch;
     struct idset strangers; /* children that this process had before */
 };

@@ -189,7 +189,8 @@ struct agent *agent_create(struct event_base *base, struct link *link, enum wher
 {
     static const struct link_handler handler = {on_message, on_closed};
     struct agent *agent = xcalloc(1, sizeof *agent);
-    *agent = (struct agent){.base = base, .link = link, .whereabouts = whereabouts, .watch = -1, .umask = -1, .scratch = scratch};
+    *agent = (struct agent){
+        .base = base, .link = link, .whereabouts = whereabouts, .watch = -1, .umask = -1, .scratch = scratch};
     link_listen(link, &handler, agent);
     raise_file_limit(agent);
 

@@ -23,8 +23,7 @@ static void keep_own_task(struct local_attempt *attempt)
     for (int i = 0; i < layout->node_count; i++)
         buffer_printf(&hosts, "%s%s", i ? "," : "", layout->nodes[i].host);
     attempt->facts.hosts = buffer_take(&hosts);
-    struct layout own = {
-        .node_count = 1, .oversubscribed = layout->oversubscribed};
+    struct layout own = {.node_count = 1, .oversubscribed = layout->oversubscribed};
     for (size_t rank = 0; rank < layout->size && own.size == 0; rank++) {
         struct placed_task *task = &layout->tasks[rank];
         if (task->node != order->node)

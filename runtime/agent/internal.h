@@ -118,8 +118,8 @@ struct agent {
     const struct step_spec *last_step; /* and its step, which may have gone */
 
     int null_fd;
-int umask; /* as last set, or -1 */
-const struct scratch *scratch;
+    int umask; /* as last set, or -1 */
+    const struct scratch *scratch;
     char *folder;             /* its own working folder */
     struct rlimit file_limit; /* as the agent found it, and as tasks get it */
 

@@ -94,12 +94,13 @@ static int open_output(struct local_attempt *attempt, int rank, int which, struc
 /* Open MPI 4's layout, with ranks padded so that they sort. */
 static int open_copy(const struct local_attempt *attempt, int rank, int which, struct error *error)
 {
-const struct attempt_facts *facts = &attempt->facts;
+    const struct attempt_facts *facts = &attempt->facts;
     char *root = path_join(facts->job->folder, facts->step->stdio.copy_folder);
     int width = snprintf(NULL, 0, "%zu", facts->order.layout.size);
     /* Each node numbers the tasks that it spawns for itself. */
     bool is_shared = (size_t)rank >= facts->order.layout.size && attempt->position > 0;
-    char *folder = xasprintf(is_shared ? "%s/1/rank.%0*d.%d" : "%s/1/rank.%0*d", root, width, rank, attempt->position);
+    char *folder =
+        xasprintf(is_shared ? "%s/1/rank.%0*d.%d" : "%s/1/rank.%0*d", root, width, rank, attempt->position);
     char *path = path_join(folder, which == STDOUT_FILENO ? "stdout" : "stderr");
     int fd = make_folders(folder) < 0 ? -1 : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (fd < 0)

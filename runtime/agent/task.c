@@ -2,9 +2,9 @@
 #include "runtime/agent/internal.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <utlist.h>
-#include <sys/stat.h>
 
 #include "runtime/agent/script.h"
 #include "runtime/base/system.h"

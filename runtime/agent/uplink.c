@@ -213,7 +213,7 @@ static void on_controller_message(void *context, struct message *message)
         break;
     case MESSAGE_START:
     case MESSAGE_RETIRE:
-case MESSAGE_SAY_AGAIN:
+    case MESSAGE_SAY_AGAIN:
     case MESSAGE_FENCE:
     case MESSAGE_PEER:
         passes = note_attempt_message(uplink, message);
@@ -296,8 +296,10 @@ struct uplink *uplink_create(struct event_base *base, struct node_facts *facts, 
 {
     static const struct link_handler listening = {on_agent_message, on_agent_closed};
     struct uplink *uplink = xcalloc(1, sizeof *uplink);
-    *uplink = (struct uplink){
-        .handler = handler, .context = context, .facts = facts, .application = {.offset = offset, .succeeds = succeeds}};
+    *uplink = (struct uplink){.handler = handler,
+                              .context = context,
+                              .facts = facts,
+                              .application = {.offset = offset, .succeeds = succeeds}};
     link_pair(base, &uplink->agent, agent_end);
     link_listen(uplink->agent, &listening, uplink);
     return uplink;

@@ -32,7 +32,7 @@ void scratch_name(struct scratch *scratch)
     }
     scratch->files = xasprintf("%s/muster-%.12s", parent, token.text);
     scratch->memory = xasprintf("%s/muster-%.12s", usable("/dev/shm") ? "/dev/shm" : parent, token.text);
-scratch->outermost = xstrdup(scratch->memory);
+    scratch->outermost = xstrdup(scratch->memory);
 }
 
 static int make_private(const char *path, struct error *error)
@@ -58,6 +58,6 @@ void scratch_remove(struct scratch *scratch)
     remove_tree(scratch->memory);
     free(scratch->files);
     free(scratch->memory);
-free(scratch->outermost);
+    free(scratch->outermost);
     *scratch = (struct scratch){0};
 }

@@ -4,12 +4,13 @@
 
 #include "runtime/base/error.h"
 
-/* A Muster inside a task keeps its folders within this one, since it may be killed together with its keeper. */
+/* A Muster inside a task keeps its folders within this one, since it may be killed together with its keeper.
+ */
 #define SCRATCH_VARIABLE "MUSTER_SCRATCH"
 
 struct scratch {
-    char *files;  /* under TMPDIR, or under /tmp if that is unusable */
-    char *memory; /* under /dev/shm, for shared memory; the same as `files` without a usable one */
+    char *files;     /* under TMPDIR, or under /tmp if that is unusable */
+    char *memory;    /* under /dev/shm, for shared memory; the same as `files` without a usable one */
     char *outermost; /* the value for that variable */
 };
 

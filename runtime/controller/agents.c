@@ -21,7 +21,8 @@ bool agents_apply_report(struct controller *controller, const struct message *re
         orders_end_part(controller, attempt, peer->node, NULL);
         return true;
     }
-    struct fault fault = {(enum cause)report->value, worlds_own_rank(controller, attempt, report->rank), report->code, buffer_text(&report->tail)};
+    struct fault fault = {(enum cause)report->value, worlds_own_rank(controller, attempt, report->rank),
+                          report->code, buffer_text(&report->tail)};
     model_apply(controller->model, &(struct model_event){.kind = kinds[report->type],
                                                          .serial = report->serial,
                                                          .node = peer->node,

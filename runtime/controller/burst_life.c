@@ -1,5 +1,5 @@
-/* A request's life. It is on disk before the provider hears of it, and stays until the provider has been told to stop it, so
- * no crash leaks an allocation. */
+/* A request's life. It is on disk before the provider hears of it, and stays until the provider has been told
+ * to stop it, so no crash leaks an allocation. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,7 +37,8 @@ static void destroy(struct controller *controller, struct burst *burst)
     free(burst);
 }
 
-/* What an earlier controller had begun may still be on its way to the provider, so the first look is a little later. */
+/* What an earlier controller had begun may still be on its way to the provider, so the first look is a little
+ * later. */
 static void take_in(struct controller *controller, struct wire *wire)
 {
     struct burst *read = xcalloc(1, sizeof *read);
@@ -133,7 +134,9 @@ void bursts_answer(struct controller *controller, struct burst *burst, const cha
     if (client && failure)
         send_refusal_text(client->link, "%s", failure);
     else if (client)
-        link_send(client->link, &(struct message){.type = MESSAGE_BURST, .node = burst->order.offset, .number = burst->order.nodes});
+        link_send(client->link, &(struct message){.type = MESSAGE_BURST,
+                                                  .node = burst->order.offset,
+                                                  .number = burst->order.nodes});
 }
 
 void burst_release(struct controller *controller, struct burst *burst)
@@ -165,7 +168,9 @@ static void on_asked(struct controller *controller, struct burst *burst)
 static void on_stopped(struct controller *controller, struct burst *burst, const char *failure)
 {
     if (failure) {
-        burst->due_ms = now_ms() + (controller->is_shutting_down ? STOP_AGAIN_MS : STOP_AGAIN_MS << MIN(burst->failed_stops, 8));
+        burst->due_ms =
+            now_ms() +
+            (controller->is_shutting_down ? STOP_AGAIN_MS : STOP_AGAIN_MS << MIN(burst->failed_stops, 8));
         char *why = xasprintf("%s could not be released: %s", burst->order.name, failure);
         source_failed(controller, burst->order.settings.name, why);
         free(why);
@@ -174,23 +179,28 @@ static void on_stopped(struct controller *controller, struct burst *burst, const
     if (failure && !(controller->is_shutting_down && burst->failed_stops >= MOST_STOPS_AT_SHUTDOWN))
         return;
     if (failure && controller->setup.hooks.log)
-        controller->setup.hooks.log(controller->setup.context, source_of(controller, burst->order.settings.name)->trouble);
+        controller->setup.hooks.log(controller->setup.context,
+                                    source_of(controller, burst->order.settings.name)->trouble);
     tickets_remove(controller, burst->order.name);
     store_as(controller, burst, BURST_OVER);
 }
 
-/* A stored request that a new controller finds is checked for; if it is not there, it is stopped and started afresh. */
-static void on_stored_errand(struct controller *controller, struct burst *burst, enum burst_result result, const char *text)
+/* A stored request that a new controller finds is checked for; if it is not there, it is stopped and started
+ * afresh. */
+static void on_stored_errand(struct controller *controller, struct burst *burst, enum burst_result result,
+                             const char *text)
 {
     if (burst->verb == BURST_START && result != BURST_OK)
         fail(controller, burst, text);
-    else if (burst->verb == BURST_START || burst->has_had_nodes || (burst->verb == BURST_CHECK && result == BURST_OK))
+    else if (burst->verb == BURST_START || burst->has_had_nodes ||
+             (burst->verb == BURST_CHECK && result == BURST_OK))
         on_asked(controller, burst);
     else
         run_errand(controller, burst, burst->verb == BURST_CHECK ? BURST_STOP : BURST_START);
 }
 
-void controller_errand_done(struct controller *controller, int64_t token, enum burst_result result, const char *text)
+void controller_errand_done(struct controller *controller, int64_t token, enum burst_result result,
+                            const char *text)
 {
     struct burst *burst = bursts_find(controller, token);
     burst->is_busy = false;
@@ -199,12 +209,15 @@ void controller_errand_done(struct controller *controller, int64_t token, enum b
     } else if (burst->state == BURST_RELEASING && burst->verb == BURST_STOP) {
         on_stopped(controller, burst, result == BURST_OK ? NULL : text);
     } else if (burst->state == BURST_ASKED && result == BURST_GONE && !burst->has_had_nodes) {
-        char *why = xasprintf("%s ended before any node had joined%s%s", burst->order.name, *text ? ": " : "", text);
+        char *why =
+            xasprintf("%s ended before any node had joined%s%s", burst->order.name, *text ? ": " : "", text);
         fail(controller, burst, why);
         free(why);
-    } else if (burst->state == BURST_ASKED && (result == BURST_GONE || (result == BURST_UNKNOWN && burst->has_had_nodes))) {
+    } else if (burst->state == BURST_ASKED &&
+               (result == BURST_GONE || (result == BURST_UNKNOWN && burst->has_had_nodes))) {
         burst_release(controller, burst);
-    } else if (burst->state == BURST_ASKED && result == BURST_UNKNOWN && now_ms() - burst->active_ms > BLIND_PATIENCE_MS) {
+    } else if (burst->state == BURST_ASKED && result == BURST_UNKNOWN &&
+               now_ms() - burst->active_ms > BLIND_PATIENCE_MS) {
         fail(controller, burst, "no node joined within an hour");
     } else if (burst->state == BURST_ASKED) {
         burst->pause_ms = MIN(burst->pause_ms * 3 / 2, LONGEST_CHECK_MS);
@@ -238,17 +251,19 @@ void bursts_note_node(struct controller *controller, const struct node *node)
         if (strcmp(burst->order.name, node->facts.ticket) != 0)
             continue;
         burst->has_had_nodes = true;
-burst->joined_ms = now_ms();
+        burst->joined_ms = now_ms();
         struct source *source = source_of(controller, burst->order.settings.name);
         free(source->trouble);
-        *source = (struct source){source->name, .has_sample = true, .sample = node->offered, .next = source->next};
+        *source =
+            (struct source){source->name, .has_sample = true, .sample = node->offered, .next = source->next};
     }
 }
 
 /* Idle nodes stay while they are part of what wide work is waiting for. */
 static bool has_idled(struct controller *controller, const struct burst *burst, int live)
 {
-    const struct burst_settings *settings = settings_find_burst(&controller->settings, burst->order.settings.name);
+    const struct burst_settings *settings =
+        settings_find_burst(&controller->settings, burst->order.settings.name);
     settings = settings ? settings : &burst->order.settings;
     if (settings->idle_ms == 0 || now_ms() - burst->active_ms < settings->idle_ms)
         return false;

@@ -37,8 +37,9 @@ void source_failed(struct controller *controller, const char *name, const char *
     source->failures++;
     source->next_try_ms = now_ms() + pause_ms;
     free(source->trouble);
-    source->trouble = xasprintf("the burst \"%s\" has failed %d time%s, and is left alone for %s: %s", name, source->failures,
-                                source->failures == 1 ? "" : "s", duration_format(pause_ms).text, why);
+    source->trouble =
+        xasprintf("the burst \"%s\" has failed %d time%s, and is left alone for %s: %s", name,
+                  source->failures, source->failures == 1 ? "" : "s", duration_format(pause_ms).text, why);
     charges_tell(controller, source->trouble);
 }
 
@@ -50,7 +51,8 @@ static int most_nodes(const struct burst_settings *settings)
 bool source_is_wanted(struct controller *controller, const struct burst_settings *settings)
 {
     const struct source *source = source_of(controller, settings->name);
-    return model_lacks_nodes(controller->model, settings->name, source->has_sample ? &source->sample : NULL, most_nodes(settings));
+    return model_lacks_nodes(controller->model, settings->name, source->has_sample ? &source->sample : NULL,
+                             most_nodes(settings));
 }
 
 static bool is_from(const struct burst *burst, const struct burst_settings *settings)
@@ -69,7 +71,8 @@ static int64_t nodes_held(const struct controller *controller, const struct burs
 /* The first of `count` numbers in a row, from `least` on, of which none is taken. */
 static int64_t first_gap(const struct idset *taken, int64_t least, int count)
 {
-    for (int64_t id; (id = idset_next(taken, least - 1)) != IDSET_NONE && id - least < count && id < INT64_MAX;)
+    for (int64_t id;
+         (id = idset_next(taken, least - 1)) != IDSET_NONE && id - least < count && id < INT64_MAX;)
         least = id + 1;
     return least;
 }
@@ -85,10 +88,13 @@ static int choose_ids(const struct controller *controller, struct burst_order *o
     for (const struct burst *burst = controller->bursts; burst; burst = burst->next) {
         idset_add_range(&ids, burst->order.offset, burst->order.offset + burst->order.nodes - 1);
         if (is_from(burst, settings))
-            idset_add_range(&hosts, burst->order.first_host, burst->order.first_host + burst->order.nodes - 1);
+            idset_add_range(&hosts, burst->order.first_host,
+                            burst->order.first_host + burst->order.nodes - 1);
     }
     int64_t wanted = order->offset;
-    int64_t least = wanted >= 0 ? wanted : settings->offset >= 0 ? settings->offset : controller->next_node_id;
+    int64_t least = wanted >= 0             ? wanted
+                    : settings->offset >= 0 ? settings->offset
+                                            : controller->next_node_id;
     order->offset = first_gap(&ids, least, order->nodes);
     order->first_host = (int)first_gap(&hosts, 0, order->nodes);
     idset_clear(&ids);
@@ -96,8 +102,9 @@ static int choose_ids(const struct controller *controller, struct burst_order *o
     if (order->offset > INT64_MAX - order->nodes)
         return error_set(error, "those ids would pass the limit of 2^63-1");
     if (wanted >= 0 && order->offset != wanted)
-        return error_set(error, "some of the ids %" PRId64 "-%" PRId64 " are taken: the next free offset is %" PRId64, wanted,
-                         wanted + order->nodes - 1, order->offset);
+        return error_set(
+            error, "some of the ids %" PRId64 "-%" PRId64 " are taken: the next free offset is %" PRId64,
+            wanted, wanted + order->nodes - 1, order->offset);
     return 0;
 }
 
@@ -105,24 +112,24 @@ static int choose_ids(const struct controller *controller, struct burst_order *o
 static char *choose_name(const struct controller *controller, const char *source)
 {
     uint64_t instance = hash_bytes(HASH_START, controller->secret.text, sizeof controller->secret.text);
-    char *name = xasprintf("muster-%.*s-%08" PRIx32 "-%" PRId64, LONGEST_NAME_PART, source, (uint32_t)(instance >> 32),
-                           controller->burst_count + 1);
+    char *name = xasprintf("muster-%.*s-%08" PRIx32 "-%" PRId64, LONGEST_NAME_PART, source,
+                           (uint32_t)(instance >> 32), controller->burst_count + 1);
     for (char *at = name; *at; at++)
         *at = isalnum((unsigned char)*at) ? (char)tolower((unsigned char)*at) : '-';
     return name;
 }
 
 /* `order` has its `nodes`, and an offset or -1. */
-static int prepare(const struct controller *controller, const struct burst_settings *settings, struct burst_order *order,
-                   struct error *error)
+static int prepare(const struct controller *controller, const struct burst_settings *settings,
+                   struct burst_order *order, struct error *error)
 {
     burst_settings_copy(&order->settings, settings);
     order->name = choose_name(controller, settings->name);
     order->ticket_file = xasprintf("%s/%s.ticket", controller->setup.ticket_folder, order->name);
     int64_t held = nodes_held(controller, settings);
     if (settings->max_nodes && held + order->nodes > settings->max_nodes)
-        return error_set(error, "\"%s\" has %" PRId64 " nodes, and %d more would pass its max-nodes of %d", settings->name, held,
-                         order->nodes, settings->max_nodes);
+        return error_set(error, "\"%s\" has %" PRId64 " nodes, and %d more would pass its max-nodes of %d",
+                         settings->name, held, order->nodes, settings->max_nodes);
     return tickets_check_usable(controller, error) < 0 ? -1 : choose_ids(controller, order, error);
 }
 
@@ -133,8 +140,11 @@ static void ask_if_needed(struct controller *controller, const struct burst_sett
         if (is_from(burst, settings) && burst->state != BURST_RELEASING &&
             (!burst->has_had_nodes || now_ms() - burst->joined_ms < GATHERING_MS))
             return;
-    struct burst_order order = {.offset = -1, .nodes = (int)MIN(settings->nodes, most_nodes(settings) - nodes_held(controller, settings))};
-    if (order.nodes <= 0 || now_ms() < source_of(controller, settings->name)->next_try_ms || !source_is_wanted(controller, settings))
+    struct burst_order order = {
+        .offset = -1,
+        .nodes = (int)MIN(settings->nodes, most_nodes(settings) - nodes_held(controller, settings))};
+    if (order.nodes <= 0 || now_ms() < source_of(controller, settings->name)->next_try_ms ||
+        !source_is_wanted(controller, settings))
         return;
     struct error error;
     if (prepare(controller, settings, &order, &error) < 0) {
@@ -142,8 +152,8 @@ static void ask_if_needed(struct controller *controller, const struct burst_sett
         burst_order_clear(&order);
         return;
     }
-    char *notice = xasprintf("asking the burst \"%s\" for %d node%s, from id %" PRId64, settings->name, order.nodes,
-                             order.nodes == 1 ? "" : "s", order.offset);
+    char *notice = xasprintf("asking the burst \"%s\" for %d node%s, from id %" PRId64, settings->name,
+                             order.nodes, order.nodes == 1 ? "" : "s", order.offset);
     charges_tell(controller, notice);
     free(notice);
     burst_begin(controller, &order, random_number());
@@ -161,7 +171,9 @@ static void on_review(evutil_socket_t fd, short what, void *context)
             burst_release(controller, burst);
         burst_review(controller, burst);
     }
-    for (size_t i = 0; i < settings->burst_count && controller->is_ready && !controller->stall && controller->absent == 0; i++)
+    for (size_t i = 0;
+         i < settings->burst_count && controller->is_ready && !controller->stall && controller->absent == 0;
+         i++)
         if (settings->bursts[i].is_auto)
             ask_if_needed(controller, &settings->bursts[i]);
     bursts_keep_watch(controller);
@@ -170,12 +182,14 @@ static void on_review(evutil_socket_t fd, short what, void *context)
 
 void bursts_keep_watch(struct controller *controller)
 {
-    if (!controller->setup.hooks.errand || !(controller->bursts || (controller->settings.burst_count && controller->model->jobs)))
+    if (!controller->setup.hooks.errand ||
+        !(controller->bursts || (controller->settings.burst_count && controller->model->jobs)))
         return;
     if (!controller->burst_review)
         controller->burst_review = must(evtimer_new(controller->base, on_review, controller));
     if (!evtimer_pending(controller->burst_review, NULL))
-        timer_set(controller->burst_review, controller->is_shutting_down && !controller->tokens ? REVIEW_MS / 25 : REVIEW_MS);
+        timer_set(controller->burst_review,
+                  controller->is_shutting_down && !controller->tokens ? REVIEW_MS / 25 : REVIEW_MS);
 }
 
 static int refuse_name(const struct settings *settings, const char *name, struct error *error)
@@ -185,22 +199,31 @@ static int refuse_name(const struct settings *settings, const char *name, struct
         suggestion_offer(&suggestion, settings->bursts[i].name);
     if (suggestion.best)
         return error_set(error, "there is no burst \"%s\": did you mean \"%s\"?", name, suggestion.best);
-    return error_set(error, "there is no burst \"%s\": add it to \"bursts\" in the settings, or with \"muster config set\"", name);
+    return error_set(
+        error,
+        "there is no burst \"%s\": add it to \"bursts\" in the settings, or with \"muster config set\"",
+        name);
 }
 
 void bursts_serve(struct client *client, const struct message *request)
 {
     struct controller *controller = client->controller;
     struct burst *burst = bursts_find(controller, request->serial);
-    const struct burst_settings *settings = settings_find_burst(&controller->settings, buffer_text(&request->tail));
-    struct burst_order order = {.offset = request->node, .nodes = request->rank > 0 ? request->rank : settings ? settings->nodes : 0};
+    const struct burst_settings *settings =
+        settings_find_burst(&controller->settings, buffer_text(&request->tail));
+    struct burst_order order = {.offset = request->node,
+                                .nodes = request->rank > 0 ? request->rank
+                                         : settings        ? settings->nodes
+                                                           : 0};
     struct error error;
     if (burst) {
         burst->asker = client->number;
         if (burst->state != BURST_STORED)
-            bursts_answer(controller, burst, burst->state == BURST_ASKED || burst->has_had_nodes ? NULL : "the request failed");
+            bursts_answer(controller, burst,
+                          burst->state == BURST_ASKED || burst->has_had_nodes ? NULL : "the request failed");
     } else if (controller->is_shutting_down || controller->stall || !controller->setup.hooks.errand) {
-        send_refusal_text(client->link, "%s", controller->stall ? controller->stall : "the instance is stopping");
+        send_refusal_text(client->link, "%s",
+                          controller->stall ? controller->stall : "the instance is stopping");
     } else if ((settings ? prepare(controller, settings, &order, &error)
                          : refuse_name(&controller->settings, buffer_text(&request->tail), &error)) < 0) {
         send_refusal_text(client->link, "%s", error.text);
@@ -219,8 +242,9 @@ void bursts_explain(const struct controller *controller, struct strings *lines)
 {
     for (const struct burst *burst = controller->bursts; burst; burst = burst->next)
         if (!burst->has_had_nodes && burst->state != BURST_RELEASING)
-            strings_printf(lines, "the burst \"%s\" has been asked for %d node%s, from id %" PRId64 ", as %s", burst->order.settings.name,
-                           burst->order.nodes, burst->order.nodes == 1 ? "" : "s", burst->order.offset, burst->order.name);
+            strings_printf(lines, "the burst \"%s\" has been asked for %d node%s, from id %" PRId64 ", as %s",
+                           burst->order.settings.name, burst->order.nodes, burst->order.nodes == 1 ? "" : "s",
+                           burst->order.offset, burst->order.name);
     for (const struct source *source = controller->sources; source; source = source->next)
         if (source->trouble)
             strings_add(lines, source->trouble);

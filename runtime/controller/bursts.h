@@ -19,15 +19,15 @@ struct burst {
     enum burst_state state;
     bool has_had_nodes;
 
-    bool is_busy; /* with a commit or an errand */
+    bool is_busy;         /* with a commit or an errand */
     enum burst_verb verb; /* of the next errand, or of that one */
     int64_t due_ms;
     int64_t pause_ms; /* between checks */
     int failed_stops;
     int64_t activity;
     int64_t active_ms;
-int64_t joined_ms; /* when its latest node did */
-    int64_t asker; /* the number of a client that waits to hear */
+    int64_t joined_ms; /* when its latest node did */
+    int64_t asker;     /* the number of a client that waits to hear */
     struct burst *prev, *next;
 };
 

@@ -48,7 +48,7 @@ void charge_destroy(struct charge *charge)
     HASH_DELETE(by_token, controller->tokens, charge);
     admission_destroy(charge->admission);
     job_status_clear(&charge->outcome);
-slice_plan_clear(&charge->slice);
+    slice_plan_clear(&charge->slice);
     buffer_clear(&charge->beginning);
     buffer_clear(&charge->replayed);
     queue_clear(&charge->unheard);
@@ -155,9 +155,9 @@ void charges_tell(struct controller *controller, const char *text)
 void charge_stop(struct charge *charge, int signal)
 {
     if (signal == SIGKILL)
-nodes_hurry(charge->controller);
-if (charge->phase == PHASE_RUNNING)
-charge_enact(charge, MESSAGE_STOP, signal);
+        nodes_hurry(charge->controller);
+    if (charge->phase == PHASE_RUNNING)
+        charge_enact(charge, MESSAGE_STOP, signal);
     else
         charge->stop_signal = signal;
 }

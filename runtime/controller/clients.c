@@ -20,8 +20,8 @@ struct link *client_dissolve(struct client *client)
     if (client->charge)
         client->charge->submitter = NULL;
     if (client->attendee)
-meetings_leave(client->attendee);
-if (client->rival)
+        meetings_leave(client->attendee);
+    if (client->rival)
         DL_DELETE2(client->rival->rivals, client, rival_prev, rival_next);
     HASH_DEL(client->controller->clients, client);
     buffer_clear(&client->deferred.tail);
@@ -86,8 +86,8 @@ static void on_message(void *context, struct message *message)
         nodes_farewell(client->controller, message->node);
         client_drop(client);
     } else if (client->is_greeted && (client->attendee || message->type == MESSAGE_MEET)) {
-meetings_serve(client, message);
-} else if (client->ticket && message->type != MESSAGE_HELLO) {
+        meetings_serve(client, message);
+    } else if (client->ticket && message->type != MESSAGE_HELLO) {
         send_refusal_text(client->link, "a ticket lets machines join, and nothing else");
         client_drop(client);
     } else if (!client->is_greeted) {

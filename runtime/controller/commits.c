@@ -92,8 +92,8 @@ static void follow(struct controller *controller, struct sequel *sequel)
     } else if (sequel->kind == SEQUEL_ANSWER && client) {
         link_send(client->link, &sequel->message);
     } else if (sequel->kind == SEQUEL_BURST) {
-bursts_stored(controller, sequel->number);
-} else if (sequel->kind == SEQUEL_END && charge && charge->phase == PHASE_STORING) {
+        bursts_stored(controller, sequel->number);
+    } else if (sequel->kind == SEQUEL_END && charge && charge->phase == PHASE_STORING) {
         charge_enact(charge, ENTRY_STORED, 0);
         charge_review(charge);
     }

@@ -35,7 +35,8 @@ static void on_decide(evutil_socket_t fd, short what, void *context)
     struct controller *controller = context;
     struct model *model = controller->model;
     int64_t now = model->delayed || model_needs_time(model) ? now_ms() + controller->clock_offset : 0;
-    if ((model->delayed && model_deadline(model) <= now) || (model_needs_time(model) && now - model->now_ms >= TICK_MS))
+    if ((model->delayed && model_deadline(model) <= now) ||
+        (model_needs_time(model) && now - model->now_ms >= TICK_MS))
         controller_tick(controller);
     struct order order;
     while (model_next(model, &order) && !holds_back(controller, &order))
@@ -43,8 +44,8 @@ static void on_decide(evutil_socket_t fd, short what, void *context)
     diary_flush(controller);
     if (model->delayed)
         timer_set(controller->decide, MAX(model_deadline(model) - now_ms() - controller->clock_offset, 0));
-bursts_keep_watch(controller);
-controller_end_if_due(controller);
+    bursts_keep_watch(controller);
+    controller_end_if_due(controller);
 }
 
 void controller_adopt_settings(struct controller *controller)
@@ -53,7 +54,7 @@ void controller_adopt_settings(struct controller *controller)
     for (size_t i = 0; i < settings->pool_count; i++)
         model_set_pool(controller->model, settings->pools[i].name, settings->pools[i].count);
     controller->model->may_burst = settings->burst_count > 0 && controller->setup.hooks.errand;
-if (controller->setup.hooks.retime)
+    if (controller->setup.hooks.retime)
         controller->setup.hooks.retime(controller->setup.context, &settings->timing);
     for (struct agent_peer *peer = controller->peers; peer; peer = peer->hh.next)
         if (peer->link)
@@ -113,7 +114,7 @@ bool entry_apply(struct controller *controller, const struct message *entry)
     case ENTRY_TOKEN:
         controller->recent_tokens[controller->token_count++ % RECENT_TOKENS] = entry->serial;
         return true;
-case ENTRY_SHUT_DOWN:
+    case ENTRY_SHUT_DOWN:
         apply_shutdown(controller, entry->code);
         return true;
     default:
@@ -199,8 +200,8 @@ void controller_destroy(struct controller *controller)
     while (controller->peers)
         peer_destroy(controller->peers);
     worlds_destroy(controller);
-tickets_destroy(controller);
-bursts_destroy(controller);
+    tickets_destroy(controller);
+    bursts_destroy(controller);
     commits_stop(controller);
     event_free(controller->decide);
     event_close(controller->patience);

@@ -4,8 +4,8 @@
 #include "runtime/link/link.h"
 #include "runtime/model/node_facts.h"
 #include "runtime/model/settings.h"
-#include "runtime/store/journal.h"
 #include "runtime/providers/burst.h"
+#include "runtime/store/journal.h"
 
 struct controller;
 
@@ -37,7 +37,7 @@ struct controller_setup {
     int64_t first_nodes;             /* jobs wait until the ids below this have all joined */
     bool may_grow;
     const struct strings *addresses; /* at which nodes can join, or NULL */
-const char *ticket_folder; /* private, and shared with the nodes of a batch system */
+    const char *ticket_folder;       /* private, and shared with the nodes of a batch system */
 
     struct link *store;        /* taken; NULL to store nothing */
     struct journal *journal;   /* borrowed; NULL if it is never restarted */
@@ -69,4 +69,5 @@ void controller_expect_nobody(struct controller *controller);
 /* As root_handler's. */
 const char *controller_ticket_key(const struct controller *controller, const char *name);
 
-void controller_errand_done(struct controller *controller, int64_t token, enum burst_result result, const char *text);
+void controller_errand_done(struct controller *controller, int64_t token, enum burst_result result,
+                            const char *text);

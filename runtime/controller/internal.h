@@ -15,10 +15,10 @@
 #include "runtime/link/logs.h"
 #include "runtime/link/queue.h"
 #include "runtime/link/records.h"
-#include "runtime/link/submission.h"
-#include "runtime/model/model.h"
 #include "runtime/link/slice.h"
+#include "runtime/link/submission.h"
 #include "runtime/link/ticket.h"
+#include "runtime/model/model.h"
 
 /* Reports, with `node` as their sender's id, MESSAGE_STOP and MESSAGE_CANCEL are entries too. */
 enum entry_type {
@@ -34,9 +34,9 @@ enum entry_type {
     ENTRY_STORED,    /* job: its end is on disk */
     ENTRY_FORGET,    /* job */
     ENTRY_SETTINGS,  /* tail */
-ENTRY_TICKET, /* tail */
-ENTRY_BURST, /* tail */
-ENTRY_TOKEN, /* serial: that request has been carried out */
+    ENTRY_TICKET,    /* tail */
+    ENTRY_BURST,     /* tail */
+    ENTRY_TOKEN,     /* serial: that request has been carried out */
     ENTRY_SHUT_DOWN, /* code: the signal for the jobs */
 };
 
@@ -78,7 +78,7 @@ struct charge {
     int notices;              /* failures that it has been told of */
     bool is_suspended;
     int64_t input_asked;
-struct slice_plan slice; /* once it is needed */
+    struct slice_plan slice; /* once it is needed */
     struct visit *visits;
 
     UT_hash_handle hh, by_token;
@@ -103,8 +103,8 @@ struct agent_peer {
     struct node *node;
     int64_t id;
     int64_t incarnation;
-int64_t offset; /* as in an application */
-struct link *link; /* NULL if it is lost, or not back since a crash */
+    int64_t offset;    /* as in an application */
+    struct link *link; /* NULL if it is lost, or not back since a crash */
     bool is_absent;    /* it has not caught up since the crash */
     bool is_terminated;
     struct queue unsent; /* while it is */
@@ -126,7 +126,7 @@ struct client {
     struct message deferred; /* a request that waits for the first nodes, or a MESSAGE_JOIN for its id */
     struct charge *charge;   /* that it has submitted */
     int64_t awaited_job;
-struct attendee *attendee; /* as a slice */
+    struct attendee *attendee; /* as a slice */
     struct agent_peer *rival;
     struct client *rival_prev, *rival_next;
     UT_hash_handle hh;
@@ -139,7 +139,7 @@ struct sequel {
         SEQUEL_OUTPUT,  /* node, job, number */
         SEQUEL_ANSWER,  /* number: the client's; message */
         SEQUEL_END,     /* job */
-SEQUEL_BURST, /* number: its token */
+        SEQUEL_BURST,   /* number: its token */
     } kind;
     int64_t incarnation;
     int64_t job;
@@ -171,19 +171,19 @@ struct controller {
     int shutdown_signal;
     int64_t recent_tokens[RECENT_TOKENS];
     int64_t token_count;
-struct ticket *tickets;
-size_t ticket_count;
-struct burst *bursts;
-int64_t burst_count; /* ever */
+    struct ticket *tickets;
+    size_t ticket_count;
+    struct burst *bursts;
+    int64_t burst_count; /* ever */
 
     struct agent_peer *peers, *incarnations;
     struct charge *charges, *tokens;
     struct client *clients;
     int64_t last_client;
     struct gathering *gatherings;
-struct meeting *meetings;
-struct source *sources;
-struct event *burst_review;
+    struct meeting *meetings;
+    struct source *sources;
+    struct event *burst_review;
     int64_t first_nodes_missing;
     struct strings launch_failure;
     struct event *patience; /* for the first nodes */
@@ -316,7 +316,8 @@ void meetings_leave(struct attendee *attendee);
 /* tickets.c */
 const struct ticket *tickets_find(const struct controller *controller, const char *name);
 /* Whether its holder may come in: for the first time, or again after a crash. */
-int tickets_check(const struct controller *controller, const char *name, bool has_joined, struct error *error);
+int tickets_check(const struct controller *controller, const char *name, bool has_joined,
+                  struct error *error);
 /* Whether another can be issued, and would be of use. */
 int tickets_check_usable(const struct controller *controller, struct error *error);
 void tickets_issue(struct controller *controller, char *name, char *group, int64_t expires);

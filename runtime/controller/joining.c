@@ -66,7 +66,7 @@ static void admit(struct client *client, struct application *application)
     bool was_ready = controller->is_ready;
     facts->id = facts->id == ANY_NODE_ID ? controller->next_node_id : facts->id;
     facts->ends_ms = facts->ends_ms > 0 ? now_ms() + controller->clock_offset + facts->ends_ms : 0;
-struct message entry = {.type = ENTRY_NODE, .value = application->offset};
+    struct message entry = {.type = ENTRY_NODE, .value = application->offset};
     struct wire wire = wire_writer(&entry.tail);
     node_facts_transfer(&wire, facts);
     enact(controller, &entry);
@@ -94,9 +94,10 @@ static void challenge(struct client *client, struct agent_peer *holder, struct m
     DL_APPEND2(holder->rivals, client, rival_prev, rival_next);
 }
 
-/* The live node that has its id, or else one of another group at its offset: of two groups that race for an offset, one
- * gets all of it. */
-static struct agent_peer *find_holder(const struct controller *controller, const struct application *application)
+/* The live node that has its id, or else one of another group at its offset: of two groups that race for an
+ * offset, one gets all of it. */
+static struct agent_peer *find_holder(const struct controller *controller,
+                                      const struct application *application)
 {
     struct agent_peer *peer = peer_find(controller, application->facts.id);
     if (peer && peer->node->state != NODE_LOST)
@@ -145,10 +146,10 @@ static void consider(struct client *client, struct message *join, struct applica
     struct agent_peer *holder = peer_find(controller, application->facts.id);
     if (holder && is_surely_gone(holder, application))
         peer_lose(holder, SIGKILL);
-    
+
     holder = find_holder(controller, application);
-if (holder)
-challenge(client, holder, join);
+    if (holder)
+        challenge(client, holder, join);
     else
         admit(client, application);
 }
@@ -159,7 +160,8 @@ void joining_consider(struct client *client, struct message *join)
     struct wire wire = message_reader(join);
     application_transfer(&wire, &application);
     struct error error = {"the node's description arrived damaged"};
-    if (wire_finish(&wire) && application.facts.id >= ANY_NODE_ID && vouch(client, &application, &error) == 0) {
+    if (wire_finish(&wire) && application.facts.id >= ANY_NODE_ID &&
+        vouch(client, &application, &error) == 0) {
         consider(client, join, &application);
     } else {
         send_refusal_text(client->link, "%s", error.text);

@@ -1,5 +1,5 @@
-/* Where the slices of a world meet. Each is a command that speaks for its own nodes. None of this is in the journal: after a
- * crash the slices meet again, and come to the same plan. */
+/* Where the slices of a world meet. Each is a command that speaks for its own nodes. None of this is in the
+ * journal: after a crash the slices meet again, and come to the same plan. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -122,8 +122,8 @@ static void on_timeout(evutil_socket_t fd, short what, void *context)
     for (const struct attendee *attendee = late->meeting->attendees; attendee; attendee = attendee->next)
         idset_remove_range(&missing, attendee->slice.rank_offset, last_rank(&attendee->slice));
     char *named = name_ranks(&missing);
-    send_refusal_text(late->client->link, "the world \"%s\" still lacks %s after %s (--world-timeout)", late->slice.world,
-                      named, duration_format(late->slice.timeout_ms).text);
+    send_refusal_text(late->client->link, "the world \"%s\" still lacks %s after %s (--world-timeout)",
+                      late->slice.world, named, duration_format(late->slice.timeout_ms).text);
     free(named);
     idset_clear(&missing);
     remove_attendee(late);
@@ -146,7 +146,8 @@ static void add_layout(struct layout *whole, const struct layout *own)
     free(copy.nodes);
 }
 
-/* Slices are placed without knowing of each other, so on one machine they may well be bound to the same cores. */
+/* Slices are placed without knowing of each other, so on one machine they may well be bound to the same
+ * cores. */
 static bool share_a_host(const struct meeting *meeting)
 {
     for (const struct attendee *one = meeting->attendees; one; one = one->next)
@@ -171,7 +172,9 @@ static void complete(struct meeting *meeting)
     bool is_one_host = true;
     for (int i = 1; i < plan.whole.node_count; i++)
         is_one_host &= strcmp(plan.whole.nodes[i].host, plan.whole.nodes->host) == 0;
-    plan.leader_address = xstrdup(leader->address ? leader->address : is_one_host ? LOCAL_ADDRESS : plan.whole.nodes->host);
+    plan.leader_address = xstrdup(leader->address ? leader->address
+                                  : is_one_host   ? LOCAL_ADDRESS
+                                                  : plan.whole.nodes->host);
     meeting->is_complete = true;
     for (const struct attendee *attendee = meeting->attendees; attendee; attendee = attendee->next) {
         plan.first_node = attendee->first_node;
@@ -192,11 +195,11 @@ static bool refuses(const struct meeting *meeting, const struct slice *slice, st
             continue;
         char *name = name_slice(other);
         if (other->world_size != slice->world_size)
-            send_refusal_text(link, "--world-size %d differs from the %d that %s gave for the world \"%s\"", slice->world_size,
-                              other->world_size, name, slice->world);
+            send_refusal_text(link, "--world-size %d differs from the %d that %s gave for the world \"%s\"",
+                              slice->world_size, other->world_size, name, slice->world);
         else
-            send_refusal_text(link, "ranks %d-%d overlap %s in the world \"%s\": change --rank-offset or -n", slice->rank_offset,
-                              last_rank(slice), name, slice->world);
+            send_refusal_text(link, "ranks %d-%d overlap %s in the world \"%s\": change --rank-offset or -n",
+                              slice->rank_offset, last_rank(slice), name, slice->world);
         free(name);
         return true;
     }
@@ -222,7 +225,8 @@ static void attend(struct client *client, struct slice *slice)
         DL_APPEND(controller->meetings, meeting);
     }
     struct attendee *attendee = client->attendee = xcalloc(1, sizeof *attendee);
-    *attendee = (struct attendee){meeting, client, *slice, must(evtimer_new(controller->base, on_timeout, attendee))};
+    *attendee =
+        (struct attendee){meeting, client, *slice, must(evtimer_new(controller->base, on_timeout, attendee))};
     *slice = (struct slice){0};
     timer_set(attendee->timeout, attendee->slice.timeout_ms);
     DL_INSERT_INORDER(meeting->attendees, attendee, by_rank);
@@ -268,7 +272,8 @@ static void review(struct meeting *meeting)
 static void pass_on(const struct meeting *meeting, struct message *message)
 {
     for (const struct attendee *attendee = meeting->attendees; attendee; attendee = attendee->next)
-        if (message->rank >= attendee->first_node && message->rank - attendee->first_node < attendee->slice.layout.node_count)
+        if (message->rank >= attendee->first_node &&
+            message->rank - attendee->first_node < attendee->slice.layout.node_count)
             link_send(attendee->client->link, message);
 }
 

@@ -155,7 +155,8 @@ void peer_drain(const struct agent_peer *peer)
 /* A private instance's nodes have nothing else to do. */
 void nodes_hurry(const struct controller *controller)
 {
-    for (struct agent_peer *peer = controller->peers; peer && !controller->setup.copies_journal; peer = peer->hh.next)
+    for (struct agent_peer *peer = controller->peers; peer && !controller->setup.copies_journal;
+         peer = peer->hh.next)
         if (peer->node->parts && peer->node->facts.address && !evtimer_pending(peer->timer, NULL))
             timer_set(peer->timer, HURRY_MS);
 }
@@ -202,10 +203,10 @@ bool nodes_apply(struct controller *controller, const struct message *entry)
     struct wire wire = message_reader(entry);
     node_facts_transfer(&wire, &facts);
     if (wire_finish(&wire)) {
-struct agent_peer *peer = add_node(controller, &facts);
-peer->offset = entry->value;
-bursts_note_node(controller, peer->node);
-}
+        struct agent_peer *peer = add_node(controller, &facts);
+        peer->offset = entry->value;
+        bursts_note_node(controller, peer->node);
+    }
     node_facts_clear(&facts);
     return wire_finish(&wire);
 }
@@ -229,8 +230,9 @@ void nodes_send_roster(struct client *client)
 {
     const struct controller *controller = client->controller;
     const struct strings *addresses = controller->setup.addresses;
-struct roster roster = {.pid = getpid(), .address = addresses && addresses->count ? addresses->items[0] : NULL};
-bursts_explain(controller, &roster.notes);
+    struct roster roster = {.pid = getpid(),
+                            .address = addresses && addresses->count ? addresses->items[0] : NULL};
+    bursts_explain(controller, &roster.notes);
     for (const struct agent_peer *peer = controller->peers; peer; peer = peer->hh.next) {
         const struct node *node = peer->node;
         *ARRAY_PUSH(roster.nodes, roster.node_count) =
@@ -243,5 +245,5 @@ bursts_explain(controller, &roster.notes);
     roster_transfer(&wire, &roster);
     link_send(client->link, &answer);
     free(roster.nodes);
-strings_clear(&roster.notes);
+    strings_clear(&roster.notes);
 }

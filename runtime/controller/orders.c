@@ -36,7 +36,8 @@ static struct agent_peer *peer_of(const struct controller *controller, const str
 void orders_send(struct controller *controller, const struct attempt *attempt, struct message *message)
 {
     message->serial = attempt->serial;
-    bool ended_too = message->type == MESSAGE_RETIRE || message->type == MESSAGE_FENCE || message->type == MESSAGE_SAY_AGAIN;
+    bool ended_too = message->type == MESSAGE_RETIRE || message->type == MESSAGE_FENCE ||
+                     message->type == MESSAGE_SAY_AGAIN;
     struct audience audience = {0};
     for (const struct part *part = attempt->parts; part < attempt->parts + attempt->part_count; part++) {
         struct agent_peer *peer = part->ended && !ended_too ? NULL : peer_of(controller, part);
@@ -77,7 +78,8 @@ static struct message start_message(const struct controller *controller, const s
     const struct slice_plan *plan = worlds_slice(controller, attempt);
     struct start_order order = {.port = step->port};
     if (plan) {
-        order = (struct start_order){xstrdup(plan->secret), .node = plan->first_node, .leader_address = xstrdup(plan->leader_address)};
+        order = (struct start_order){xstrdup(plan->secret), .node = plan->first_node,
+                                     .leader_address = xstrdup(plan->leader_address)};
         layout_copy(&order.layout, &plan->whole);
     } else {
         order.world = xasprintf("%s-%" PRId64, controller->secret.text, attempt->serial);

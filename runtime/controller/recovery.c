@@ -22,8 +22,8 @@ static void transfer_own(struct wire *wire, struct controller *controller)
            MIN(secret.length, sizeof controller->secret.text - 1));
     buffer_clear(&secret);
     settings_transfer(wire, &controller->settings);
-tickets_transfer(wire, controller);
-bursts_transfer(wire, controller);
+    tickets_transfer(wire, controller);
+    bursts_transfer(wire, controller);
     wire_int64(wire, &controller->settings_version);
     wire_int64(wire, &controller->next_node_id);
     wire_int64(wire, &controller->last_job);
@@ -38,8 +38,8 @@ bursts_transfer(wire, controller);
 
 static void transfer_peer(struct wire *wire, struct agent_peer *peer)
 {
-wire_int64(wire, &peer->applied);
-wire_int64(wire, &peer->offset);
+    wire_int64(wire, &peer->applied);
+    wire_int64(wire, &peer->offset);
 }
 
 static void transfer_charge(struct wire *wire, struct charge *charge)

@@ -43,11 +43,11 @@ static bool serve_submitter(struct client *client, struct charge *charge, struct
         visits_input(charge, message);
         break;
     case MESSAGE_FENCE:
-case MESSAGE_PEER:
-case MESSAGE_SAY_AGAIN:
-worlds_hear_from_afar(charge, message);
-break;
-case MESSAGE_CREDIT:
+    case MESSAGE_PEER:
+    case MESSAGE_SAY_AGAIN:
+        worlds_hear_from_afar(charge, message);
+        break;
+    case MESSAGE_CREDIT:
         on_credit(charge, message);
         break;
     case MESSAGE_PROGRESS:
@@ -70,7 +70,7 @@ static void on_status(struct client *client, struct charge *charge)
         status.id = charge->id;
         if (controller->stall)
             strings_add(&status.verdict, controller->stall);
-bursts_explain(controller, &status.verdict);
+        bursts_explain(controller, &status.verdict);
     }
     struct message answer = status_message(MESSAGE_STATUS, charge->job ? &status : &charge->outcome);
     job_status_clear(&status);
@@ -216,15 +216,15 @@ void request_serve(struct client *client, struct message *request)
         on_settings(client, request);
         break;
     case MESSAGE_TICKET:
-tickets_serve(client, request);
-break;
-case MESSAGE_DRAIN:
-on_drain(client, request);
-break;
-case MESSAGE_BURST:
-bursts_serve(client, request);
-break;
-case MESSAGE_SHUT_DOWN:
+        tickets_serve(client, request);
+        break;
+    case MESSAGE_DRAIN:
+        on_drain(client, request);
+        break;
+    case MESSAGE_BURST:
+        bursts_serve(client, request);
+        break;
+    case MESSAGE_SHUT_DOWN:
         on_shut_down(client, (enum shutdown)request->code);
         break;
     case MESSAGE_LAUNCH_FAILED:

@@ -114,11 +114,14 @@ int tickets_check_usable(const struct controller *controller, struct error *erro
     if (!controller->setup.addresses || controller->setup.addresses->count == 0)
         return error_set(error, "the instance listens nowhere: start it with --listen");
     return controller->ticket_count < MOST_TICKETS
-               ? 0 : error_set(error, "the instance has the limit of %d tickets: use one for many machines", MOST_TICKETS);
+               ? 0
+               : error_set(error, "the instance has the limit of %d tickets: use one for many machines",
+                           MOST_TICKETS);
 }
 
 /* The name comes from the request's token, so a request that is sent again gets the same ticket. */
-static int issue(struct controller *controller, struct message *request, struct strings *answer, struct error *error)
+static int issue(struct controller *controller, struct message *request, struct strings *answer,
+                 struct error *error)
 {
     char *group = request->tail.data;
     forget_old(controller);

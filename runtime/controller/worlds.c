@@ -1,6 +1,6 @@
-/* Completes the fences of attempts with several nodes, and passes on those nodes' messages to each other. What concerns the
- * rest of a slice's world goes by way of its command. None of this is in the journal: after a crash the nodes say it again
- * (see exchange.h). */
+/* Completes the fences of attempts with several nodes, and passes on those nodes' messages to each other.
+ * What concerns the rest of a slice's world goes by way of its command. None of this is in the journal: after
+ * a crash the nodes say it again (see exchange.h). */
 #include <stdlib.h>
 
 #include "runtime/controller/fences.h"
@@ -58,20 +58,23 @@ int worlds_own_rank(const struct controller *controller, const struct attempt *a
 }
 
 /* Returns whether the receiver is one of this controller's nodes. */
-static bool pass_to_node(struct controller *controller, const struct attempt *attempt, struct message *message)
+static bool pass_to_node(struct controller *controller, const struct attempt *attempt,
+                         struct message *message)
 {
     const struct slice_plan *plan = worlds_slice(controller, attempt);
     int64_t position = (int64_t)message->rank - (plan ? plan->first_node : 0);
     if (position < 0 || (size_t)position >= attempt->part_count)
         return false;
-    struct agent_peer *receiver = peer_by_incarnation(controller, attempt->parts[position].grant.node->facts.incarnation);
+    struct agent_peer *receiver =
+        peer_by_incarnation(controller, attempt->parts[position].grant.node->facts.incarnation);
     message->serial = attempt->serial;
     if (receiver)
         peer_send(receiver, message);
     return true;
 }
 
-static bool completes_fence(struct controller *controller, const struct attempt *attempt, int position, struct message *part)
+static bool completes_fence(struct controller *controller, const struct attempt *attempt, int position,
+                            struct message *part)
 {
     struct gathering *gathering = find_gathering(controller, attempt->serial);
     if (!gathering) {
@@ -87,8 +90,9 @@ void worlds_hear(struct agent_peer *peer, struct message *message)
     struct controller *controller = peer->controller;
     const struct attempt *attempt = model_attempt(controller->model, message->serial);
     int position = attempt ? attempt_part(attempt, peer->node) : -1;
-    if (position < 0 || (message->type == MESSAGE_FENCE ? !completes_fence(controller, attempt, position, message)
-                                                        : pass_to_node(controller, attempt, message)))
+    if (position < 0 ||
+        (message->type == MESSAGE_FENCE ? !completes_fence(controller, attempt, position, message)
+                                        : pass_to_node(controller, attempt, message)))
         return;
     if (worlds_slice(controller, attempt))
         charge_send(charge_find(controller, attempt->step->job->id), message);

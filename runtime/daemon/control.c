@@ -8,6 +8,7 @@
 #include "runtime/base/loop.h"
 #include "runtime/base/system.h"
 #include "runtime/controller/controller.h"
+#include "runtime/daemon/errands.h"
 #include "runtime/keeper/keeper.h"
 #include "runtime/keeper/leftovers.h"
 #include "runtime/keeper/watch.h"
@@ -15,7 +16,6 @@
 #include "runtime/model/expand.h"
 #include "runtime/store/recorder.h"
 #include "runtime/tree/root.h"
-#include "runtime/daemon/errands.h"
 
 /* Longer than a node waits between two tries. */
 #define MOURNING_MS 2000
@@ -26,9 +26,9 @@ struct control {
     struct root *root;
     struct controller *controller;
     struct event *keeper, *lifeline;
-struct errands errands;
-struct contact distant; /* only its addresses */
-char *ticket_folder;
+    struct errands errands;
+    struct contact distant; /* only its addresses */
+    char *ticket_folder;
     int status;
 
     /* In mourning: */
@@ -63,8 +63,8 @@ static void on_opened(void *context, struct link *link, const char *ticket)
 
 static const char *ticket_key(void *context, const char *ticket)
 {
-const struct control *control = context;
-return control->controller ? controller_ticket_key(control->controller, ticket) : NULL;
+    const struct control *control = context;
+    return control->controller ? controller_ticket_key(control->controller, ticket) : NULL;
 }
 
 static void on_command(evutil_socket_t listener, short what, void *context)
@@ -196,7 +196,7 @@ static struct controller_setup describe(struct control *control, bool is_restart
         .first_nodes = (int64_t)setup->allocation.host_count,
         .may_grow = setup->is_standing || setup->listen || (setup->state && setup->settings.burst_count > 0),
         .addresses = &control->distant.addresses,
-.ticket_folder = control->ticket_folder,
+        .ticket_folder = control->ticket_folder,
         .journal = journal_open(premises->journal, past),
         .copies_journal = setup->is_standing,
         .past = past,
@@ -246,14 +246,14 @@ int control_main(const struct premises *premises, int lifeline, const struct res
     else
         say("%s", error.text);
     errands_abandon(&control.errands);
-controller_destroy(control.controller);
+    controller_destroy(control.controller);
     control.controller = NULL;
     control.reason = "it was stopped";
     root_destroy(control.root);
     recorder_stop(recorder);
     journal_close(setup.journal);
-contact_clear(&control.distant);
-free(control.ticket_folder);
+    contact_clear(&control.distant);
+    free(control.ticket_folder);
     event_base_free(control.base);
     return control.status;
 }

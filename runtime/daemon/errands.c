@@ -40,7 +40,8 @@ static void on_said(evutil_socket_t fd, short what, void *context)
 {
     (void)what;
     struct errand *errand = context;
-    ssize_t count = fd < 0 ? 0 : read(fd, buffer_reserve(&errand->said, sizeof(struct error)), sizeof(struct error));
+    ssize_t count =
+        fd < 0 ? 0 : read(fd, buffer_reserve(&errand->said, sizeof(struct error)), sizeof(struct error));
     if (count > 0) {
         buffer_commit(&errand->said, (size_t)count);
         return;
@@ -48,7 +49,8 @@ static void on_said(evutil_socket_t fd, short what, void *context)
     if (errand->pid > 0)
         waitpid(errand->pid, NULL, 0);
     const struct buffer *said = &errand->said;
-    errand->errands->done(errand->errands->context, errand->token, said->length ? (enum burst_result)*said->data : BURST_FAILED,
+    errand->errands->done(errand->errands->context, errand->token,
+                          said->length ? (enum burst_result) * said->data : BURST_FAILED,
                           said->length ? said->data + 1 : "musterd ended without a word");
     destroy(errand);
 }
@@ -71,7 +73,8 @@ static int spawn_errand(pid_t *pid, const struct buffer *setup, int out)
     return failure;
 }
 
-void errands_start(struct errands *errands, enum burst_verb verb, const struct burst_order *order, int64_t token)
+void errands_start(struct errands *errands, enum burst_verb verb, const struct burst_order *order,
+                   int64_t token)
 {
     struct errand *errand = xcalloc(1, sizeof *errand);
     *errand = (struct errand){errands, token};
@@ -87,7 +90,8 @@ void errands_start(struct errands *errands, enum burst_verb verb, const struct b
     buffer_clear(&setup);
     if (ends[1] >= 0)
         close(ends[1]);
-    errand->event = must(event_new(errands->base, ends[0], ends[0] < 0 ? 0 : EV_READ | EV_PERSIST, on_said, errand));
+    errand->event =
+        must(event_new(errands->base, ends[0], ends[0] < 0 ? 0 : EV_READ | EV_PERSIST, on_said, errand));
     if (failure)
         buffer_printf(&errand->said, "%ccannot start musterd: %s", BURST_FAILED, strerror(failure));
     event_add(errand->event, ends[0] < 0 ? &(struct timeval){0} : NULL);
@@ -105,7 +109,8 @@ static int write_orders(struct burst_order *order, struct error *error)
     struct node_orders orders = {
         .offset = order->offset, .join_timeout_ms = SSH_JOIN_TIMEOUT_MS, .is_away = true, .detaches = true};
     offer_suit(&orders.offer, NULL);
-    int result = ticket_parse(&(struct buffer){order->ticket, strlen(order->ticket)}, &orders.contact, &orders.group, error);
+    int result = ticket_parse(&(struct buffer){order->ticket, strlen(order->ticket)}, &orders.contact,
+                              &orders.group, error);
     if (result == 0)
         node_orders_encode(&orders, &order->orders);
     node_orders_clear(&orders);
@@ -118,7 +123,9 @@ int errand_main(enum burst_verb verb, struct burst_order *order)
     int out = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     dup2(STDERR_FILENO, STDOUT_FILENO);
     struct error error = {""};
-    enum burst_result result = order->ticket && write_orders(order, &error) < 0 ? BURST_FAILED : burst_perform(verb, order, &error);
+    enum burst_result result =
+        order->ticket && write_orders(order, &error) < 0 ? BURST_FAILED : burst_perform(verb, order, &error);
     char byte = (char)result;
-    return write_all(out, &byte, 1) < 0 || write_all(out, error.text, strlen(error.text)) < 0 ? EXIT_MUSTER : 0;
+    return write_all(out, &byte, 1) < 0 || write_all(out, error.text, strlen(error.text)) < 0 ? EXIT_MUSTER
+                                                                                              : 0;
 }

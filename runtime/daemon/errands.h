@@ -14,6 +14,7 @@ struct errands {
     struct errand *running;
 };
 
-void errands_start(struct errands *errands, enum burst_verb verb, const struct burst_order *order, int64_t token);
+void errands_start(struct errands *errands, enum burst_verb verb, const struct burst_order *order,
+                   int64_t token);
 /* Those that are running go on unheard. */
 void errands_abandon(struct errands *errands);

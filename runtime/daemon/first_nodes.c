@@ -29,7 +29,7 @@ static bool tell(const char *name, struct message *request)
     if (fd >= 0)
         close(fd);
     buffer_clear(&bytes);
-    
+
     return is_told;
 }
 

@@ -105,7 +105,8 @@ static int run_errand(void)
     close(fd);
     struct wire wire = message_reader(&message);
     burst_order_transfer(&wire, &order);
-    int status = is_read && wire_finish(&wire) ? errand_main((enum burst_verb)message.code, &order) : EXIT_MUSTER;
+    int status =
+        is_read && wire_finish(&wire) ? errand_main((enum burst_verb)message.code, &order) : EXIT_MUSTER;
     buffer_clear(&message.tail);
     burst_order_clear(&order);
     return status;
@@ -136,9 +137,9 @@ int main(int argc, char **argv)
     if (argc == 3 && strcmp(argv[1], "relay") == 0)
         return serve(relay_main, argv[2]);
     if (argc == 3 && strcmp(argv[1], "relay-by-ticket") == 0)
-return serve(relay_by_ticket_main, argv[2]);
-if (argc == 2 && strcmp(argv[1], "errand") == 0)
-return run_errand();
-fputs("musterd " PACKAGE_VERSION " is started by the muster command: see \"muster --help\"\n", stderr);
+        return serve(relay_by_ticket_main, argv[2]);
+    if (argc == 2 && strcmp(argv[1], "errand") == 0)
+        return run_errand();
+    fputs("musterd " PACKAGE_VERSION " is started by the muster command: see \"muster --help\"\n", stderr);
     return EXIT_MUSTER;
 }

@@ -4,8 +4,8 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "runtime/agent/agent.h"
 #include "runtime/agent/uplink.h"
@@ -33,8 +33,8 @@ struct membership {
     struct event *deadline;
     struct event *rejoin;
     int64_t controller_timeout_ms; /* 0 until it has joined */
-int64_t ends_ms; /* its allocation, or 0 */
-int signal; /* that asked it to end, or 0 */
+    int64_t ends_ms;               /* its allocation, or 0 */
+    int signal;                    /* that asked it to end, or 0 */
     bool is_terminated;
     char *setback; /* the last */
     int status;
@@ -81,8 +81,8 @@ static void on_welcomed(void *context, int64_t id, const struct timing *timing)
     else if (membership->controller_timeout_ms == 0)
         write_all(STDOUT_FILENO, JOINED_LINE, strlen(JOINED_LINE));
     membership->controller_timeout_ms = timing->controller_timeout_ms;
-free(membership->setback);
-membership->setback = NULL;
+    free(membership->setback);
+    membership->setback = NULL;
     /* After a signal, being welcomed means that the whole instance is ending, in its own time. */
     membership->is_terminated = false;
     timer_set(membership->deadline, timing->controller_timeout_ms);
@@ -114,8 +114,10 @@ static void start_agent(struct membership *membership)
     const struct candidate *candidate = membership->candidate;
     struct link *link;
     struct error error;
-    membership->uplink =
-        uplink_create(membership->base, &membership->facts, candidate->orders->lock || candidate->orders->is_private ? -1 : candidate->orders->offset, candidate->succeeds, &link, &handler, membership);
+    membership->uplink = uplink_create(
+        membership->base, &membership->facts,
+        candidate->orders->lock || candidate->orders->is_private ? -1 : candidate->orders->offset,
+        candidate->succeeds, &link, &handler, membership);
     membership->agent =
         agent_create(membership->base, link, candidate->orders->is_away ? AGENT_AWAY : AGENT_APART,
                      membership->ward->scratch, &error);
@@ -148,9 +150,9 @@ static void on_opened(void *context, struct link *link)
     note_address(&membership->facts.address, branch_own_address(membership->branch));
     note_address(&membership->facts.head_address, branch_root_address(membership->branch));
     membership->facts.ends_ms = membership->ends_ms ? MAX(membership->ends_ms - now_ms(), 1) : 0;
-free(membership->setback);
-membership->setback = xstrdup("its id is held by a node that is silent, and is not yet lost");
-uplink_connect(membership->uplink, link);
+    free(membership->setback);
+    membership->setback = xstrdup("its id is held by a node that is silent, and is not yet lost");
+    uplink_connect(membership->uplink, link);
 }
 
 static void on_setback(void *context, enum setback setback, const char *why)
@@ -166,8 +168,8 @@ static void on_setback(void *context, enum setback setback, const char *why)
 
 static void terminate(struct membership *membership, int signal)
 {
-if (uplink_terminate(membership->uplink)) {
-membership->signal = signal;
+    if (uplink_terminate(membership->uplink)) {
+        membership->signal = signal;
         membership->is_terminated = true;
         timer_set(membership->deadline, TERMINATION_MS);
     }
@@ -228,7 +230,8 @@ int membership_main(const struct candidate *candidate, const struct keeper_ward 
     /* Asking a scheduler takes too long for nodes that a command is waiting for. */
     int64_t left_ms = allocation_time_left_ms(candidate->orders->is_by_hand);
     membership.ends_ms = left_ms ? now_ms() + left_ms : 0;
-    if (membership.base && (membership.facts.machine = offer_machine(&candidate->orders->offer, NULL, &error))) {
+    if (membership.base &&
+        (membership.facts.machine = offer_machine(&candidate->orders->offer, NULL, &error))) {
         serve(&membership);
     } else {
         say("%s", error.text);
@@ -238,8 +241,8 @@ int membership_main(const struct candidate *candidate, const struct keeper_ward 
         event_base_free(membership.base);
     node_facts_clear(&membership.facts);
     free(membership.setback);
-/* So that whatever started it knows to replace it. */
-return membership.signal && candidate->orders->is_by_hand ? 128 + membership.signal : membership.status;
+    /* So that whatever started it knows to replace it. */
+    return membership.signal && candidate->orders->is_by_hand ? 128 + membership.signal : membership.status;
 }
 
 struct obituary {

@@ -1,14 +1,14 @@
 /* A node's keeper, and several of them on one machine. */
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <fcntl.h>
-#include <limits.h>
 
 #include "runtime/base/system.h"
 #include "runtime/daemon/daemon.h"
@@ -136,7 +136,7 @@ int node_main(struct node_orders *orders, int64_t index)
 {
     int count = orders->offer.local_count;
     if (count == 0)
-return (orders->detaches ? run_detached : run_one)(orders, index);
+        return (orders->detaches ? run_detached : run_one)(orders, index);
     struct error error;
     int signals = watch_signals(&error);
     struct idset pids = {0};

@@ -23,8 +23,8 @@ static const char *where_to_listen(const struct setup *setup)
     if (setup->listen)
         return setup->listen;
     if (setup->state && setup->settings.burst_count > 0)
-return LISTEN_EVERYWHERE;
-if (provider == PROVIDER_HERE)
+        return LISTEN_EVERYWHERE;
+    if (provider == PROVIDER_HERE)
         return setup->is_standing ? LISTEN_LOOPBACK : NULL;
     if (provider == PROVIDER_STEP && getenv(LEADER_ADDRESS_VARIABLE))
         return getenv(LEADER_ADDRESS_VARIABLE);

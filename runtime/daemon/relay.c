@@ -4,8 +4,8 @@
 
 #include "runtime/daemon/daemon.h"
 #include "runtime/link/protocol.h"
-#include "runtime/tree/branch.h"
 #include "runtime/link/ticket.h"
+#include "runtime/tree/branch.h"
 
 #define LAST_ANSWER_MS 2000
 
@@ -56,7 +56,7 @@ static int relay(struct event_base *base, struct link *link, struct contact *con
 {
     static const struct branch_handler handler = {on_opened, on_setback};
     struct relay_ends ends = {base, link};
-    
+
     signal(SIGPIPE, SIG_IGN);
     link_hold(link);
     struct branch *branch = NULL;

@@ -44,14 +44,14 @@ void node_orders_transfer(struct wire *wire, struct node_orders *orders)
     wire_bool(wire, &orders->is_private);
     wire_bool(wire, &orders->is_away);
     wire_bool(wire, &orders->is_by_hand);
-wire_bool(wire, &orders->detaches);
+    wire_bool(wire, &orders->detaches);
     wire_text(wire, &orders->lock);
     wire_check(wire, orders->group && orders->contact.addresses.count > 0);
 }
 
 void node_orders_encode(struct node_orders *orders, struct buffer *out)
 {
-    
+
     struct message message = {.type = MESSAGE_SETUP};
     struct wire wire = wire_writer(&message.tail);
     node_orders_transfer(&wire, orders);

@@ -31,7 +31,7 @@ struct node_orders {
     bool is_private; /* its instance cannot come back, once nothing listens */
     bool is_away;    /* see AGENT_AWAY */
     bool is_by_hand; /* a user has started it, and is told what happens */
-bool detaches; /* once it has joined, so that what started it can end */
+    bool detaches;   /* once it has joined, so that what started it can end */
     char *lock; /* starts the name of a local socket that each node holds, so that none is started twice; or
                    NULL */
 };

@@ -22,5 +22,9 @@ libmuster_a_SOURCES += \
 	runtime/link/records.h \
 	runtime/link/roster.c \
 	runtime/link/roster.h \
+	runtime/link/slice.c \
+	runtime/link/slice.h \
 	runtime/link/submission.c \
-	runtime/link/submission.h
+	runtime/link/submission.h \
+	runtime/link/ticket.c \
+	runtime/link/ticket.h

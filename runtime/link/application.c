@@ -6,7 +6,7 @@ void application_transfer(struct wire *wire, struct application *application)
 {
     node_facts_transfer(wire, &application->facts);
     wire_int64(wire, &application->offset);
-wire_bool(wire, &application->is_member);
+    wire_bool(wire, &application->is_member);
     wire_bool(wire, &application->succeeds);
     wire_idset(wire, &application->serials);
     WIRE_ARRAY(wire, application->runs, application->run_count);

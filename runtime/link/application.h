@@ -13,9 +13,9 @@ struct known_run {
 
 struct application {
     struct node_facts facts; /* but `ends_ms` counts from now */
-    int64_t offset; /* that its id was counted from, or -1 */
-    bool is_member; /* it has been welcomed before */
-    bool succeeds;  /* it knows that no earlier agent with its id lives on its host */
+    int64_t offset;          /* that its id was counted from, or -1 */
+    bool is_member;          /* it has been welcomed before */
+    bool succeeds;           /* it knows that no earlier agent with its id lives on its host */
     /* The attempts that it was told to start, but for those whose end is stored. */
     struct idset serials;
     struct known_run *runs;

@@ -31,17 +31,19 @@ enum message_type {
     /* The answer has tail: the settings, number: their version. A request with those two replaces that
      * version, and the answer's code says whether it did. */
     MESSAGE_SETTINGS,
-    /* serial, code: an enum ticket_action, number: for how many ms, tail: the group, or the name to revoke. The answer's
-     * tail is the name and the text, as strings, or `number` tickets. */
+    /* serial, code: an enum ticket_action, number: for how many ms, tail: the group, or the name to revoke.
+     * The answer's tail is the name and the text, as strings, or `number` tickets. */
     MESSAGE_TICKET,
     MESSAGE_DRAIN, /* serial, tail: ids */
-    /* serial, tail: its name, rank: how many nodes or 0, node: the offset or -1, code: only to see. The answer has node, and
-     * number: how many; or tail: the burst_order. */
+    /* serial, tail: its name, rank: how many nodes or 0, node: the offset or -1, code: only to see. The
+     * answer has node, and number: how many; or tail: the burst_order. */
     MESSAGE_BURST,
 
-    /* Between a slice's command and the instance where slices meet, which also carry MESSAGE_FENCE and MESSAGE_PEER. */
-    MESSAGE_MEET,        /* tail: a slice, code: whether it has met before. The answer's tail is a slice_plan */
-    MESSAGE_SAY_AGAIN,   /* some fences and messages may have been lost. It goes on to every node of the world */
+    /* Between a slice's command and the instance where slices meet, which also carry MESSAGE_FENCE and
+     * MESSAGE_PEER. */
+    MESSAGE_MEET,      /* tail: a slice, code: whether it has met before. The answer's tail is a slice_plan */
+    MESSAGE_SAY_AGAIN, /* some fences and messages may have been lost. It goes on to every node of the world
+                        */
     MESSAGE_SLICE_ENDED, /* code: an exit status, tail: strings. The slice's own, or to it the world's */
 
     /* To a command. */
@@ -108,9 +110,9 @@ enum shutdown {
 };
 
 enum ticket_action {
-TICKET_ISSUE,
-TICKET_REVOKE,
-TICKET_LIST,
+    TICKET_ISSUE,
+    TICKET_REVOKE,
+    TICKET_LIST,
 };
 
 enum topic {

@@ -6,7 +6,7 @@ void roster_transfer(struct wire *wire, struct roster *roster)
 {
     wire_int(wire, &roster->pid);
     wire_text(wire, &roster->address);
-wire_strings(wire, &roster->notes);
+    wire_strings(wire, &roster->notes);
     WIRE_ARRAY(wire, roster->nodes, roster->node_count);
     for (size_t i = 0; i < roster->node_count; i++) {
         struct roster_entry *node = &roster->nodes[i];
@@ -26,6 +26,6 @@ void roster_clear(struct roster *roster)
         node_facts_clear(&roster->nodes[i].facts);
     free(roster->nodes);
     free(roster->address);
-strings_clear(&roster->notes);
+    strings_clear(&roster->notes);
     *roster = (struct roster){0};
 }

@@ -48,7 +48,8 @@ int ticket_parse(const struct buffer *text, struct contact *contact, char **grou
     if (fields.count == 0 || strcmp(fields.items[FIELD_MAGIC], MAGIC) != 0) {
         result = error_set(error, "this is not a ticket: \"muster ticket\" prints one");
     } else if (contact->addresses.count == 0 || strcmp(fields.items[FIELD_END], END) != 0) {
-        result = error_set(error, "the ticket has been cut short or changed: copy all that \"muster ticket\" printed");
+        result = error_set(
+            error, "the ticket has been cut short or changed: copy all that \"muster ticket\" printed");
     } else {
         contact->ticket = xstrdup(fields.items[FIELD_NAME]);
         contact->key = xstrdup(fields.items[FIELD_KEY]);
@@ -76,7 +77,9 @@ int group_check(const char *name, struct error *error)
     bool is_plain = *name && strlen(name) <= LONGEST_GROUP;
     for (const char *at = name; *at; at++)
         is_plain &= isalnum((unsigned char)*at) || strchr("-_.", *at);
-    return is_plain ? 0 : error_set(error, "a group's name is 1 to %d letters, digits, \"-\", \"_\" and \".\"", LONGEST_GROUP);
+    return is_plain ? 0
+                    : error_set(error, "a group's name is 1 to %d letters, digits, \"-\", \"_\" and \".\"",
+                                LONGEST_GROUP);
 }
 
 void ticket_transfer(struct wire *wire, struct ticket *ticket)

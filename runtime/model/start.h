@@ -9,8 +9,8 @@
 struct start_order {
     char *world; /* a unique name that nobody can guess */
     struct layout layout;
-    int node;                 /* the receiver's position in the layout, which it finds by its id from here on */
-    char *leader_address;     /* for a world that gets a port, else NULL */
+    int node;             /* the receiver's position in the layout, which it finds by its id from here on */
+    char *leader_address; /* for a world that gets a port, else NULL */
     struct strings variables; /* NAME=VALUE, from lists and services */
     int port;                 /* that a service had before, and keeps; or 0 */
 };
