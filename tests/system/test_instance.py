@@ -13,7 +13,7 @@ import pytest
 from .harness import Muster
 from .instances import TWO_NODES, Instance, tally, wait_for_text
 from .jobs import job_of, steps_of
-from .processes import parent_of
+from .processes import is_alive, parent_of
 from .waiting import wait_until
 
 
@@ -22,10 +22,10 @@ def test_start_returns_once_ready_and_stop_once_gone(muster: Muster, instance: I
     assert [(node["id"], node["state"], node["cores"]) for node in instance.roster()["nodes"]] == [
         (0, "up", 2), (1, "up", 2)]
     assert muster("start", status=125).said("already", "muster stop")
-    journals = instance.journals()
+    journals, pids = instance.journals(), [instance.controller(), *instance.agents().values()]
     assert journals
     muster("stop")
-    assert muster.leftovers() == [] and not any(path.exists() for path in journals)
+    assert not any(map(is_alive, pids)) and not any(path.exists() for path in journals)
 
 
 def test_start_keeps_no_pipe_of_its_caller_open(muster: Muster, instance: Instance) -> None:

@@ -188,7 +188,7 @@ def test_a_service_and_a_list_carry_on(muster: Muster, instance: Instance, attac
 
 
 def test_a_node_that_dies_in_the_gap_is_lost(muster: Muster, instance: Instance) -> None:
-    instance.start(settings="node-timeout: 4s")
+    instance.start(settings="node-timeout: 6s")
     job = instance.attach("""
         steps: {a: {count: 2, cores: 2, retries: 1, run: 'hold on$MUSTER_NODE_ID.$MUSTER_ATTEMPT'}}
         """)
