@@ -25,6 +25,8 @@ static void transfer_own(struct wire *wire, struct controller *controller)
     wire_int64(wire, &controller->settings_version);
     wire_int64(wire, &controller->next_node_id);
     wire_int64(wire, &controller->last_job);
+    /* Entries mean what they did under the options that the instance was founded with. */
+    wire_int64(wire, &controller->setup.first_nodes);
     wire_int64(wire, &controller->first_nodes_missing);
     wire_bool(wire, &controller->is_ready);
     wire_bool(wire, &controller->is_shutting_down);

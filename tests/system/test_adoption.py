@@ -43,13 +43,14 @@ def test_the_keepers_death_alone_costs_nothing(muster: Muster, instance: Instanc
     instance.start()
     job = instance.submit(SIX)
     muster.holds.wait_started(*FIRST_FOUR)
-    for _ in range(2):
+    for count in (1, 3):
         kill_together([parent_of(instance.controller())])
-        instance.start()
+        instance.start("--local-nodes", count, "--node-cores", 2)
         instance.crash()
     muster.holds.release_all()
     muster("wait", job)
     assert tally(muster) == dict.fromkeys("012345", 1)
+    wait_until(lambda: set(instance.agents()) == {0, 1, 2}, "the third node has joined")
 
 
 def test_resume_is_refused_while_adoption_is_possible(muster: Muster, instance: Instance) -> None:
