@@ -35,7 +35,9 @@ static int cancel(struct session *session, struct target *target, void *signal, 
     if (result == 0) {
         const struct step_status *step = target->step == EVERY_STEP ? NULL : &status.steps[target->step];
         enum state state = step ? step->state : status.state;
-        if (state_is_final(state))
+        if (session->is_orphaned)
+            result = error_set(error, "the job's instance was killed: run \"muster start\", then cancel it");
+        else if (state_is_final(state))
             say("nothing to cancel: that has already ended, and its state is \"%s\"", state_name(state));
         else if (step && !idset_is_empty(&target->indices) && step_status_count(step) == 0)
             result =

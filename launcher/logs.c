@@ -80,7 +80,9 @@ static int show_so_far(struct session *session, struct target *target, struct lo
     int result;
     while ((result = show_page(session, logs, target->job, error)) > 0)
         continue;
-    return result < 0 ? -1 : !state_is_final(step ? step->state : logs->status.state);
+    if (logs->follow)
+        session_tell_of_orphan(session, target->job);
+    return result < 0 ? -1 : session->is_orphaned || !state_is_final(step ? step->state : logs->status.state);
 }
 
 static int show(struct session *session, struct target *target, void *context, struct error *error)

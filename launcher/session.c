@@ -146,6 +146,24 @@ char *session_find_owner(struct session *session, int64_t job)
     return folder;
 }
 
+/* An instance that ends removes its contact, so one that is left with no owner was killed. */
+static bool has_contact(const struct session *session, const char *address)
+{
+    struct contact contact = {0};
+    struct error ignored;
+    char *folder = state_instance_folder(session->state);
+    bool has = contact_read(folder, &contact, NULL, &ignored) == 0 &&
+               strcmp(contact.addresses.items[0] + 1, address) == 0;
+    contact_clear(&contact);
+    free(folder);
+    return has;
+}
+
+bool session_awaits_adoption(const struct session *session, const struct owner *owner)
+{
+    return owner->is_standing && owner->state == OWNER_NONE && has_contact(session, owner->address);
+}
+
 void session_disconnect(struct session *session)
 {
     daemon_finish(&session->controller);
@@ -190,6 +208,9 @@ struct link *session_connect(struct session *session, int64_t job, struct error 
 static int ask_reader(struct session *session, const struct message *request, struct answer *answer,
                       struct error *error)
 {
+    if (request->job == 0 && has_contact(session, session->owner.address))
+        return error_set(error, "the instance in %s was killed: \"muster start\" adopts its nodes and jobs",
+                         session->state);
     if (request->job == 0)
         return error_set(error, "there is no standing instance in %s: \"muster start\" starts one",
                          session->state);
@@ -295,5 +316,19 @@ int session_status(struct session *session, enum message_type type, int64_t job,
     struct wire wire = message_reader(&answer.last);
     job_status_transfer(&wire, status);
     answer_clear(&answer);
+    session->is_orphaned =
+        status->state == STATE_INTERRUPTED && session_awaits_adoption(session, &session->owner);
+    if (session->is_orphaned) {
+        strings_clear(&status->verdict);
+        strings_add(&status->verdict, "its instance was killed, and its tasks may still be running: "
+                                      "\"muster start\" adopts them");
+    }
     return wire_finish(&wire) ? 0 : error_set(error, "the status of job %" PRId64 " arrived damaged", job);
+}
+
+void session_tell_of_orphan(struct session *session, int64_t job)
+{
+    if (session->is_orphaned && !session->has_told_of_orphan)
+        say("the instance has gone: waiting for \"muster start\" to adopt job %" PRId64, job);
+    session->has_told_of_orphan = session->is_orphaned;
 }

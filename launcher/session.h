@@ -23,10 +23,12 @@ struct session {
     const char *hint;        /* the --state option, or NULL */
     struct owner owner;      /* of the job or instance that was last asked about */
     int64_t dead_generation; /* of an owner on another machine that has been judged dead, or 0 */
+    bool is_orphaned;        /* the job of the last status has not ended, and awaits adoption */
     char *own_address;       /* of the instance that this command has started, or NULL */
 
     struct signal_source signals; /* unless `next` is NULL, one that stops a command also ends a wait */
     int stop_signal;
+    bool has_told_of_orphan;
 
     struct daemon controller; /* the link to one, with a process only if that is a relay */
     char connected[OWNER_ADDRESS_SIZE];
@@ -51,6 +53,8 @@ bool state_has_instance(const char *state);
 
 /* Fills `session->owner`. Returns the folder of the job or instance, to free. */
 char *session_find_owner(struct session *session, int64_t job);
+/* Whether that job's owner is a standing instance that was killed, whose nodes may still be running it. */
+bool session_awaits_adoption(const struct session *session, const struct owner *owner);
 /* A link to the live owner, which has been greeted and stays the session's; or NULL. */
 struct link *session_connect(struct session *session, int64_t job, struct error *error);
 void session_disconnect(struct session *session);
@@ -67,6 +71,8 @@ void answer_clear(struct answer *answer);
 int session_status(struct session *session, enum message_type type, int64_t job, struct job_status *status,
                    struct error *error);
 int session_roster(struct session *session, int64_t job, struct roster *roster, struct error *error);
+/* Says, the first time that the last status was an orphan's, that the command waits for its adoption. */
+void session_tell_of_orphan(struct session *session, int64_t job);
 /* `version` may be NULL. */
 int session_settings(struct session *session, struct settings *settings, int64_t *version,
                      struct error *error);

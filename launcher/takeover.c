@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "runtime/base/system.h"
@@ -30,20 +29,6 @@ static bool hear_heartbeat(const char *folder, const char *what, struct owner *o
     return false;
 }
 
-/* Its nodes may still be running the job's tasks. */
-static bool awaits_adoption(struct session *session, const struct owner *owner)
-{
-    struct contact contact = {0};
-    struct error ignored;
-    char *folder = state_instance_folder(session->state);
-    bool awaits = owner->is_standing && owner->state == OWNER_NONE &&
-                  contact_read(folder, &contact, NULL, &ignored) == 0 &&
-                  strcmp(contact.addresses.items[0] + 1, owner->address) == 0;
-    contact_clear(&contact);
-    free(folder);
-    return awaits;
-}
-
 int takeover_instance(struct session *session, bool forced, struct error *error)
 {
     char *folder = session_find_owner(session, 0);
@@ -69,7 +54,7 @@ int takeover_read_origin(struct session *session, int64_t job, bool forced, stru
     if (is_alive)
         return error_set(error, "job %" PRId64 " is still running on %s: wait for it, or cancel it there",
                          job, owner.host);
-    if (!forced && awaits_adoption(session, &owner))
+    if (!forced && session_awaits_adoption(session, &owner))
         return error_set(error,
                          "the instance of job %" PRId64 " was killed, and its tasks may still be running: "
                          "\"muster start\" adopts them, and --force runs them again",

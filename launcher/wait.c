@@ -12,9 +12,13 @@ static int await_job(struct session *session, struct target *target, void *conte
     struct job_status status = {0};
     int result;
     /* A job on another machine cannot be asked, but its store can once it has ended. */
-    while ((result = session_status(session, MESSAGE_WAIT, target->job, &status, error)) < 0 &&
-           session->owner.state == OWNER_ELSEWHERE)
+    while ((result = session_status(session, MESSAGE_WAIT, target->job, &status, error)) < 0
+               ? session->owner.state == OWNER_ELSEWHERE
+               : session->is_orphaned) {
+        session_tell_of_orphan(session, target->job);
+        job_status_clear(&status);
         sleep(1);
+    }
     if (result == 0 && status.exit_code != 0) {
         struct strings lines = {0};
         summary_lines(&status, -1, session->hint, &lines);

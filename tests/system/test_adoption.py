@@ -64,6 +64,23 @@ def test_resume_is_refused_while_adoption_is_possible(muster: Muster, instance: 
     instance.start()
 
 
+def test_commands_know_that_a_job_awaits_adoption(muster: Muster, instance: Instance) -> None:
+    instance.start()
+    job = instance.submit("steps: {a: {run: 'echo before; hold; echo after'}}")
+    follower, waiter = muster.start("logs", "--follow", f"{job}/a"), muster.start("wait", job)
+    wait_for_text(follower, "before")
+    instance.behead()
+    for command in (follower, waiter):
+        wait_for_text(command, 'waiting for "muster start"')
+    assert '"muster start" adopts' in muster("status", job).out
+    for words in (["cancel", job], ["stop"], ["nodes"]):
+        assert muster(*words, status=125).said("was killed", "muster start")
+    muster.holds.release_all()
+    instance.start()
+    waiter.wait()
+    assert follower.wait().out == "before\nafter\n"
+
+
 def test_a_job_that_was_resumed_by_force_is_not_run_again(muster: Muster, instance: Instance) -> None:
     instance.start()
     job = instance.submit("steps: {a: {run: '[ -e again ] || hold'}, b: {needs: a, run: echo b >> ran}}")
