@@ -21,6 +21,7 @@ TWO_NODES = ("--local-nodes", "2", "--node-cores", "2")
 
 
 def freeze(pid: int) -> None:
+    assert pid > 1, "that process has gone"
     os.kill(pid, signal.SIGSTOP)
     wait_until(lambda: state_of(pid) == "T", f"{pid} has stopped")
 

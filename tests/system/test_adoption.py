@@ -129,6 +129,7 @@ def test_nodes_end_their_tasks_after_controller_timeout(muster: Muster, instance
     job.process.send_signal(signal.SIGINT)
     job.wait(None)
     muster("start", *TWO_NODES)
+    muster("config", "set", "controller-timeout", "10m")
     muster("wait", 1, status=None)
     muster("resume", 1)
 

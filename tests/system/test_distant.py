@@ -80,7 +80,7 @@ def test_an_instance_that_listens_on_loopback_says_so(muster: Muster, cluster: C
 def test_another_machine_takes_over_from_the_copy(muster: Muster, cluster: Cluster,
                                                   instance: Instance) -> None:
     with cluster["n1"].entered():
-        instance.start("--node-cores", 1, settings="{controller-timeout: 2s, node-timeout: 2s}")
+        instance.start("--node-cores", 1, settings="{controller-timeout: 6s, node-timeout: 6s}")
         first = instance.submit("steps: {a: {on-node-loss: retry, run: '[ $HOSTNAME = head ] || hold'}}")
         muster.holds.wait_started("a.0.0")
         second = instance.submit("steps: {b: {run: hostname}}")

@@ -85,16 +85,15 @@ def has_socket(command: Running) -> bool:
 
 
 def test_a_timeout_strikes_in_the_gap(muster: Muster, instance: Instance, attach: Attach) -> None:
-    job = attach("steps: {first: {run: hold}, a: {needs: first, timeout: 1s, run: sleep 1000}}")
-    muster.holds.wait_started("first.0.0")
-    controller = instance.controller()
+    job = attach("steps: {other: {run: hold}, a: {timeout: 1s, run: hold}}")
+    muster.holds.wait_started("other.0.0")
+    wait_until(lambda: "a.0.0" in muster.holds.started() or "failed" in steps_of(muster)["a"], "it has begun")
+    with instance.gap():
+        muster.holds.wait_ended("a.0.0")
+    instance.wait_for(1, "a", failed="0")
     muster.holds.release_all()
-    wait_until(lambda: "sleep 1000 " in muster.processes().values() or job.process.poll(), "it has begun")
-    if job.process.poll() is None:
-        with instance.gap(controller):
-            wait_until(lambda: "sleep 1000 " not in muster.processes().values(), "it has timed out")
     job.wait(124)
-    assert steps_of(muster) == {"first": {"done": "0"}, "a": {"failed": "0"}}
+    assert muster.holds.survived() == {"other.0.0"}
 
 
 def test_retries_and_their_delays_carry_on(muster: Muster, instance: Instance, attach: Attach) -> None:

@@ -106,6 +106,44 @@ def test_kills_cost_a_private_run_nothing(muster: Muster, instance: Instance, no
     check_sweep(muster, job, 1000)
 
 
+def test_kills_of_the_keeper_too_cost_a_deep_tree_nothing(muster: Muster, instance: Instance) -> None:
+    instance.start(*NODES, settings="fan-out: 2")
+    job = instance.attach(sweep(600))
+    for mark in sorted(random.Random(SEED).sample(range(1, 600), 5)):
+        wait_until(lambda: lines_in(muster.folder / "ran") >= mark, f"{mark} is reached, with seed {SEED}")
+        instance.behead()
+        instance.start(*NODES)
+    check_sweep(muster, job, 600)
+
+
+def test_kills_fail_no_command(muster: Muster, instance: Instance) -> None:
+    instance.start(*NODES, settings="fan-out: 2")
+    flow = instance.file("""
+        steps:
+          a:
+            count: 3
+            run: echo $MUSTER_JOB $MUSTER_INDEX $MUSTER_ATTEMPT | tee -a ran; test -e $MUSTER_JOB
+        """)
+    loop = "until [ -e end ]; do {}; echo >> rounds; done"
+    users = [muster.spawn("bash", "-ec", loop.format(script)) for script in (
+        '[ "$(echo in | muster exec -n 3 --stdin all cat | wc -l)" = 3 ]',
+        f'job=$(muster submit {flow}); muster cancel "$job"; muster status',
+        f"muster run {flow} || [ $? = 1 ]",
+        f'job=$(muster submit {flow}); muster wait "$job" || [ $? = 1 ]; touch "$job"; '
+        '[ "$(muster resume "$job" | wc -l) $(muster logs "$job" | wc -l)" = "3 3" ]')]
+
+    def check_users() -> None:
+        assert [user.err() for user in users if user.process.poll() is not None] == []
+
+    Storm(instance.controller()).rage(40, lambda: lines_in(muster.folder / "rounds"), 40, check_users)
+    muster.write("end", "")
+    for user in users:
+        user.wait()
+    muster("stop")
+    assert set(tally(muster).values()) == {1}
+    assert {state for _, state in instance.jobs()} <= {"done", "failed", "cancelled"}
+
+
 def test_kills_cost_a_launch_no_input_or_output(muster: Muster) -> None:
     launch = muster.start("exec", *NODES, "-n", 8, "--stdin", "all", "--label", "sh", "-c", "hold $$ & cat",
                           stdin=subprocess.PIPE)
