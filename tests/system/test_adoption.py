@@ -43,13 +43,14 @@ def test_the_keepers_death_alone_costs_nothing(muster: Muster, instance: Instanc
     instance.start()
     job = instance.submit(SIX)
     muster.holds.wait_started(*FIRST_FOUR)
-    for _ in range(2):
+    for count in (1, 3):
         kill_together([parent_of(instance.controller())])
-        instance.start()
+        instance.start("--local-nodes", count, "--node-cores", 2)
         instance.crash()
     muster.holds.release_all()
     muster("wait", job)
     assert tally(muster) == dict.fromkeys("012345", 1)
+    wait_until(lambda: set(instance.agents()) == {0, 1, 2}, "the third node has joined")
 
 
 def test_resume_is_refused_while_adoption_is_possible(muster: Muster, instance: Instance) -> None:
@@ -61,6 +62,23 @@ def test_resume_is_refused_while_adoption_is_possible(muster: Muster, instance: 
     assert muster("run", "--continue", "flow1.yaml", status=125).said("muster start")
     assert muster.holds.alive() == set(FIRST_FOUR)
     instance.start()
+
+
+def test_commands_know_that_a_job_awaits_adoption(muster: Muster, instance: Instance) -> None:
+    instance.start()
+    job = instance.submit("steps: {a: {run: 'echo before; hold; echo after'}}")
+    follower, waiter = muster.start("logs", "--follow", f"{job}/a"), muster.start("wait", job)
+    wait_for_text(follower, "before")
+    instance.behead()
+    for command in (follower, waiter):
+        wait_for_text(command, 'waiting for "muster start"')
+    assert '"muster start" adopts' in muster("status", job).out
+    for words in (["cancel", job], ["stop"], ["nodes"]):
+        assert muster(*words, status=125).said("was killed", "muster start")
+    muster.holds.release_all()
+    instance.start()
+    waiter.wait()
+    assert follower.wait().out == "before\nafter\n"
 
 
 def test_a_job_that_was_resumed_by_force_is_not_run_again(muster: Muster, instance: Instance) -> None:
@@ -111,6 +129,7 @@ def test_nodes_end_their_tasks_after_controller_timeout(muster: Muster, instance
     job.process.send_signal(signal.SIGINT)
     job.wait(None)
     muster("start", *TWO_NODES)
+    muster("config", "set", "controller-timeout", "10m")
     muster("wait", 1, status=None)
     muster("resume", 1)
 
