@@ -17,7 +17,7 @@ libmuster_a_SOURCES =
 bin_PROGRAMS =
 check_PROGRAMS =
 TESTS = $(check_PROGRAMS)
-EXTRA_DIST = autogen.sh
+EXTRA_DIST = autogen.sh CHANGELOG.md
 CLEANFILES =
 
 include launcher/Makefile.inc
