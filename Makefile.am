@@ -35,3 +35,4 @@ include runtime/topology/Makefile.inc
 include runtime/keeper/Makefile.inc
 include runtime/base/Makefile.inc
 include tests/Makefile.inc
+include tests/simulation/Makefile.inc
