@@ -101,16 +101,6 @@ bool admission_replay(struct controller *controller, const struct message *entry
     return true;
 }
 
-void admission_send_beginning(struct charge *charge)
-{
-    store_ask(charge->controller, &(struct message){.type = RECORD_BEGIN,
-                                                    .job = charge->id,
-                                                    .serial = charge->token,
-                                                    .number = charge->run,
-                                                    .tail = charge->beginning});
-    charge->beginning = (struct buffer){0};
-}
-
 static void accept_job(struct charge *charge)
 {
     struct message accepted = {.type = MESSAGE_ACCEPTED, .job = charge->id};
@@ -134,6 +124,20 @@ static void launch(struct charge *charge)
     charge_review(charge);
 }
 
+void admission_begin(struct charge *charge)
+{
+    if (!charge->controller->store) {
+        launch(charge);
+        return;
+    }
+    store_ask(charge->controller, &(struct message){.type = RECORD_BEGIN,
+                                                    .job = charge->id,
+                                                    .serial = charge->token,
+                                                    .number = charge->run,
+                                                    .tail = charge->beginning});
+    charge->beginning = (struct buffer){0};
+}
+
 static void take_in(struct charge *charge, int64_t id, int64_t run)
 {
     struct controller *controller = charge->controller;
@@ -150,10 +154,7 @@ static void take_in(struct charge *charge, int64_t id, int64_t run)
     diary_note(controller, &entry);
     diary_flush(controller);
     begin(charge, &entry);
-    if (controller->store)
-        admission_send_beginning(charge);
-    else
-        launch(charge);
+    admission_begin(charge);
 }
 
 /* For one that is not in the journal. Takes the tail. */

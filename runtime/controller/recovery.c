@@ -166,17 +166,17 @@ static void await_nodes(struct controller *controller)
     timer_set(controller->absence_over, controller->settings.timing.node_timeout_ms);
 }
 
-static void remind_store(struct charge *charge)
+static void take_up(struct charge *charge)
 {
     struct controller *controller = charge->controller;
-    if (charge->phase == PHASE_STORED)
+    if (charge->phase >= PHASE_STORED)
         return;
-    if (charge->beginning.length > 0)
-        admission_send_beginning(charge);
-    else
+    if (charge->phase == PHASE_BEGINNING || charge->beginning.length > 0)
+        admission_begin(charge);
+    else if (controller->store)
         store_ask(controller,
                   &(struct message){.type = RECORD_ADOPT, .job = charge->id, .number = charge->run});
-    buffer_append(&controller->batch, charge->replayed.data, charge->replayed.length);
+    buffer_append(&controller->batch, buffer_text(&charge->replayed), charge->replayed.length);
     buffer_clear(&charge->replayed);
 }
 
@@ -197,8 +197,8 @@ int recover(struct controller *controller, struct error *error)
     controller->awaits_submitters = true;
     controller->submitters_over = must(evtimer_new(controller->base, on_submitters_over, controller));
     timer_set(controller->submitters_over, SUBMITTERS_MS);
-    for (struct charge *charge = controller->charges; charge && controller->store; charge = charge->hh.next)
-        remind_store(charge);
+    for (struct charge *charge = controller->charges; charge; charge = charge->hh.next)
+        take_up(charge);
     if (setup->recovery == RECOVERY_BEHIND)
         enact(controller, &(struct message){.type = ENTRY_SKIP, .value = SERIALS_SKIPPED});
     controller->awaits_commit = setup->recovery != RECOVERY_RESTART;
