@@ -50,7 +50,7 @@ static void transfer_charge(struct wire *wire, struct charge *charge)
         job_status_transfer(wire, &charge->outcome);
     if (!wire_is_reading(wire))
         return;
-    charge->phase = phase;
+    charge->phase = phase == PHASE_STORED && !charge->controller->store ? PHASE_ENDED : phase;
     charge->job = phase == PHASE_RUNNING ? model_job(charge->controller->model, charge->id) : NULL;
     wire_check(wire, charge->job || phase > PHASE_RUNNING);
 }
