@@ -17,6 +17,7 @@ struct kept_job {
 struct wide_attempt {
     int64_t serial;
     struct exchange *exchange;
+    bool end_is_stored;
     UT_hash_handle hh;
 };
 
@@ -122,9 +123,15 @@ static void on_welcome(struct uplink *uplink, const struct message *message)
 static void on_stored(struct uplink *uplink, int64_t number)
 {
     for (const struct queued *report = uplink->reports.first; report && report->message.number <= number;
-         report = report->next)
-        if (report->message.type == MESSAGE_ATTEMPT_ENDED && !find_wide(uplink, report->message.serial))
+         report = report->next) {
+        if (report->message.type != MESSAGE_ATTEMPT_ENDED)
+            continue;
+        struct wide_attempt *wide = find_wide(uplink, report->message.serial);
+        if (wide)
+            wide->end_is_stored = true;
+        else
             idset_remove(&uplink->application.serials, report->message.serial);
+    }
     queue_drop_through(&uplink->reports, number);
 }
 
@@ -162,7 +169,9 @@ static bool note_attempt_message(struct uplink *uplink, const struct message *me
 {
     struct wide_attempt *wide = find_wide(uplink, message->serial);
     if (message->type == MESSAGE_RETIRE) {
-        idset_remove(&uplink->application.serials, message->serial);
+        /* Until its end is on disk, a controller that is behind would start it again. */
+        if (wide && wide->end_is_stored)
+            idset_remove(&uplink->application.serials, message->serial);
         if (wide)
             drop_wide(uplink, wide);
     } else if (message->type == MESSAGE_START) {
