@@ -55,7 +55,7 @@ static bool has_seen_everything(const struct shared *shared)
         [SIGHT_CRASH_IN_RECOVERY] = "crashes during a recovery",
         [SIGHT_CRASH_AT_SNAPSHOT] = "crashes at a snapshot",
         [SIGHT_DISOWNED] = "attempts lost with the head",
-        [SIGHT_NODE_LOST] = "nodes lost",
+        [SIGHT_NODE_LOST] = "retries after a node's loss",
         [SIGHT_STALL] = "stalls of the store",
     };
     bool has_seen = true;

@@ -79,6 +79,7 @@ static void note_grant(const struct attempt *attempt)
     REQUIRE(!last || !has_succeeded(last) || deed_has_lost_a_node(last),
             "attempt %" PRId64 " repeats work that has succeeded", deed->serial);
     sim.sights[last ? SIGHT_RETRY : SIGHT_ATTEMPT]++;
+    sim.sights[SIGHT_NODE_LOST] += last && deed_has_lost_a_node(last);
     LL_PREPEND(sim.deeds, deed);
 }
 
@@ -89,10 +90,7 @@ void truth_watch_controller(void)
     for (struct life *life = sim.lives; life < sim.lives + sim.life_count; life++) {
         const struct agent_peer *peer = peer_by_incarnation(sim.controller, life->incarnation);
         life->has_joined |= peer != NULL;
-        if (life->has_joined && !life->is_written_off && (!peer || peer->node->state == NODE_LOST)) {
-            life->is_written_off = true;
-            sim.sights[SIGHT_NODE_LOST]++;
-        }
+        life->is_written_off |= life->has_joined && (!peer || peer->node->state == NODE_LOST);
     }
     for (const struct job *job = model->jobs; job; job = job->hh.next) {
         struct dossier *dossier = dossier_of(job->id);

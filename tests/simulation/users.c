@@ -104,6 +104,7 @@ static void hear_as_submitter(struct user *user, struct message *message)
         plan->outcome = check_status(message);
         finish(user);
     } else if (message->type == MESSAGE_REFUSED) {
+        REQUIRE(!memmem(message->tail.data, message->tail.length, "damaged", 7), "a submission is damaged");
         REQUIRE(!plan->id || dossier_of(plan->id)->is_forgotten, "job %" PRId64 " is lost to its command",
                 plan->id);
         finish(user);
@@ -191,6 +192,7 @@ static struct user *user_create(struct message request)
 void user_submit(struct plan *plan)
 {
     struct submission submission = {.key = "key", .attached = plan->is_attached, .spec = plan->spec};
+    submission.origin.parts[ORIGIN_FILE] = (struct strings){(char *[]){"/plan.yaml", NULL}, 1};
     struct message request = {.type = MESSAGE_SUBMIT};
     struct wire wire = wire_writer(&request.tail);
     submission_transfer(&wire, &submission);
