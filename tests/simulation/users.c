@@ -32,18 +32,21 @@ static void finish(struct user *user)
     user->inflow = NULL;
 }
 
-static void show(void *context, struct message *output)
-{
-    struct plan *plan = context;
-    truth_follow_output(&plan->shown[life_find(output->node)->number], output, "a command");
-}
-
 static void on_room(void *context)
 {
     struct user *user = context;
     user->is_stalled = false;
     if (user->link)
         inflow_credit(user->inflow, user->link);
+}
+
+static void show(void *context, struct message *output)
+{
+    struct user *user = context;
+    truth_follow_output(&user->plan->shown[life_find(output->node)->number], output, "a command");
+    if (!user->is_stalled)
+        process_later(user->process, one_in(30) ? draw(1000) : 0, on_room, user);
+    user->is_stalled = true;
 }
 
 /* As feeder.c does, it keeps only the last piece. */
@@ -94,8 +97,6 @@ static void hear_as_submitter(struct user *user, struct message *message)
         on_accepted(user, message->job);
     } else if (message->type == MESSAGE_OUTPUT) {
         inflow_add(user->inflow, message);
-        if (!user->is_stalled && (user->is_stalled = one_in(30)))
-            process_later(user->process, draw(1000), on_room, user);
     } else if (message->type == MESSAGE_INPUT_WANTED) {
         feed(user, message->number);
     } else if (message->type == MESSAGE_FINISHED) {
@@ -198,7 +199,7 @@ void user_submit(struct plan *plan)
     submission_transfer(&wire, &submission);
     struct user *user = user_create(request);
     user->plan = plan;
-    user->inflow = inflow_create(user->process, show, plan);
+    user->inflow = inflow_create(user->process, show, user);
 }
 
 void user_cancel(int64_t job, int step, const struct idset *indices)
