@@ -201,10 +201,17 @@ static void end_unstored(struct charge *charge, const char *why)
     charge->phase = PHASE_ENDED;
 }
 
+/* A node that is not back yet may hold output that the last controller never got to the submitter. */
+static bool may_get_more_output(const struct controller *controller)
+{
+    return controller->absent > 0 && controller->shutdown_signal != SIGKILL;
+}
+
 static void announce(struct charge *charge)
 {
     for (struct client *client = charge->controller->clients; client; client = client->hh.next) {
-        if (client->awaited_job != charge->id)
+        if (client->awaited_job != charge->id ||
+            (client == charge->submitter && may_get_more_output(charge->controller)))
             continue;
         struct message message = status_message(MESSAGE_FINISHED, &charge->outcome);
         link_send(client->link, &message);
@@ -219,8 +226,7 @@ void charge_review(struct charge *charge)
         return;
     if (!charge->submitter && !charge->is_released && !controller->awaits_submitters)
         charge_enact(charge, ENTRY_RELEASE, 0);
-    if (charge->phase == PHASE_FINISHED &&
-        (controller->absent == 0 || controller->shutdown_signal == SIGKILL))
+    if (charge->phase == PHASE_FINISHED && !may_get_more_output(controller))
         record_outcome(charge);
     bool is_hurried = charge->stop_signal || controller->shutdown_signal;
     if (charge->phase == PHASE_STORING && (charge->store_failure || (controller->stall && is_hurried)))

@@ -21,8 +21,7 @@ static bool holds_back(const struct controller *controller, const struct order *
 {
     bool is_new_work =
         order->kind == ORDER_START || order->kind == ORDER_LOAD || order->kind == ORDER_GIVE_UP;
-    return is_new_work && (controller->stall || controller->awaits_commit ||
-                           (controller->absent > 0 && controller->setup.recovery == RECOVERY_BEHIND));
+    return is_new_work && (controller->stall || controller->awaits_commit || controller->is_behind);
 }
 
 static void on_decide(evutil_socket_t fd, short what, void *context)
@@ -33,6 +32,8 @@ static void on_decide(evutil_socket_t fd, short what, void *context)
     struct model *model = controller->model;
     if (model->delayed && model_deadline(model) <= now_ms() + controller->clock_offset)
         controller_tick(controller);
+    if (controller->is_behind && controller->absent == 0 && !controller->awaits_commit)
+        enact(controller, &(struct message){.type = ENTRY_CAUGHT_UP});
     struct order order;
     while (model_next(model, &order) && !holds_back(controller, &order))
         orders_carry_out(controller, &order);
@@ -88,7 +89,9 @@ bool entry_apply(struct controller *controller, const struct message *entry)
     case ENTRY_TICK:
         model_apply(controller->model, &(struct model_event){.kind = EVENT_TICK, .now_ms = entry->value});
         return true;
-    case ENTRY_SKIP:
+    case ENTRY_BEHIND:
+    case ENTRY_CAUGHT_UP:
+        controller->is_behind = entry->type == ENTRY_BEHIND;
         controller->model->last_serial += entry->value;
         return true;
     case ENTRY_ORDER:

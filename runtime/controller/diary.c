@@ -7,6 +7,8 @@
 /* A snapshot is taken when the entries outweigh both this and the last snapshot, so that replay is short and
  * snapshots cost a constant share. */
 #define LEAST_ENTRY_BYTES (256 << 10)
+/* More attempts than can have been started in the moments that the journal's copy lacks. */
+#define SERIALS_SKIPPED (INT64_C(1) << 32)
 
 void diary_note(struct controller *controller, const struct message *entry)
 {
@@ -71,6 +73,24 @@ void diary_start(struct controller *controller)
         return;
     take_snapshot(controller);
     diary_committed(controller);
+}
+
+void diary_resume(struct controller *controller)
+{
+    const struct controller_setup *setup = &controller->setup;
+    struct buffer *whole = &controller->uncopied;
+    controller->journal_size = setup->past->length;
+    controller->copy_restarts = setup->copies_journal;
+    if (!setup->copies_journal)
+        return;
+    buffer_append(whole, setup->past->data, setup->past->length);
+    if (setup->recovery != RECOVERY_BEHIND)
+        return;
+    /* In one write, so that no later controller finds the copy's entries and takes them for all. */
+    struct message behind = {.type = ENTRY_BEHIND, .value = SERIALS_SKIPPED};
+    frame_encode(&behind, whole);
+    check(controller, journal_restart(setup->journal, whole->data, whole->length, false));
+    entry_apply(controller, &behind);
 }
 
 /* A snapshot has no place for a job that is held. */

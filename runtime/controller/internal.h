@@ -22,7 +22,8 @@
 enum entry_type {
     ENTRY_SNAPSHOT = 200, /* the first, and only there */
     ENTRY_TICK,           /* value */
-    ENTRY_SKIP,           /* value: how many serials to pass over */
+    ENTRY_BEHIND,         /* value: how many serials to pass over */
+    ENTRY_CAUGHT_UP,      /* that is on disk, and every node is back or lost */
     ENTRY_ORDER,          /* tail: an order, and for ORDER_LOAD its failure and text */
     ENTRY_NODE,           /* tail: its node_facts */
     ENTRY_NODE_EVENT,     /* node, code: an enum event_kind */
@@ -158,6 +159,7 @@ struct controller {
     int64_t next_node_id;
     int64_t last_job; /* without a store */
     bool is_ready;
+    bool is_behind; /* nodes may run attempts that it does not know */
     bool is_shutting_down;
     int shutdown_signal;
     int64_t recent_tokens[RECENT_TOKENS];
@@ -216,7 +218,9 @@ void controller_end_if_due(struct controller *controller);
 void diary_note(struct controller *controller, const struct message *entry);
 /* Call before anything that follows from the noted entries can leave the process. */
 void diary_flush(struct controller *controller);
+/* For a new instance, and after a replay. */
 void diary_start(struct controller *controller);
+void diary_resume(struct controller *controller);
 /* Around each commit. The first fills its message. */
 void diary_commit(struct controller *controller, struct message *commit);
 void diary_committed(struct controller *controller);

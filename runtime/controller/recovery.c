@@ -9,8 +9,6 @@
 #define SUBMITTERS_MS 60000
 /* And once an instance that is stopping waits for nothing else. */
 #define LAST_CALL_MS 2000
-/* More attempts than can have been started in the moments that the journal's copy lacks. */
-#define SERIALS_SKIPPED (INT64_C(1) << 32)
 
 static void transfer_own(struct wire *wire, struct controller *controller)
 {
@@ -29,6 +27,7 @@ static void transfer_own(struct wire *wire, struct controller *controller)
     wire_int64(wire, &controller->setup.first_nodes);
     wire_int64(wire, &controller->first_nodes_missing);
     wire_bool(wire, &controller->is_ready);
+    wire_bool(wire, &controller->is_behind);
     wire_bool(wire, &controller->is_shutting_down);
     wire_int(wire, &controller->shutdown_signal);
     WIRE_BOUNDED(wire, controller->token_count, INT64_MAX);
@@ -188,10 +187,7 @@ int recover(struct controller *controller, struct error *error)
     controller->model->may_grow = setup->may_grow;
     /* The monotonic clock starts again with the machine. */
     controller->clock_offset = MAX(controller->model->now_ms - now_ms(), 0);
-    controller->journal_size = setup->past->length;
-    controller->copy_restarts = setup->copies_journal;
-    if (setup->copies_journal)
-        buffer_append(&controller->uncopied, setup->past->data, setup->past->length);
+    diary_resume(controller);
     controller_adopt_settings(controller);
     await_nodes(controller);
     controller->awaits_submitters = true;
@@ -199,9 +195,7 @@ int recover(struct controller *controller, struct error *error)
     timer_set(controller->submitters_over, SUBMITTERS_MS);
     for (struct charge *charge = controller->charges; charge; charge = charge->hh.next)
         take_up(charge);
-    if (setup->recovery == RECOVERY_BEHIND)
-        enact(controller, &(struct message){.type = ENTRY_SKIP, .value = SERIALS_SKIPPED});
-    controller->awaits_commit = setup->recovery != RECOVERY_RESTART;
+    controller->awaits_commit = setup->recovery != RECOVERY_RESTART || controller->is_behind;
     commit_now(controller);
     charges_review(controller);
     controller_wake(controller);

@@ -48,10 +48,9 @@ static void start_controller(void *context)
     struct buffer past = {0};
     head.process = process_create();
     head.journal = journal_open(head.fds, &past);
-    if (head.recovery == RECOVERY_BEHIND) {
-        buffer_clear(&past);
+    if (past.length == 0 && disk_journal()->length > 0) {
         buffer_append(&past, disk_journal()->data, disk_journal()->length);
-        __real_journal_restart(head.journal, past.data, past.length, false);
+        head.recovery = RECOVERY_BEHIND;
     }
     struct settings settings = {.timing = {NODE_TIMEOUT_MS, 100 * NODE_TIMEOUT_MS, 32},
                                 .pools = &(struct licenses){POOL, 3},
@@ -102,12 +101,12 @@ void head_crash(enum recovery recovery)
     sim.sights[SIGHT_CRASH]++;
     sim.sights[SIGHT_CRASH_IN_RECOVERY] += sim.controller->absent > 0;
     network_lose_controller();
-    stop_controller();
-    head.is_doomed = head.is_doomed_at_snapshot = head.wants_to_end = sim.is_falling = false;
     if (head.recovery == RECOVERY_BEHIND) {
-        sim.head_has_died = true;
+        journal_discard(head.journal);
         clock_reboot();
     }
+    stop_controller();
+    head.is_doomed = head.is_doomed_at_snapshot = head.wants_to_end = sim.is_falling = false;
     process_later(sim.world, draw(head.recovery == RECOVERY_RESTART ? 20 : 1000), start_controller, NULL);
 }
 

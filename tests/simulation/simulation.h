@@ -121,7 +121,7 @@ struct simulation {
     struct controller *controller; /* NULL while there is none */
     bool is_falling;               /* it has been killed within this callback */
     bool has_ended;
-    bool head_has_died, has_stalled, was_told_to_end;
+    bool has_stalled, was_told_to_end;
 
     struct plan plans[MOST_PLANS];
     int plan_count;
