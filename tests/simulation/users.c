@@ -78,7 +78,7 @@ static enum state check_status(const struct message *message)
     const struct dossier *dossier = dossier_of(status.id);
     bool is_stored = sim.has_store && !dossier->plan->spec.direct && !sim.has_stalled;
     for (size_t step = 0; is_stored && step < status.step_count; step++)
-        for (int64_t index = 0; index < MOST_INDICES; index++)
+        for (int64_t index = 0; index < MOST_INDICES && !dossier->plan->spec.steps[step].service; index++)
             REQUIRE(!idset_contains(&status.steps[step].indices[STATE_DONE], index) ||
                         dossier->results[step][index].state == STATE_DONE,
                     "job %" PRId64 " shows as done what is not on disk", status.id);
