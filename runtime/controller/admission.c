@@ -106,6 +106,7 @@ static void accept_job(struct charge *charge)
     struct message accepted = {.type = MESSAGE_ACCEPTED, .job = charge->id};
     if (charge->is_attached) {
         link_send(charge->submitter->link, &accepted);
+        queue_send(&charge->unheard, charge->submitter->link);
         charge->submitter->awaited_job = charge->id;
     } else {
         commit_and_answer(charge->submitter, &accepted);
@@ -269,10 +270,8 @@ static void welcome_back(struct charge *charge, struct client *client, int stop_
         charge->submitter->charge = NULL;
     charge->submitter = client;
     client->charge = charge;
-    if (charge->phase >= PHASE_RUNNING) {
+    if (charge->phase >= PHASE_RUNNING)
         accept_job(charge);
-        queue_send(&charge->unheard, client->link);
-    }
     if (stop_signal && !(charge->job && charge->job->stop_signal))
         charge_stop(charge, stop_signal);
 
