@@ -87,5 +87,6 @@ int main(void)
         return 1;
     }
     printf("%" PRId64 " seeds passed\n", count);
-    return count < USUAL_SEEDS || (has_seen_everything(shared) && catches_broken_reconciliation(shared)) ? 0 : 1;
+    return count < USUAL_SEEDS || (has_seen_everything(shared) && catches_broken_reconciliation(shared)) ? 0
+                                                                                                         : 1;
 }

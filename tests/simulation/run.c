@@ -119,14 +119,15 @@ static void run_until_quiet(int64_t trouble_count)
     }
 }
 
-/* An instance that may grow keeps a step that is too large for it, or for what services leave of it, until its user gives up. */
+/* An instance that may grow keeps a step that is too large for it, or for what services leave of it, until
+ * its user gives up. */
 static bool cancel_stranded_job(void)
 {
     if (!sim.controller || !sim.may_grow)
         return false;
     const struct model *model = sim.controller->model;
     bool only_services_run = HASH_COUNT(model->attempts) == model->service_count;
-    const struct job *job = model->stranded                                      ? model->stranded->job
+    const struct job *job = model->stranded                                       ? model->stranded->job
                             : only_services_run && model->serving && model->queue ? model->serving
                                                                                   : NULL;
     if (job)

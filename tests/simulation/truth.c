@@ -189,7 +189,7 @@ static void record_attempt(struct dossier *dossier, const struct message *record
     bool is_same = new.number == old->number;
     if (new.number < old->number || (is_same && new.state == STATE_RUNNING))
         return;
-    REQUIRE(is_same ? old->state == STATE_RUNNING || (new.state == old->state && new.code == old->code)
+    REQUIRE(is_same ? old->state == STATE_RUNNING || (new.state == old->state &&new.code == old->code)
                     : old->state == STATE_WAITING,
             "%" PRId64 "/%d/%" PRId64 " is recorded as %s in attempt %d, and then as %s in attempt %d",
             record->job, record->step, record->index, state_name(old->state), old->number,
