@@ -11,14 +11,23 @@ import pytest
 from .. import mpis
 from .harness import HERE, Muster
 from .instances import Instance, freeze
-from .waiting import wait_until
+from .waiting import eventually, wait_until
+
+# More than a node needs to report that two ranks have begun MPI_Init, which is all that precedes the fence.
+REPORTS_BYTES = 128
 
 
-def has_unread_bytes(port: int) -> bool:
-    """On a connection that was accepted at this port."""
+def unread_bytes(port: int) -> int:
+    """On the connections that were accepted at this port."""
     rows = (line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:])
-    return any(local.endswith(f":{port:04X}") and state == "01" and int(queues.split(":")[1], 16) > 0
-               for _, local, _, state, queues, *_ in rows)
+    return sum(int(queues.split(":")[1], 16) for _, local, _, state, queues, *_ in rows
+               if local.endswith(f":{port:04X}") and state == "01")
+
+
+def has_whole_part(port: int) -> bool:
+    """A part may be several messages."""
+    before = unread_bytes(port)
+    return before > REPORTS_BYTES and not eventually(lambda: unread_bytes(port) != before, seconds=0.1)
 
 
 def enter_fence(muster: Muster, instance: Instance, *ranks: int) -> int:
@@ -29,7 +38,7 @@ def enter_fence(muster: Muster, instance: Instance, *ranks: int) -> int:
     freeze(controller["pid"])
     for rank in ranks:
         muster.holds.release(f"before.{rank}")
-    wait_until(lambda: has_unread_bytes(port), f"ranks {ranks} are in the fence")
+    wait_until(lambda: has_whole_part(port), f"ranks {ranks} are in the fence")
     return controller["pid"]
 
 
