@@ -17,7 +17,7 @@ libmuster_a_SOURCES =
 bin_PROGRAMS =
 check_PROGRAMS =
 TESTS = $(check_PROGRAMS)
-EXTRA_DIST = autogen.sh
+EXTRA_DIST = autogen.sh CHANGELOG.md
 CLEANFILES =
 
 include launcher/Makefile.inc
@@ -35,3 +35,4 @@ include runtime/topology/Makefile.inc
 include runtime/keeper/Makefile.inc
 include runtime/base/Makefile.inc
 include tests/Makefile.inc
+include tests/simulation/Makefile.inc

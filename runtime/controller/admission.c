@@ -101,21 +101,12 @@ bool admission_replay(struct controller *controller, const struct message *entry
     return true;
 }
 
-void admission_send_beginning(struct charge *charge)
-{
-    store_ask(charge->controller, &(struct message){.type = RECORD_BEGIN,
-                                                    .job = charge->id,
-                                                    .serial = charge->token,
-                                                    .number = charge->run,
-                                                    .tail = charge->beginning});
-    charge->beginning = (struct buffer){0};
-}
-
 static void accept_job(struct charge *charge)
 {
     struct message accepted = {.type = MESSAGE_ACCEPTED, .job = charge->id};
     if (charge->is_attached) {
         link_send(charge->submitter->link, &accepted);
+        queue_send(&charge->unheard, charge->submitter->link);
         charge->submitter->awaited_job = charge->id;
     } else {
         commit_and_answer(charge->submitter, &accepted);
@@ -134,6 +125,20 @@ static void launch(struct charge *charge)
     charge_review(charge);
 }
 
+void admission_begin(struct charge *charge)
+{
+    if (!charge->controller->store) {
+        launch(charge);
+        return;
+    }
+    store_ask(charge->controller, &(struct message){.type = RECORD_BEGIN,
+                                                    .job = charge->id,
+                                                    .serial = charge->token,
+                                                    .number = charge->run,
+                                                    .tail = charge->beginning});
+    charge->beginning = (struct buffer){0};
+}
+
 static void take_in(struct charge *charge, int64_t id, int64_t run)
 {
     struct controller *controller = charge->controller;
@@ -150,10 +155,7 @@ static void take_in(struct charge *charge, int64_t id, int64_t run)
     diary_note(controller, &entry);
     diary_flush(controller);
     begin(charge, &entry);
-    if (controller->store)
-        admission_send_beginning(charge);
-    else
-        launch(charge);
+    admission_begin(charge);
 }
 
 /* For one that is not in the journal. Takes the tail. */
@@ -268,10 +270,8 @@ static void welcome_back(struct charge *charge, struct client *client, int stop_
         charge->submitter->charge = NULL;
     charge->submitter = client;
     client->charge = charge;
-    if (charge->phase >= PHASE_RUNNING) {
+    if (charge->phase >= PHASE_RUNNING)
         accept_job(charge);
-        queue_send(&charge->unheard, client->link);
-    }
     if (stop_signal && !(charge->job && charge->job->stop_signal))
         charge_stop(charge, stop_signal);
 

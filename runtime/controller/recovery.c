@@ -9,8 +9,6 @@
 #define SUBMITTERS_MS 60000
 /* And once an instance that is stopping waits for nothing else. */
 #define LAST_CALL_MS 2000
-/* More attempts than can have been started in the moments that the journal's copy lacks. */
-#define SERIALS_SKIPPED (INT64_C(1) << 32)
 
 static void transfer_own(struct wire *wire, struct controller *controller)
 {
@@ -31,6 +29,7 @@ static void transfer_own(struct wire *wire, struct controller *controller)
     wire_int64(wire, &controller->setup.first_nodes);
     wire_int64(wire, &controller->first_nodes_missing);
     wire_bool(wire, &controller->is_ready);
+    wire_bool(wire, &controller->is_behind);
     wire_bool(wire, &controller->is_shutting_down);
     wire_int(wire, &controller->shutdown_signal);
     WIRE_BOUNDED(wire, controller->token_count, INT64_MAX);
@@ -58,7 +57,7 @@ static void transfer_charge(struct wire *wire, struct charge *charge)
         job_status_transfer(wire, &charge->outcome);
     if (!wire_is_reading(wire))
         return;
-    charge->phase = phase;
+    charge->phase = phase == PHASE_STORED && !charge->controller->store ? PHASE_ENDED : phase;
     charge->job = phase == PHASE_RUNNING ? model_job(charge->controller->model, charge->id) : NULL;
     wire_check(wire, charge->job || phase > PHASE_RUNNING);
 }
@@ -174,17 +173,17 @@ static void await_nodes(struct controller *controller)
     timer_set(controller->absence_over, controller->settings.timing.node_timeout_ms);
 }
 
-static void remind_store(struct charge *charge)
+static void take_up(struct charge *charge)
 {
     struct controller *controller = charge->controller;
-    if (charge->phase == PHASE_STORED)
+    if (charge->phase >= PHASE_STORED)
         return;
-    if (charge->beginning.length > 0)
-        admission_send_beginning(charge);
-    else
+    if (charge->phase == PHASE_BEGINNING || charge->beginning.length > 0)
+        admission_begin(charge);
+    else if (controller->store)
         store_ask(controller,
                   &(struct message){.type = RECORD_ADOPT, .job = charge->id, .number = charge->run});
-    buffer_append(&controller->batch, charge->replayed.data, charge->replayed.length);
+    buffer_append(&controller->batch, buffer_text(&charge->replayed), charge->replayed.length);
     buffer_clear(&charge->replayed);
 }
 
@@ -196,20 +195,15 @@ int recover(struct controller *controller, struct error *error)
     controller->model->may_grow = setup->may_grow;
     /* The monotonic clock starts again with the machine. */
     controller->clock_offset = MAX(controller->model->now_ms - now_ms(), 0);
-    controller->journal_size = setup->past->length;
-    controller->copy_restarts = setup->copies_journal;
-    if (setup->copies_journal)
-        buffer_append(&controller->uncopied, setup->past->data, setup->past->length);
+    diary_resume(controller);
     controller_adopt_settings(controller);
     await_nodes(controller);
     controller->awaits_submitters = true;
     controller->submitters_over = must(evtimer_new(controller->base, on_submitters_over, controller));
     timer_set(controller->submitters_over, SUBMITTERS_MS);
-    for (struct charge *charge = controller->charges; charge && controller->store; charge = charge->hh.next)
-        remind_store(charge);
-    if (setup->recovery == RECOVERY_BEHIND)
-        enact(controller, &(struct message){.type = ENTRY_SKIP, .value = SERIALS_SKIPPED});
-    controller->awaits_commit = setup->recovery != RECOVERY_RESTART;
+    for (struct charge *charge = controller->charges; charge; charge = charge->hh.next)
+        take_up(charge);
+    controller->awaits_commit = setup->recovery != RECOVERY_RESTART || controller->is_behind;
     commit_now(controller);
     charges_review(controller);
     controller_wake(controller);
