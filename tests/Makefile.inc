@@ -21,5 +21,5 @@ CLEANFILES += $(bench_programs)
 bench: all $(bench_programs)
 	@cd $(top_srcdir) && python3 -B -m tests.bench '$(abs_top_builddir)' $(BENCH)
 
-EXTRA_DIST += docs examples pytest.ini quickstart \
+EXTRA_DIST += docs examples packaging pytest.ini quickstart \
 	tests/__init__.py tests/bench tests/mpis.py tests/system tests/unit/unit.h

@@ -47,7 +47,7 @@ struct burst_settings {
     int64_t idle_ms; /* 0 for never */
 
     char *program;               /* `muster` as the nodes know it; NULL for the provider's default */
-    struct strings args;         /* for sbatch, flux batch or kubectl */
+    struct strings args;         /* for sbatch, flux submit or kubectl */
     struct strings join_args;    /* for `muster join` */
     struct strings hosts;        /* ssh: one for each node */
     struct strings remote_shell; /* ssh: empty for the default */

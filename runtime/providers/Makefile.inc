@@ -26,5 +26,6 @@ libmuster_a_SOURCES += \
 	runtime/providers/starter.c \
 	runtime/providers/starter.h
 check_PROGRAMS += tests/unit/test_allocation
+check_PROGRAMS += tests/unit/test_burst
 check_PROGRAMS += tests/unit/test_starter
 EXTRA_DIST += tests/unit/provider_fixture.h

@@ -37,7 +37,8 @@ def examples(muster: Muster) -> None:
 
 
 @pytest.mark.parametrize("name", sorted({path.name for path in EXAMPLES.glob("*.yaml")}
-                                        - {f"failure-{action}.yaml" for action in SURVIVORS}))
+                                        - {f"failure-{action}.yaml" for action in SURVIVORS}
+                                        - {"burst-lsf.yaml", "burst-pbs.yaml"}))
 def test_example(muster: Muster, name: str) -> None:
     require_program("mpicc")
     muster.env.update(mpis.OPENMPI_PROBES_OFF)

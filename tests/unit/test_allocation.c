@@ -1,5 +1,7 @@
 /* Finding the allocation, from the variables that each scheduler documents. */
 #include <sys/wait.h>
+#include <time.h>
+#include <utime.h>
 
 #include "runtime/providers/host_names.h"
 #include "tests/unit/provider_fixture.h"
@@ -158,6 +160,61 @@ TEST(the_own_index_comes_from_the_first_variable_that_has_one)
     assert_int_equal(allocation_own_index(), 4);
     use_variables("SLURM_NODEID=x;FLUX_TASK_RANK=3");
     assert_int_equal(allocation_own_index(), 3);
+    use_variables("PBS_NODENUM=5");
+    assert_int_equal(allocation_own_index(), 5);
+    use_variables("LSF_PM_TASKID=1");
+    assert_int_equal(allocation_own_index(), 0);
+}
+
+TEST(the_own_index_is_the_innermost_starters)
+{
+    const char *all = "JOB_COMPLETION_INDEX=1;FLUX_TASK_RANK=2;SLURM_NODEID=3;PBS_NODENUM=4;LSF_PM_TASKID=6";
+    finds_beneath("/usr/libexec/flux/flux-shell", all, "2");
+    finds_beneath("slurmstepd: [7.0]", all, "3");
+    finds_beneath("/opt/pbs/sbin/pbs_mom", all, "4");
+    finds_beneath("/lsf/etc/res", all, "5");
+}
+
+static void assert_time_left(const char *variables, const char *answer, bool may_ask, int64_t expected_ms)
+{
+    char *script = xasprintf("#!/bin/sh\necho %s\n", answer);
+    write_file("squeue", script);
+    write_file("flux", script);
+    free(script);
+    use_variables(variables);
+    assert_int_equal(allocation_time_left_ms(may_ask), expected_ms);
+}
+
+TEST(schedulers_are_asked_for_the_time_left_only_if_that_may_block)
+{
+    assert_time_left("", "9", true, 0);
+    assert_time_left(SLURM, "1:30", false, 0);
+    assert_time_left(SLURM, "1:30", true, 90000);
+    assert_time_left(SLURM, "2:00:01", true, 7201000);
+    assert_time_left(SLURM, "1-00:00:00", true, 86400000);
+    assert_time_left(SLURM, "0:00", true, 1);
+    assert_time_left(SLURM, "UNLIMITED", true, 0);
+    assert_time_left(SLURM, "1:30; exit 1", true, 0);
+    assert_time_left(SLURM "SLURM_JOB_END_TIME=5", "1:30", true, 1);
+    assert_time_left(SLURM "SLURM_JOB_END_TIME=99999999999", "1:30", true, 0);
+    assert_time_left(FLUX, "60", false, 0);
+    assert_time_left(FLUX, "60", true, 60000);
+    assert_time_left(FLUX, "4294967295", true, 0);
+}
+
+TEST(an_end_in_the_environment_gives_the_time_left)
+{
+    time_t before = time(NULL);
+    char *slurm = xasprintf(SLURM "SLURM_JOB_END_TIME=%lld", (long long)before + 3600);
+    write_file("nodes", "a\n");
+    assert_int_equal(utime("nodes", &(struct utimbuf){before - 400, before - 400}), 0);
+    const char *const cases[] = {slurm, "PBS_WALLTIME=4000;PBS_NODEFILE=nodes"};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        use_variables(cases[i]);
+        int64_t left_ms = allocation_time_left_ms(false);
+        assert_in_range(left_ms, (before + 3600 - time(NULL)) * 1000, 3600000);
+    }
+    free(slurm);
 }
 
 static void assert_travels(struct allocation *allocation)
@@ -211,6 +268,8 @@ TEST(damaged_variables_give_an_error_or_a_sound_allocation)
 
 int main(int count, char **arguments)
 {
+    if (count == 2 && getenv("JOB_COMPLETION_INDEX"))
+        return allocation_own_index() != strtol(arguments[1], NULL, 10);
     if (count == 2) {
         struct allocation allocation = {0};
         assert_int_equal(allocation_find(&allocation, &(struct error){0}), 0);
@@ -231,6 +290,9 @@ int main(int count, char **arguments)
         cmocka_unit_test(pbs_has_a_line_for_each_slot),
         cmocka_unit_test(lsf_has_a_list_or_a_file),
         cmocka_unit_test(the_own_index_comes_from_the_first_variable_that_has_one),
+        cmocka_unit_test(the_own_index_is_the_innermost_starters),
+        cmocka_unit_test(schedulers_are_asked_for_the_time_left_only_if_that_may_block),
+        cmocka_unit_test(an_end_in_the_environment_gives_the_time_left),
         cmocka_unit_test(damaged_variables_give_an_error_or_a_sound_allocation),
     };
     return cmocka_run_group_tests(tests, enter_folder, leave_folder);

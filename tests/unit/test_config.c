@@ -220,6 +220,136 @@ TEST(changes_take_bounded_room)
     free(large);
 }
 
+TEST(a_burst_has_defaults)
+{
+    load("bursts: {a: {provider: slurm}, b: {provider: flux, auto: true}, c: {provider: flux, auto: true, "
+         "idle: 0}}");
+    const struct burst_settings *burst = settings_find_burst(&settings, "a");
+    assert_true(burst->provider == BURST_SLURM && burst->nodes == 1 && burst->offset == -1);
+    assert_true(burst->max_nodes == 0 && !burst->is_auto && burst->idle_ms == 0);
+    assert_int_equal(settings_find_burst(&settings, "b")->idle_ms, 300000);
+    assert_int_equal(settings_find_burst(&settings, "c")->idle_ms, 0);
+    assert_null(settings_find_burst(&settings, "d"));
+}
+
+static void assert_words(const struct strings *words, const char *expected)
+{
+    char *text = strings_join(words, "|");
+    assert_string_equal(text, expected);
+    free(text);
+}
+
+TEST(every_key_of_a_burst_arrives_and_is_copied)
+{
+    load(
+        "bursts:\n"
+        "  k: {provider: kubernetes, nodes: 2, offset: 10, max-nodes: 4, auto: true, idle: 1s, program: /m,\n"
+        "      args: [--context, a b], join-args: [-x], image: i, namespace: n, service-account: s,\n"
+        "      resources: {cpu: 4}, node-selector: {a/b: c=d}, volumes: {data: /d}}\n"
+        "  s: {provider: ssh, hosts: ['me@n[1-2]', big], remote-shell: ssh -p 22}\n"
+        "  c: {provider: command, start: [a, ''], stop: [b], check: [c]}\n");
+    struct burst_settings copies[3];
+    for (size_t i = 0; i < COUNT_OF(copies); i++)
+        burst_settings_copy(&copies[i], &settings.bursts[i]);
+    const struct burst_settings *k = &copies[0];
+    assert_true(k->nodes == 2 && k->offset == 10 && k->max_nodes == 4 && k->is_auto && k->idle_ms == 1000);
+    assert_words(
+        &(struct strings){
+            (char *[]){k->name, k->program, k->pod.image, k->pod.namespace, k->pod.service_account}, 5},
+        "k|/m|i|n|s");
+    assert_words(&k->args, "--context|a b");
+    assert_words(&k->join_args, "-x");
+    assert_words(&k->pod.resources, "cpu=4");
+    assert_words(&k->pod.node_selector, "a/b=c=d");
+    assert_words(&k->pod.volumes, "data=/d");
+    assert_words(&copies[1].hosts, "me@n1|me@n2|big");
+    assert_words(&copies[1].remote_shell, "ssh|-p|22");
+    assert_words(&copies[2].start, "a|");
+    assert_words(&copies[2].stop, "b");
+    assert_words(&copies[2].check, "c");
+    for (size_t i = 0; i < COUNT_OF(copies); i++)
+        burst_settings_clear(&copies[i]);
+}
+
+TEST(bad_bursts_are_refused)
+{
+    static const char *const cases[][3] = {
+        {"home: {provider: slurm}", ":1:10: \"home\" is the group", "another name"},
+        {"a.b: {provider: slurm}", "cannot be a burst's name", "letters, digits"},
+        {"a: slurm", "\"a\"", "{provider: slurm"},
+        {"a: {nodes: 2}", "has no \"provider\"", "slurm, flux"},
+        {"a: {provider: pbs}", "cannot be \"pbs\"", "or command"},
+        {"a: {provider: slurm, image: x}", ":1:31: provider slurm has no key \"image\"", "program, args"},
+        {"a: {provider: slurm, maxnodes: 2}", "unknown key", "did you mean \"max-nodes\""},
+        {"a: {provider: slurm, timeout: 2}", "unknown key", "the keys here are"},
+        {"a: {provider: slurm, nodes: 0}", "cannot be \"0\"", "from 1"},
+        {"a: {provider: slurm, nodes: 4, max-nodes: 2}", "cannot be \"2\"", "from 4"},
+        {"a: {provider: slurm, args: -p gpu}", "\"args\"", "[--partition=gpu]"},
+        {"a: {provider: kubernetes}", "has no \"image\"", "add it"},
+        {"a: {provider: kubernetes, image: i, volumes: {a=b: /c}}", "cannot be a name", "{data: /data}"},
+        {"a: {provider: ssh, hosts: []}", "is empty", "n[1-4]"},
+        {"a: {provider: ssh, hosts: -x}", "\"-x\"", "not a host's name"},
+        {"a: {provider: ssh, hosts: -x@n}", "\"-x@n\"", "USER@HOST"},
+        {"a: {provider: ssh, hosts: n, nodes: 2}", "\"hosts\" has 1", "a host for each"},
+        {"a: {provider: command, start: [a]}", "has no \"stop\"", "add it"},
+        {"a: {provider: command, start: [''], stop: [a]}", "is empty", "write it like"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *text = xasprintf("bursts: {%s}", cases[i][0]);
+        assert_bad_file(text, cases[i][1], cases[i][2]);
+        free(text);
+    }
+}
+
+TEST(a_burst_changes_by_key_or_as_a_whole)
+{
+    load("bursts: {cloud: {provider: slurm, args: [-x]}, other: {provider: flux}}");
+    set("bursts.cloud.max-nodes", "40");
+    set("bursts.cloud", "{nodes: 2}");
+    assert_string_equal(show("bursts.cloud", false),
+                        "provider: slurm\nargs:\n- -x\nmax-nodes: 40\nnodes: 2\n");
+    assert_true(settings.bursts->max_nodes == 40 && settings.bursts->nodes == 2 &&
+                settings.bursts->args.count == 1);
+    assert_not_set("bursts.cloud.provider", "flux", "set the whole of bursts.cloud");
+    assert_not_set("bursts.cloud.hosts", "n1", "provider slurm has no key");
+    assert_not_set("bursts.new.nodes", "1", "has no \"provider\"");
+    assert_not_set("bursts.cloud.args.x", "1", "did you mean \"bursts.cloud.args\"");
+    set("bursts.cloud", "{provider: ssh, hosts: n1}");
+    set("bursts.cloud.auto", "true");
+    assert_string_equal(show("bursts.cloud", false), "provider: ssh\nhosts: n1\nauto: true\n");
+    assert_true(settings.burst_count == 2 && settings.bursts->max_nodes == 0 && settings.bursts->is_auto);
+    assert_string_equal(show("bursts.other.provider", false), "flux\n");
+    assert_string_equal(show("bursts.other.idle", false), "");
+    assert_contains(show("bursts.clod", false), "did you mean \"bursts.cloud\"");
+    assert_contains(show("bursts.clod.nodes", false), "did you mean \"bursts.cloud\"");
+}
+
+TEST(a_damaged_burst_is_refused_or_reads_back)
+{
+    static const char *const seeds[] = {
+        "{provider: ssh, hosts: ['me@n[1-3]', b], nodes: 2, remote-shell: a b}",
+        "{provider: kubernetes, image: i, volumes: {a: /b}, args: [c, d]}",
+        "{provider: command, start: [a], stop: [b], auto: true, idle: 1s}"};
+    uint64_t seed = 7;
+    int accepted = 0;
+    for (int round = 0; round < 600; round++) {
+        char *text = xstrdup(seeds[round % 3]);
+        text[random_below(&seed, (int64_t)strlen(text))] = "{}[],: '-@0a"[random_below(&seed, 12)];
+        load(NULL);
+        if (config_set(&settings, "bursts.b", text, &report) == 0) {
+            accepted++;
+            char *before = xstrdup(show(NULL, true));
+            load(show(NULL, false));
+            assert_string_equal(show(NULL, true), before);
+            free(before);
+        } else {
+            assert_true(report.length > 0 && settings.burst_count == 0);
+        }
+        free(text);
+    }
+    assert_true(accepted > 20);
+}
+
 TEST(whatever_is_accepted_is_shown_so_that_it_reads_back)
 {
     static const char *const pieces[] = {"'",   "\"", ": ", ", ", "\\n", "\\x7f",
@@ -258,6 +388,11 @@ int main(void)
         CONFIG_TEST(unknown_keys_get_suggestions),
         CONFIG_TEST(a_bad_change_changes_nothing),
         CONFIG_TEST(changes_take_bounded_room),
+        CONFIG_TEST(a_burst_has_defaults),
+        CONFIG_TEST(every_key_of_a_burst_arrives_and_is_copied),
+        CONFIG_TEST(bad_bursts_are_refused),
+        CONFIG_TEST(a_burst_changes_by_key_or_as_a_whole),
+        CONFIG_TEST(a_damaged_burst_is_refused_or_reads_back),
         CONFIG_TEST(whatever_is_accepted_is_shown_so_that_it_reads_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
