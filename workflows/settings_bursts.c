@@ -268,7 +268,7 @@ static void read_sizes(struct burst_settings *burst, const struct entry *const *
     burst->idle_ms = burst->is_auto ? AUTO_IDLE_MS : 0;
     if (entries[B_IDLE])
         value_duration(list, entries[B_IDLE]->value, &burst->idle_ms);
-    if (burst->hosts.count && (size_t)burst->nodes > burst->hosts.count) {
+    if (entries[B_NODES] && burst->hosts.count && (size_t)burst->nodes > burst->hosts.count) {
         diagnose(list, entries[B_NODES]->value->at, "\"nodes\" is %d, but \"hosts\" has %zu", burst->nodes,
                  burst->hosts.count);
         advise(list, "list a host for each node");
