@@ -176,10 +176,6 @@ static bool note_attempt_message(struct uplink *uplink, const struct message *me
             drop_wide(uplink, wide);
     } else if (message->type == MESSAGE_START) {
         idset_add(&uplink->application.serials, message->serial);
-        /* What a retired attempt asked for is not for this one. */
-        struct kept_job *job = find_job(uplink, message->job);
-        if (job)
-            job->input_wanted = 0;
         if (message->code > 1) {
             wide = xcalloc(1, sizeof *wide);
             *wide = (struct wide_attempt){message->serial, exchange_create()};

@@ -117,9 +117,7 @@ static void launch(struct charge *charge)
 {
     int signal = charge->stop_signal ? charge->stop_signal : charge->controller->shutdown_signal;
     charge->stop_signal = 0;
-    charge_enact(charge, ENTRY_LAUNCH, 0);
-    if (signal)
-        charge_stop(charge, signal);
+    charge_enact(charge, ENTRY_LAUNCH, signal);
     if (charge->submitter)
         accept_job(charge);
     charge_review(charge);

@@ -96,6 +96,19 @@ static void apply_cancel(const struct charge *charge, const struct message *requ
     credit_all(charge);
 }
 
+void charges_stop_doubtful(struct controller *controller)
+{
+    for (struct charge *charge = controller->charges; charge; charge = charge->hh.next) {
+        if (!charge->is_direct || !charge->job || charge->job->steps->attempts)
+            continue;
+        if (charge->phase == PHASE_RUNNING)
+            apply_stop(charge, SIGTERM);
+        else
+            charge->stop_signal = SIGTERM;
+        charge_tell(charge, "the controller's machine went down, and how far this launch came is not known");
+    }
+}
+
 bool charges_apply(struct controller *controller, const struct message *entry)
 {
     struct charge *charge = charge_find(controller, entry->job);
@@ -103,6 +116,8 @@ bool charges_apply(struct controller *controller, const struct message *entry)
     case ENTRY_LAUNCH:
         model_launch(controller->model, charge->job, charge->id);
         charge->phase = PHASE_RUNNING;
+        if (entry->code)
+            apply_stop(charge, entry->code);
         return true;
     case MESSAGE_STOP:
         apply_stop(charge, entry->code);

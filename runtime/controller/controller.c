@@ -90,9 +90,12 @@ bool entry_apply(struct controller *controller, const struct message *entry)
         model_apply(controller->model, &(struct model_event){.kind = EVENT_TICK, .now_ms = entry->value});
         return true;
     case ENTRY_BEHIND:
-    case ENTRY_CAUGHT_UP:
-        controller->is_behind = entry->type == ENTRY_BEHIND;
+        controller->is_behind = true;
         controller->model->last_serial += entry->value;
+        charges_stop_doubtful(controller);
+        return true;
+    case ENTRY_CAUGHT_UP:
+        controller->is_behind = false;
         return true;
     case ENTRY_ORDER:
         return orders_replay(controller, entry);

@@ -28,7 +28,7 @@ enum entry_type {
     ENTRY_NODE,           /* tail: its node_facts */
     ENTRY_NODE_EVENT,     /* node, code: an enum event_kind */
     ENTRY_SUBMIT, /* job, serial, number: of its run, value: its window, tail: a submission and its history */
-    ENTRY_LAUNCH, /* job */
+    ENTRY_LAUNCH, /* job, code: a signal that stops it at once, or 0 */
     ENTRY_RELEASE,   /* job: its submitter has gone */
     ENTRY_STORED,    /* job: its end is on disk */
     ENTRY_FORGET,    /* job */
@@ -319,6 +319,9 @@ struct charge *charge_find(const struct controller *controller, int64_t id);
 struct charge *charge_by_token(const struct controller *controller, int64_t token);
 void charge_enact(const struct charge *charge, int type, int code);
 bool charges_apply(struct controller *controller, const struct message *entry);
+/* For a controller that is behind. A direct launch that it has as waiting may have run, read its input and
+ * ended, and must not run again. */
+void charges_stop_doubtful(struct controller *controller);
 /* These reach an attached submitter, now or when it is back. The first takes the tail. */
 void charge_send(struct charge *charge, struct message *message);
 void charge_tell(struct charge *charge, const char *text);

@@ -1,6 +1,5 @@
 /* A job's output and input, node by node. A node keeps output until it is credited, which it is once the
  * store has it on disk and an attached command has taken it. Each of those drops what it gets twice. */
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -132,12 +131,6 @@ void visit_input_wanted(struct agent_peer *peer, const struct message *message)
 
 void visits_input(struct charge *charge, struct message *piece)
 {
-    /* A controller that was behind has started the tasks again, and the command keeps only its last piece. */
-    if (charge->input_asked > 0 && piece->number > charge->input_asked) {
-        charge_tell(charge, "the launch was lost with the controller's machine, and its input cannot be read "
-                            "again: run it anew");
-        charge_stop(charge, SIGTERM);
-    }
     if (piece->number <= 0 || piece->number != charge->input_asked)
         return;
     charge->input_asked = 0;
