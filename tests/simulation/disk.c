@@ -1,4 +1,5 @@
-/* The store, as records.h describes it. A commit writes the jobs' records and the journal's copy at once. */
+/* The store, as records.h describes it. A commit writes the journal's copy and the records before it at once,
+ * so the jobs' stores are never ahead of the copy. */
 #include "runtime/link/beginning.h"
 #include "tests/simulation/simulation.h"
 
@@ -15,7 +16,7 @@ static struct disk {
 static struct thread {
     struct event_base *process;
     struct link *link;
-    struct queue waiting; /* each RECORD_COMMIT and RECORD_END that has no answer */
+    struct queue waiting; /* each RECORD_COMMIT and RECORD_END that has no answer, and records after them */
     bool is_stalled;
     struct tenant {
         bool is_recording;
@@ -65,6 +66,20 @@ static void carry_out(const struct message *request)
     buffer_append(&disk.journal, buffer_text(&request->tail), request->tail.length);
 }
 
+static void add_batch(const struct buffer *batch)
+{
+    for (size_t at = 0; at < batch->length;) {
+        struct message record = {0};
+        ssize_t length = frame_decode(batch->data + at, batch->length - at, &record);
+        REQUIRE(length > 0 && dossier_of(record.job), "a batch of records is damaged");
+        at += (size_t)length;
+        struct tenant *tenant = &thread.tenants[record.job];
+        if (tenant->is_recording && !tenant->is_ending)
+            queue_add(&tenant->records, &record);
+        buffer_clear(&record.tail);
+    }
+}
+
 static void catch_up(void *context)
 {
     (void)context;
@@ -78,8 +93,12 @@ static void catch_up(void *context)
         return;
     }
     for (struct message request; queue_take(&thread.waiting, &request); buffer_clear(&request.tail)) {
-        carry_out(&request);
-        answer(&request, NULL);
+        if (request.type == RECORD_BATCH) {
+            add_batch(&request.tail);
+        } else {
+            carry_out(&request);
+            answer(&request, NULL);
+        }
     }
 }
 
@@ -103,24 +122,12 @@ static const char *begin(const struct message *request)
     return NULL;
 }
 
-static void add_batch(const struct buffer *batch)
-{
-    for (size_t at = 0; at < batch->length;) {
-        struct message record = {0};
-        ssize_t length = frame_decode(batch->data + at, batch->length - at, &record);
-        REQUIRE(length > 0 && dossier_of(record.job), "a batch of records is damaged");
-        at += (size_t)length;
-        struct tenant *tenant = &thread.tenants[record.job];
-        if (tenant->is_recording && !tenant->is_ending)
-            queue_add(&tenant->records, &record);
-        buffer_clear(&record.tail);
-    }
-}
-
 static void on_message(void *context, struct message *message)
 {
     (void)context;
-    if (message->type == RECORD_BATCH) {
+    if (message->type == RECORD_BATCH && thread.is_stalled) {
+        queue_add(&thread.waiting, message);
+    } else if (message->type == RECORD_BATCH) {
         add_batch(&message->tail);
     } else if (message->type == RECORD_CLAIM) {
         message->job = is_full() ? 0 : ++disk.last_job;

@@ -135,10 +135,21 @@ static bool cancel_stranded_job(void)
     return job;
 }
 
+/* For a last message, so nothing is freed. */
+static const char *why_it_waits(const struct job *job)
+{
+    struct job_status status = {0};
+    job_report(job->model, job, &status);
+    struct buffer text = {0};
+    for (const struct step_status *step = status.steps; step < status.steps + status.step_count; step++)
+        buffer_printf(&text, "%s is %s (%s) ", step->name, state_name(step->state), step->why ? step->why : "");
+    return text.data;
+}
+
 static void check_controller_drained(const struct controller *controller)
 {
     const struct model *model = controller->model;
-    REQUIRE(!model->jobs, "job %" PRId64 " never ends", model->jobs->id);
+    REQUIRE(!model->jobs, "job %" PRId64 " never ends: %s", model->jobs->id, why_it_waits(model->jobs));
     REQUIRE(!controller->tokens, "job %" PRId64 " stays in phase %d", controller->tokens->id,
             controller->tokens->phase);
     REQUIRE(!controller->is_shutting_down, "the instance never ends");

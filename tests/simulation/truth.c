@@ -78,6 +78,8 @@ static void note_grant(const struct attempt *attempt)
             deed->serial);
     REQUIRE(!last || !has_succeeded(last) || deed_has_lost_a_node(last),
             "attempt %" PRId64 " repeats work that has succeeded", deed->serial);
+    for (const struct deed *old = sim.deeds; old && attempt->step->job->spec.direct; old = old->next)
+        REQUIRE(old->job != deed->job, "the direct launch %" PRId64 " runs again", deed->job);
     sim.sights[last ? SIGHT_RETRY : SIGHT_ATTEMPT]++;
     sim.sights[SIGHT_NODE_LOST] += last && deed_has_lost_a_node(last);
     LL_PREPEND(sim.deeds, deed);
@@ -113,6 +115,8 @@ void truth_disown(int64_t last_serial)
     for (int64_t job = 1; job < MOST_JOBS; job++) {
         struct dossier *dossier = dossier_of(job);
         dossier->is_forgotten |= dossier->plan && !dossier->has_outcome && !charge_find(sim.controller, job);
+        if (dossier->plan && dossier->plan->spec.direct)
+            dossier->plan->was_stopped = true;
     }
 }
 
