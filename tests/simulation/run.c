@@ -126,10 +126,10 @@ static bool cancel_stranded_job(void)
     if (!sim.controller || !sim.may_grow)
         return false;
     const struct model *model = sim.controller->model;
-    bool only_services_run = HASH_COUNT(model->attempts) == model->service_count;
-    const struct job *job = model->stranded                                       ? model->stranded->job
-                            : only_services_run && model->serving && model->queue ? model->serving
-                                                                                  : NULL;
+    const struct job *job = model->stranded ? model->stranded->job : NULL;
+    bool is_stuck = model->queue && HASH_COUNT(model->attempts) == model->service_count;
+    for (const struct job *other = model->jobs; other && is_stuck; other = other->hh.next)
+        job = other->all_services.of[RESOURCE_CORES] > 0 ? other : job;
     if (job)
         user_cancel(job->id, EVERY_STEP, &(struct idset){0});
     return job;
@@ -142,7 +142,8 @@ static const char *why_it_waits(const struct job *job)
     job_report(job->model, job, &status);
     struct buffer text = {0};
     for (const struct step_status *step = status.steps; step < status.steps + status.step_count; step++)
-        buffer_printf(&text, "%s is %s (%s) ", step->name, state_name(step->state), step->why ? step->why : "");
+        buffer_printf(&text, "%s is %s (%s) ", step->name, state_name(step->state),
+                      step->why ? step->why : "");
     return text.data;
 }
 

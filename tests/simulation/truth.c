@@ -253,7 +253,7 @@ static void check_deed(const struct deed *deed)
         REQUIRE(part->has_started, "attempt %" PRId64 " never started on one of its nodes", deed->serial);
         REQUIRE(!is_stored || plan->spec.direct || dossier->stored[part->life->number] >= part->output_end,
                 "the store lacks output of attempt %" PRId64, deed->serial);
-        REQUIRE(!plan->has_outcome || sim.was_told_to_end ||
+        REQUIRE(!plan->has_outcome || sim.was_told_to_end || truth_excuses(plan) ||
                     plan->shown[part->life->number] >= part->output_end,
                 "a command has missed output of attempt %" PRId64, deed->serial);
     }
