@@ -55,6 +55,13 @@ static void drop_job(struct uplink *uplink, struct kept_job *job)
     free(job);
 }
 
+static void drop_jobs(struct uplink *uplink)
+{
+    struct kept_job *job, *next;
+    HASH_ITER (hh, uplink->jobs, job, next)
+        drop_job(uplink, job);
+}
+
 static struct wide_attempt *find_wide(const struct uplink *uplink, int64_t serial)
 {
     struct wide_attempt *wide;
@@ -289,8 +296,7 @@ bool uplink_terminate(struct uplink *uplink)
 void uplink_leave(struct uplink *uplink, int signal)
 {
     uplink->is_leaving = uplink->holds_reports = true;
-    while (uplink->jobs)
-        drop_job(uplink, uplink->jobs);
+    drop_jobs(uplink);
     link_send(uplink->agent, &(struct message){.type = MESSAGE_LEAVE, .code = signal});
 }
 
@@ -310,10 +316,10 @@ void uplink_destroy(struct uplink *uplink)
 {
     if (!uplink)
         return;
-    while (uplink->jobs)
-        drop_job(uplink, uplink->jobs);
-    while (uplink->wide)
-        drop_wide(uplink, uplink->wide);
+    drop_jobs(uplink);
+    struct wide_attempt *wide, *next;
+    HASH_ITER (hh, uplink->wide, wide, next)
+        drop_wide(uplink, wide);
     queue_clear(&uplink->reports);
     idset_clear(&uplink->application.serials);
     link_destroy(uplink->controller);

@@ -146,6 +146,7 @@ struct sequels {
 
 #define RECENT_TOKENS 64
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is only one
 struct controller {
     struct event_base *base;
     struct controller_setup setup;
