@@ -122,6 +122,7 @@ struct simulation {
     bool is_falling;               /* it has been killed within this callback */
     bool has_ended;
     bool has_stalled, was_told_to_end;
+    bool was_killed; /* told to end with SIGKILL, which waits for no node's output */
 
     struct plan plans[MOST_PLANS];
     int plan_count;

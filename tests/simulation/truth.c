@@ -89,6 +89,7 @@ void truth_watch_controller(void)
 {
     const struct model *model = sim.controller->model;
     sim.was_told_to_end |= sim.controller->shutdown_signal != 0;
+    sim.was_killed |= sim.controller->shutdown_signal == SIGKILL;
     for (struct life *life = sim.lives; life < sim.lives + sim.life_count; life++) {
         const struct agent_peer *peer = peer_by_incarnation(sim.controller, life->incarnation);
         life->has_joined |= peer != NULL;
@@ -251,7 +252,8 @@ static void check_deed(const struct deed *deed)
         if (part->life->is_written_off)
             continue;
         REQUIRE(part->has_started, "attempt %" PRId64 " never started on one of its nodes", deed->serial);
-        REQUIRE(!is_stored || plan->spec.direct || dossier->stored[part->life->number] >= part->output_end,
+        REQUIRE(!is_stored || plan->spec.direct || sim.was_killed ||
+                    dossier->stored[part->life->number] >= part->output_end,
                 "the store lacks output of attempt %" PRId64, deed->serial);
         REQUIRE(!plan->has_outcome || sim.was_told_to_end || truth_excuses(plan) ||
                     plan->shown[part->life->number] >= part->output_end,
