@@ -78,6 +78,8 @@ static void note_grant(const struct attempt *attempt)
             deed->serial);
     REQUIRE(!last || !has_succeeded(last) || deed_has_lost_a_node(last),
             "attempt %" PRId64 " repeats work that has succeeded", deed->serial);
+    for (const struct deed *old = sim.deeds; old && attempt->step->job->spec.direct; old = old->next)
+        REQUIRE(old->job != deed->job, "the direct launch %" PRId64 " runs again", deed->job);
     sim.sights[last ? SIGHT_RETRY : SIGHT_ATTEMPT]++;
     sim.sights[SIGHT_NODE_LOST] += last && deed_has_lost_a_node(last);
     LL_PREPEND(sim.deeds, deed);
@@ -87,6 +89,7 @@ void truth_watch_controller(void)
 {
     const struct model *model = sim.controller->model;
     sim.was_told_to_end |= sim.controller->shutdown_signal != 0;
+    sim.was_killed |= sim.controller->shutdown_signal == SIGKILL;
     for (struct life *life = sim.lives; life < sim.lives + sim.life_count; life++) {
         const struct agent_peer *peer = peer_by_incarnation(sim.controller, life->incarnation);
         life->has_joined |= peer != NULL;
@@ -113,6 +116,8 @@ void truth_disown(int64_t last_serial)
     for (int64_t job = 1; job < MOST_JOBS; job++) {
         struct dossier *dossier = dossier_of(job);
         dossier->is_forgotten |= dossier->plan && !dossier->has_outcome && !charge_find(sim.controller, job);
+        if (dossier->plan && dossier->plan->spec.direct)
+            dossier->plan->was_stopped = true;
     }
 }
 
@@ -247,9 +252,10 @@ static void check_deed(const struct deed *deed)
         if (part->life->is_written_off)
             continue;
         REQUIRE(part->has_started, "attempt %" PRId64 " never started on one of its nodes", deed->serial);
-        REQUIRE(!is_stored || plan->spec.direct || dossier->stored[part->life->number] >= part->output_end,
+        REQUIRE(!is_stored || plan->spec.direct || sim.was_killed ||
+                    dossier->stored[part->life->number] >= part->output_end,
                 "the store lacks output of attempt %" PRId64, deed->serial);
-        REQUIRE(!plan->has_outcome || sim.was_told_to_end ||
+        REQUIRE(!plan->has_outcome || sim.was_told_to_end || truth_excuses(plan) ||
                     plan->shown[part->life->number] >= part->output_end,
                 "a command has missed output of attempt %" PRId64, deed->serial);
     }
