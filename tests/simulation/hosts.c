@@ -109,7 +109,7 @@ static void start_agent(struct host *host, bool succeeds)
     static const struct uplink_handler handler = {on_welcomed, on_parted};
     struct link *link;
     host->life = life_create(host->facts.incarnation, host->cores);
-    host->uplink = uplink_create(host->process, &host->facts, succeeds, &link, &handler, host);
+    host->uplink = uplink_create(host->process, &host->facts, -1, succeeds, &link, &handler, host);
     host->worker = worker_create(host->process, link, host->life, &host->facts);
     timer_set(host->watch, draw_delay(sim.latency_ms));
 }
