@@ -1,6 +1,7 @@
 /* What an agent needs, beyond the step, to start an attempt. */
 #pragma once
 
+#include "runtime/model/holding.h"
 #include "runtime/topology/layout.h"
 
 /* Where tasks reach each other while they share one machine. */
@@ -9,6 +10,7 @@
 struct start_order {
     char *world; /* a unique name that nobody can guess */
     struct layout layout;
+    struct holding holding;
     int node;                 /* the receiver's position in the layout, which it finds for itself */
     char *leader_address;     /* for a world that gets a port, else NULL */
     struct strings variables; /* NAME=VALUE, from lists and services */
