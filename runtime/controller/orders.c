@@ -75,6 +75,7 @@ static struct message start_message(const struct controller *controller, const s
 {
     const struct step *step = attempt->step;
     struct start_order order = {.world = xasprintf("%s-%" PRId64, controller->secret.text, attempt->serial),
+                                .holding = attempt->holding,
                                 .port = step->port};
     if (attempt->part_count > 1 || step->tasks > 1 || step->spec->service)
         order.leader_address = xstrdup(node_address(controller->model, attempt->parts->grant.node));
@@ -246,8 +247,10 @@ static void transfer(struct wire *wire, struct model *model, struct order *order
 static void execute_loaded(struct controller *controller, struct order *order, struct load *load,
                            bool is_sound)
 {
-    order->text = &load->text;
-    order->failure = load->failure;
+    if (order->kind == ORDER_LOAD) {
+        order->text = &load->text;
+        order->failure = load->failure;
+    }
     if (is_sound)
         execute(controller, order);
     buffer_clear(&load->text);
