@@ -75,6 +75,7 @@ static void brief(struct charge *charge, const struct step *step, struct audienc
 static struct message start_message(const struct controller *controller, const struct attempt *attempt)
 {
     const struct step *step = attempt->step;
+<<<<<<< HEAD
     const struct slice_plan *plan = worlds_slice(controller, attempt);
     struct start_order order = {.port = step->port};
     if (plan) {
@@ -87,6 +88,14 @@ static struct message start_message(const struct controller *controller, const s
             order.leader_address = xstrdup(node_address(controller->model, attempt->parts->grant.node));
         attempt_place(attempt, &order.layout);
     }
+=======
+    struct start_order order = {.world = xasprintf("%s-%" PRId64, controller->secret.text, attempt->serial),
+                                .holding = attempt->holding,
+                                .port = step->port};
+    if (attempt->part_count > 1 || step->tasks > 1 || step->spec->service)
+        order.leader_address = xstrdup(node_address(controller->model, attempt->parts->grant.node));
+    attempt_place(attempt, &order.layout);
+>>>>>>> origin/eight-model
     attempt_variables(attempt, &order.variables);
     struct message message = {.type = MESSAGE_START,
                               .serial = attempt->serial,
@@ -254,8 +263,10 @@ static void transfer(struct wire *wire, struct model *model, struct order *order
 static void execute_loaded(struct controller *controller, struct order *order, struct load *load,
                            bool is_sound)
 {
-    order->text = &load->text;
-    order->failure = load->failure;
+    if (order->kind == ORDER_LOAD) {
+        order->text = &load->text;
+        order->failure = load->failure;
+    }
     if (is_sound)
         execute(controller, order);
     buffer_clear(&load->text);

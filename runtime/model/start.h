@@ -1,6 +1,7 @@
 /* What an agent needs, beyond the step, to start an attempt. */
 #pragma once
 
+#include "runtime/model/holding.h"
 #include "runtime/topology/layout.h"
 
 /* Where tasks reach each other while they share one machine. */
@@ -9,8 +10,14 @@
 struct start_order {
     char *world; /* a unique name that nobody can guess */
     struct layout layout;
+<<<<<<< HEAD
     int node;             /* the receiver's position in the layout, which it finds by its id from here on */
     char *leader_address; /* for a world that gets a port, else NULL */
+=======
+    struct holding holding;
+    int node;                 /* the receiver's position in the layout, which it finds for itself */
+    char *leader_address;     /* for a world that gets a port, else NULL */
+>>>>>>> origin/eight-model
     struct strings variables; /* NAME=VALUE, from lists and services */
     int port;                 /* that a service had before, and keeps; or 0 */
 };
