@@ -16,6 +16,7 @@ noinst_LIBRARIES = libmuster.a
 libmuster_a_SOURCES =
 bin_PROGRAMS =
 check_PROGRAMS =
+EXTRA_PROGRAMS =
 TESTS = $(check_PROGRAMS)
 EXTRA_DIST = autogen.sh
 CLEANFILES =
@@ -25,6 +26,7 @@ include workflows/Makefile.inc
 include runtime/daemon/Makefile.inc
 include runtime/controller/Makefile.inc
 include runtime/agent/Makefile.inc
+include runtime/meter/Makefile.inc
 include runtime/providers/Makefile.inc
 include runtime/wireup/Makefile.inc
 include runtime/store/Makefile.inc

@@ -11,7 +11,7 @@ check_PROGRAMS += \
 
 # The benchmark's own programs link nothing, so that they add as little as possible to what they measure.
 bench_programs = tests/bench/floor tests/bench/stopwatch tests/bench/third
-EXTRA_PROGRAMS = $(bench_programs)
+EXTRA_PROGRAMS += $(bench_programs)
 tests_bench_floor_LDADD =
 tests_bench_stopwatch_LDADD =
 tests_bench_third_LDADD =

@@ -1,4 +1,6 @@
 libmuster_a_SOURCES += \
+	runtime/keeper/cgroups.c \
+	runtime/keeper/cgroups.h \
 	runtime/keeper/children.c \
 	runtime/keeper/children.h \
 	runtime/keeper/keeper.c \

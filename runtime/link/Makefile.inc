@@ -23,4 +23,6 @@ libmuster_a_SOURCES += \
 	runtime/link/roster.c \
 	runtime/link/roster.h \
 	runtime/link/submission.c \
-	runtime/link/submission.h
+	runtime/link/submission.h \
+	runtime/link/usage.c \
+	runtime/link/usage.h

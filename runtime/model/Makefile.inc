@@ -19,6 +19,8 @@ libmuster_a_SOURCES += \
 	runtime/model/fault.h \
 	runtime/model/forecast.c \
 	runtime/model/forecast.h \
+	runtime/model/gatherer.c \
+	runtime/model/gatherer.h \
 	runtime/model/history.c \
 	runtime/model/history.h \
 	runtime/model/items.c \

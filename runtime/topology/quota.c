@@ -5,10 +5,9 @@
 #include <unistd.h>
 
 #include "runtime/base/buffer.h"
-#include "runtime/base/strlist.h"
+#include "runtime/keeper/cgroups.h"
 
 #define FILE_LIMIT 65536
-#define ROOT "/sys/fs/cgroup"
 
 /* Reads up to two numbers from a file. One that is missing, or is "max", gives 0. */
 static void read_numbers(const char *folder, const char *name, long long numbers[2])
@@ -36,43 +35,13 @@ static long long cores_allowed(const char *folder, bool unified)
     return period[0] > 0 ? (quota[0] + period[0] - 1) / period[0] : 0;
 }
 
-/* The folder of this process's group for a controller: in that controller's own tree, else the unified one.
- */
-static char *group_folder(const char *controller, bool *unified)
-{
-    struct buffer text = {0};
-    struct error ignored;
-    struct strings lines = {0};
-    buffer_read_file(&text, "/proc/self/cgroup", FILE_LIMIT, &ignored);
-    strings_split(&lines, buffer_text(&text), "\n");
-    char *folder = NULL;
-    for (size_t i = 0; i < lines.count && (!folder || *unified); i++) {
-        char *names = strchr(lines.items[i], ':');
-        char *path = names ? strchr(++names, ':') : NULL;
-        if (!path)
-            continue;
-        *path++ = '\0';
-        struct strings controllers = {0};
-        strings_split(&controllers, names, ",");
-        if (controllers.count == 0 || strings_contain(&controllers, controller)) {
-            *unified = controllers.count == 0;
-            free(folder);
-            folder = xasprintf(ROOT "%s%s%s", *unified ? "" : "/", names, path[1] ? path : "");
-        }
-        strings_clear(&controllers);
-    }
-    strings_clear(&lines);
-    buffer_clear(&text);
-    return folder;
-}
-
 /* The tightest limit, or 0, of this process's group and all above it. */
 static long long least_limit(const char *controller, long long (*limit_of)(const char *folder, bool unified))
 {
     bool unified = false;
-    char *folder = group_folder(controller, &unified);
+    char *folder = cgroups_own_folder(controller, &unified);
     long long least = 0;
-    for (; folder && strlen(folder) >= strlen(ROOT) + !unified; *strrchr(folder, '/') = '\0') {
+    for (; folder && strlen(folder) >= strlen(CGROUP_ROOT) + !unified; *strrchr(folder, '/') = '\0') {
         long long limit = limit_of(folder, unified);
         if (limit > 0 && (least == 0 || limit < least))
             least = limit;
