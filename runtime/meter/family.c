@@ -55,15 +55,30 @@ static struct gauge *gauge_within(struct tally *tally, pid_t pid)
     return tally_loose_gauge(tally);
 }
 
-struct process *family_claim(struct meter *meter, pid_t pid)
+static struct gauge *gauge_of_group(const struct meter *meter, pid_t pid)
 {
     pid_t group = getpgid(pid);
     struct gauge *gauge;
     HASH_FIND(hh, meter->gauges, &group, sizeof group, gauge);
+    return gauge;
+}
+
+void family_claim(struct meter *meter, pid_t pid)
+{
+    struct gauge *gauge = gauge_of_group(meter, pid);
     for (struct tally *tally = meter->tallies; tally && !gauge; tally = tally->next)
         if (meter->tally_count == 1 || process_has_entries(pid, &tally->mark))
             gauge = gauge_within(tally, pid);
-    return gauge ? family_add(meter, gauge, pid, true) : NULL;
+    if (gauge)
+        family_add(meter, gauge, pid, true);
+}
+
+void tally_adopt(struct tally *tally, pid_t pid)
+{
+    if (family_find(tally->meter, pid))
+        return;
+    struct gauge *gauge = gauge_of_group(tally->meter, pid);
+    family_add(tally->meter, gauge ? gauge : gauge_within(tally, pid), pid, true);
 }
 
 void family_claim_orphans(struct meter *meter)

@@ -152,8 +152,8 @@ void gauge_leave_cgroup(struct gauge *gauge);
 struct process *family_find(const struct meter *meter, pid_t pid);
 struct process *family_add(struct meter *meter, struct gauge *gauge, pid_t pid, bool is_child);
 void family_forget(struct meter *meter, struct process *process);
-/* Finds the gauge of a child that is not known. Returns NULL if it is nobody's. */
-struct process *family_claim(struct meter *meter, pid_t pid);
+/* Adds a child that is not known to its gauge, if it has one. */
+void family_claim(struct meter *meter, pid_t pid);
 void family_claim_orphans(struct meter *meter);
 /* Reads each of a gauge's processes, and finds new ones: if `is_thorough`, all of them. */
 void family_walk(struct gauge *gauge, bool is_thorough);

@@ -55,6 +55,9 @@ struct tally *tally_open(struct meter *meter, const char *mark, void *owner);
 /* Takes NULL. */
 void tally_close(struct tally *tally);
 
+/* For an orphan that the caller knows to be the attempt's. The meter finds most by itself. */
+void tally_adopt(struct tally *tally, pid_t pid);
+
 /* For each task, running or yet to start; 0 for none. */
 void tally_set_memory(struct tally *tally, int64_t reserved_bytes, int64_t limit_bytes);
 
