@@ -1,4 +1,5 @@
 libmuster_a_SOURCES += \
+	runtime/agent/accounting.c \
 	runtime/agent/agent.c \
 	runtime/agent/agent.h \
 	runtime/agent/attempt.c \

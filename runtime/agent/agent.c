@@ -198,6 +198,7 @@ struct agent *agent_create(struct event_base *base, struct link *link, enum wher
         agent_destroy(agent);
         return NULL;
     }
+    accounting_start(agent, scratch);
     return agent;
 }
 
@@ -209,6 +210,7 @@ void agent_destroy(struct agent *agent)
     task_forget_starters(agent);
     while (agent->attempts)
         attempt_free(agent->attempts);
+    meter_destroy(agent->meter);
     forget_jobs(agent);
     guests_stop(agent);
     setrlimit(RLIMIT_NOFILE, &agent->file_limit);

@@ -196,7 +196,11 @@ static void end(struct local_attempt *attempt)
 {
     company_open(attempt);
     close_streams(attempt);
-    report(attempt, &(struct message){.type = MESSAGE_ATTEMPT_ENDED});
+    accounting_end(attempt);
+    struct message ended = {.type = MESSAGE_ATTEMPT_ENDED};
+    struct wire wire = wire_writer(&ended.tail);
+    usage_transfer(&wire, &attempt->usage);
+    report(attempt, &ended);
     attempt->is_over = true;
     attempt->awaits_opening = false;
     if (attempt->node_count == 1 || attempt->is_retired)
@@ -255,7 +259,8 @@ static void start_some(struct local_attempt *attempt)
 
 void attempt_go_on(struct local_attempt *attempt)
 {
-    if (!attempt->job->suspended && !attempt->awaits_opening && !attempt->stands_by && !attempt->signal)
+    if (!attempt->is_over && !attempt->job->suspended && !attempt->awaits_opening && !attempt->stands_by &&
+        !attempt->signal)
         start_some(attempt);
 }
 
@@ -345,6 +350,7 @@ void attempt_begin(struct agent *agent, struct known_job *job, const struct step
         end(attempt);
         return;
     }
+    accounting_begin(attempt);
 
     if (attempt->position > 0 || !(step->stdio.files[0] || step->stdio.files[1]))
         company_open(attempt);
@@ -359,6 +365,7 @@ void attempt_free(struct local_attempt *attempt)
 {
     close_streams(attempt);
     free(attempt->streams);
+    tally_close(attempt->tally);
     service_stop_probing(attempt);
     event_close(attempt->doubt);
     free(attempt->doubted);

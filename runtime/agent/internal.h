@@ -10,6 +10,7 @@
 #include "runtime/agent/output.h"
 #include "runtime/agent/spawn.h"
 #include "runtime/link/protocol.h"
+#include "runtime/meter/meter.h"
 #include "runtime/model/fault.h"
 
 struct known_step {
@@ -80,6 +81,10 @@ struct local_attempt {
     size_t doubted_count;
     int64_t started_ms;
 
+    struct tally *tally;  /* until it is over */
+    struct usage usage;   /* as last read */
+    int64_t excess_bytes; /* what its tasks use beyond their reservations */
+
     UT_hash_handle hh;
 };
 
@@ -112,6 +117,7 @@ struct agent {
     struct child *children; /* by pid */
     int watch;
     struct event *child_ended;
+    struct meter *meter;
 
     struct starter *starters;          /* tasks that may not have got to their programs yet */
     char *last_program;                /* the last that was seen to start, or NULL */
@@ -125,6 +131,24 @@ struct agent {
     char *address;
     struct caller *callers;
 };
+
+/* accounting.c */
+void accounting_start(struct agent *agent, const struct scratch *scratch);
+/* Applies to running attempts too. Changes nothing, and says why, if the gatherer is unavailable here. */
+int agent_set_accounting(struct agent *agent, enum gatherer gatherer, int64_t interval_ms,
+                         struct error *error);
+/* Before its first task starts. */
+void accounting_begin(struct local_attempt *attempt);
+/* Takes its final figures. Safe to repeat. */
+void accounting_end(struct local_attempt *attempt);
+/* For a task that has been reaped: if it ran out of memory, makes `fault` say so. */
+void accounting_explain_end(const struct ending *ending, struct fault *fault);
+/* This node's part: measured now, or final once it is over. */
+struct usage attempt_usage(struct local_attempt *attempt);
+/* For each task, running or yet to start; 0 for none. */
+void attempt_set_memory(struct local_attempt *attempt, int64_t reserved_bytes, int64_t limit_bytes);
+/* Takes each rank's CPUs from `layout`, and binds all that runs before it returns. */
+int attempt_rebind(struct local_attempt *attempt, const struct layout *layout, struct error *error);
 
 /* agent.c */
 /* After an attempt of this job has been freed. */
@@ -169,6 +193,8 @@ const char *guests_listen(struct agent *agent, struct error *error);
 void guests_stop(struct agent *agent);
 
 /* offspring.c */
+/* Every CPU that the attempt has on this node, to free, or NULL if it is unbound. */
+hwloc_cpuset_t attempt_cpus(const struct start_order *order);
 struct world *offspring_spawn(void *context, struct spawn_request *request, struct error *error);
 /* The world of a task that has not ended, and its rank there. */
 const struct attempt_facts *offspring_locate(const struct local_attempt *attempt, int task, int *rank);

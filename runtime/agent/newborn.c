@@ -97,6 +97,9 @@ static bool settle_in(struct newborn *self)
     CALL(prctl, PR_SET_PDEATHSIG, SIGKILL, 0, 0);
     if (fails(self, "start", getppid() == self->parent ? 0 : -ESRCH))
         return false;
+    for (int i = 0; i < spawn->door_count; i++)
+        if (spawn->doors[i] >= 0 && fails(self, "give a cgroup to", CALL(write, spawn->doors[i], "0", 1, 0)))
+            return false;
     for (int fd = 0; fd < 3; fd++)
         if (spawn->stdio[fd] != fd &&
             fails(self, "give descriptors to", CALL(dup3, spawn->stdio[fd], fd, 0, 0)))

@@ -34,8 +34,7 @@ static int inherit(const struct local_attempt *attempt, struct spawn_request *re
     return result;
 }
 
-/* Every CPU that the attempt has on this node, or NULL if it is unbound. */
-static hwloc_cpuset_t attempt_cpus(const struct start_order *order)
+hwloc_cpuset_t attempt_cpus(const struct start_order *order)
 {
     hwloc_cpuset_t cpus = NULL;
     for (size_t rank = 0; rank < order->layout.size; rank++) {

@@ -25,6 +25,10 @@ void reaper_add(struct local_attempt *attempt, pid_t pid, enum child_role role, 
     *child = (struct child){.pid = pid, .role = role, .rank = rank, .attempt = attempt};
     HASH_ADD(hh, attempt->agent->children, pid, sizeof child->pid, child);
     DL_APPEND(attempt->children, child);
+    if (role == CHILD_SERVER || role == CHILD_PROBE)
+        meter_ignore(attempt->agent->meter, pid);
+    else if (role == CHILD_STRAY && attempt->tally)
+        tally_adopt(attempt->tally, pid);
 }
 
 static void forget(struct agent *agent, struct child *child)
@@ -75,11 +79,11 @@ static void on_child_ended(evutil_socket_t fd, short what, void *context)
 {
     (void)what;
     struct agent *agent = context;
-    struct signalfd_siginfo info;
+    struct signalfd_siginfo info = {0};
     (void)!read(fd, &info, sizeof info);
-    int status;
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-        struct child *child = find_child(agent, pid);
+    for (struct ending ending; meter_reap(agent->meter, (pid_t)info.ssi_pid, &ending);) {
+        int status = ending.status;
+        struct child *child = find_child(agent, ending.pid);
         if (!child)
             continue;
         struct local_attempt *attempt = child->attempt;
@@ -87,7 +91,8 @@ static void on_child_ended(evutil_socket_t fd, short what, void *context)
         fault.code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
         enum child_role role = child->role;
         struct error detail;
-        task_explain_end(agent, pid, &fault, &detail);
+        task_explain_end(agent, ending.pid, &fault, &detail);
+        accounting_explain_end(&ending, &fault);
         forget(agent, child);
         if (role == CHILD_TASK)
             attempt_task_reaped(attempt, &fault);

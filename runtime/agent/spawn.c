@@ -121,7 +121,7 @@ pid_t spawn_process(const struct spawn *spawn, struct error *error)
 
 struct newborn *spawn_ahead(const struct spawn *spawn, pid_t *pid)
 {
-    if (!NEWBORN_RUNS_ALONE || spawn->takes_terminal)
+    if (!NEWBORN_RUNS_ALONE || spawn->takes_terminal || spawn->door_count > 0)
         return NULL;
     struct newborn *newborn = newborn_create(spawn, STACK_SIZE);
     *pid = clone(newborn_main, newborn->stack + STACK_SIZE, CLONE_VM | CLONE_CHILD_CLEARTID | SIGCHLD,

@@ -23,6 +23,8 @@ struct spawn {
     bool takes_terminal;             /* its stdout is a terminal, which it controls in a new session */
     const struct placed_task *place; /* NULL for unbound */
     const struct rlimit *file_limit; /* NULL to inherit */
+    const int *doors; /* into its cgroups; `door_count` of them, as gauge_prepare() describes */
+    int door_count;
 };
 
 /* Returns the process id, or minus the status that a shell would give: 127 if the program was not found,

@@ -73,8 +73,10 @@ static pid_t start_ahead(struct agent *agent, const struct step_spec *step, cons
     return pid;
 }
 
+/* `doors` is NULL for what is no task. */
 static pid_t run_command(struct agent *agent, const struct attempt_facts *facts, int rank,
-                         struct command *command, const int stdio[3], struct error *error)
+                         struct command *command, const int stdio[3], const int doors[MOST_DOORS],
+                         struct error *error)
 {
     bool stays = strcmp(agent->folder, command->workdir) == 0;
     struct spawn spawn = {.argv = command->argv.items,
@@ -86,7 +88,9 @@ static pid_t run_command(struct agent *agent, const struct attempt_facts *facts,
                           .stdio = {stdio[0], stdio[1], stdio[2]},
                           .place = &facts->order.layout.tasks[rank],
                           .takes_terminal = facts->step->stdio.terminal,
-                          .file_limit = &agent->file_limit};
+                          .file_limit = &agent->file_limit,
+                          .doors = doors,
+                          .door_count = doors && doors[0] >= 0 ? MOST_DOORS : 0};
     pid_t pid = start_ahead(agent, facts->step, &spawn, command);
     if (pid > 0)
         return pid;
@@ -113,8 +117,12 @@ void task_start(struct local_attempt *attempt, int task)
     struct task_stdio stdio = {.fds = {-1, -1, -1}};
     pid_t pid = -NOT_RUNNABLE;
     if (command_build(&command, facts, rank, &error) == 0 &&
-        stdio_open(attempt, task, &command, &stdio, &error) == 0)
-        pid = run_command(attempt->agent, facts, rank, &command, stdio.fds, &error);
+        stdio_open(attempt, task, &command, &stdio, &error) == 0) {
+        int doors[MOST_DOORS];
+        struct gauge *gauge = gauge_prepare(attempt->tally, task, doors);
+        pid = run_command(attempt->agent, facts, rank, &command, stdio.fds, doors, &error);
+        gauge_start(gauge, pid > 0 ? pid : 0);
+    }
     stdio_close(&stdio);
     command_clear(&command);
     attempt->live_tasks++;
@@ -135,7 +143,7 @@ int task_start_probe(struct local_attempt *attempt)
     pid_t pid = -1;
     if (command_build_aside(&command, &attempt->facts, &attempt->facts.step->ready, &ignored) == 0)
         pid = run_command(attempt->agent, &attempt->facts, 0, &command, (int[]){null_fd, null_fd, null_fd},
-                          &ignored);
+                          NULL, &ignored);
     command_clear(&command);
     if (pid < 0)
         return -1;
@@ -155,7 +163,7 @@ static int start_guest(struct local_attempt *attempt, int orders, struct error *
         strings_add(&command.argv, "node");
         strings_add(&command.argv, number_format(attempt->position).text);
         pid = run_command(attempt->agent, &attempt->facts, 0, &command,
-                          (int[]){orders, attempt->agent->null_fd, log}, error);
+                          (int[]){orders, attempt->agent->null_fd, log}, NULL, error);
         close(log);
     }
     command_clear(&command);

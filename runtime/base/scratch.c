@@ -28,6 +28,11 @@ void scratch_name(struct scratch *scratch)
     scratch->memory = xasprintf("%s/muster-%.12s", usable("/dev/shm") ? "/dev/shm" : parent, token.text);
 }
 
+const char *scratch_label(const struct scratch *scratch)
+{
+    return strrchr(scratch->files, '/') + 1;
+}
+
 static int make_private(const char *path, struct error *error)
 {
     if (mkdir(path, 0700) == 0)

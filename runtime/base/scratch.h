@@ -10,6 +10,8 @@ struct scratch {
 };
 
 void scratch_name(struct scratch *scratch);
+/* The name that both folders have, which suits anything else that is the agent's alone. */
+const char *scratch_label(const struct scratch *scratch);
 /* Makes both folders, with mode 0700. Safe to repeat. */
 int scratch_make(const struct scratch *scratch, struct error *error);
 /* Removes both folders and frees the names. */

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "runtime/base/signals.h"
+#include "runtime/keeper/cgroups.h"
 #include "runtime/keeper/children.h"
 #include "runtime/keeper/terminal.h"
 #include "runtime/keeper/watch.h"
@@ -72,6 +73,7 @@ static int keep(struct keeper *keeper)
     children_kill(keeper->watch, &keeper->strangers);
     if (WIFEXITED(status))
         return WEXITSTATUS(status);
+    cgroups_remove(scratch_label(&keeper->scratch));
     say("Muster's own process was killed by %s, so its tasks were ended", signal_name(WTERMSIG(status)).text);
     return 128 + WTERMSIG(status);
 }

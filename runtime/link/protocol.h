@@ -65,7 +65,7 @@ enum message_type {
     MESSAGE_FINALIZED,     /* rank */
     MESSAGE_SPAWNED,       /* code: how many tasks; their ranks here follow the node's others */
     MESSAGE_READY,         /* code: the service's port */
-    MESSAGE_ATTEMPT_ENDED, /* on this node */
+    MESSAGE_ATTEMPT_ENDED, /* on this node; tail: its struct usage there */
 
     /* Among the nodes of an attempt, by way of the controller. Each has serial, and `number` counts them from
      * 0. */
