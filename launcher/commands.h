@@ -20,3 +20,4 @@ int command_join(char **arguments);
 int command_ticket(char **arguments);
 int command_drain(char **arguments);
 int command_burst(char **arguments);
+int command_resize(char **arguments);

@@ -35,6 +35,11 @@ void scratch_name(struct scratch *scratch)
     scratch->outermost = xstrdup(scratch->memory);
 }
 
+const char *scratch_label(const struct scratch *scratch)
+{
+    return strrchr(scratch->files, '/') + 1;
+}
+
 static int make_private(const char *path, struct error *error)
 {
     if (mkdir(path, 0700) == 0)

@@ -75,7 +75,6 @@ static void brief(struct charge *charge, const struct step *step, struct audienc
 static struct message start_message(const struct controller *controller, const struct attempt *attempt)
 {
     const struct step *step = attempt->step;
-<<<<<<< HEAD
     const struct slice_plan *plan = worlds_slice(controller, attempt);
     struct start_order order = {.port = step->port};
     if (plan) {
@@ -88,14 +87,7 @@ static struct message start_message(const struct controller *controller, const s
             order.leader_address = xstrdup(node_address(controller->model, attempt->parts->grant.node));
         attempt_place(attempt, &order.layout);
     }
-=======
-    struct start_order order = {.world = xasprintf("%s-%" PRId64, controller->secret.text, attempt->serial),
-                                .holding = attempt->holding,
-                                .port = step->port};
-    if (attempt->part_count > 1 || step->tasks > 1 || step->spec->service)
-        order.leader_address = xstrdup(node_address(controller->model, attempt->parts->grant.node));
-    attempt_place(attempt, &order.layout);
->>>>>>> origin/eight-model
+    order.holding = attempt->holding;
     attempt_variables(attempt, &order.variables);
     struct message message = {.type = MESSAGE_START,
                               .serial = attempt->serial,

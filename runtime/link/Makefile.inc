@@ -1,4 +1,6 @@
 libmuster_a_SOURCES += \
+	runtime/link/account.c \
+	runtime/link/account.h \
 	runtime/link/application.c \
 	runtime/link/application.h \
 	runtime/link/beginning.c \
@@ -27,4 +29,6 @@ libmuster_a_SOURCES += \
 	runtime/link/submission.c \
 	runtime/link/submission.h \
 	runtime/link/ticket.c \
-	runtime/link/ticket.h
+	runtime/link/ticket.h \
+	runtime/link/usage.c \
+	runtime/link/usage.h

@@ -35,6 +35,14 @@ enum message_type {
      * The answer's tail is the name and the text, as strings, or `number` tickets. */
     MESSAGE_TICKET,
     MESSAGE_DRAIN, /* serial, tail: ids */
+    /* tail: a logs_request. The answer's tail is that moved on, and then `number` accounts of attempts that
+     * have ended. Its code says if there are more. */
+    MESSAGE_USAGE,
+    MESSAGE_LIVE_USAGE, /* the answer's tail is `number` accounts, of the attempts that run now */
+    /* serial, tail: a resize, with that token. A task sends it to its agent, with its mark first in the tail,
+     * and that to the controller; code: whether it withdraws the one with that token. The answer's tail is
+     * why not, or empty. */
+    MESSAGE_RESIZE,
     /* serial, tail: its name, rank: how many nodes or 0, node: the offset or -1, code: only to see. The
      * answer has node, and number: how many; or tail: the burst_order. */
     MESSAGE_BURST,
@@ -71,6 +79,10 @@ enum message_type {
                       start_order */
     MESSAGE_KILL,  /* serial, code: the first signal; SIGKILL follows after the grace */
     MESSAGE_RETIRE, /* serial: an attempt of several nodes has ended on all, or one is not the controller's */
+    MESSAGE_REFIT,  /* serial, tail: its holding, and its layout unless that is fixed */
+    /* number: for the answer, which has the same type; code: an enum question, with job or value. The answer
+     * follows all that earlier messages cause. */
+    MESSAGE_POLL,
 
     /* Reports, from an agent to the controller. Each has serial, and a rising `number`. */
     MESSAGE_TASK_ENDED,    /* rank, value: the cause, code, tail: the detail */
@@ -79,7 +91,8 @@ enum message_type {
     MESSAGE_FINALIZED,     /* rank */
     MESSAGE_SPAWNED,       /* code: how many tasks; their ranks here follow the node's others */
     MESSAGE_READY,         /* code: the service's port */
-    MESSAGE_ATTEMPT_ENDED, /* on this node */
+    MESSAGE_MEASURED,      /* index: how far its tasks here are over their reservations */
+    MESSAGE_ATTEMPT_ENDED, /* on this node; tail: its struct usage there */
 
     /* Among the nodes of an attempt, by way of the controller. Each has serial, and `number` counts them from
      * 0. */
@@ -113,6 +126,12 @@ enum ticket_action {
     TICKET_ISSUE,
     TICKET_REVOKE,
     TICKET_LIST,
+};
+
+enum question {
+    QUESTION_USAGE,    /* job. The answer's tail has a serial and a usage for each of `value` attempts */
+    QUESTION_REFITTED, /* its tail is why some task could not be rebound, or empty */
+    QUESTION_GATHERER, /* value. Its tail is why that cannot be used, or empty */
 };
 
 enum topic {

@@ -6,7 +6,8 @@
 
 enum record_type {
     /* Each of these three is answered with its own type or with MESSAGE_REFUSED, and its `serial` and `job`.
-     * So is MESSAGE_LOGS, which shows only what is committed, after committing that job's records. */
+     * So are MESSAGE_LOGS and MESSAGE_USAGE, which show only what is committed, after committing that job's
+     * records. */
 
     /* job: 0 for a new id, or one to resume; value: the generation of its last owner. Makes the instance its
      * owner. The answer has job, number: that of the run to begin, and for an old job tail: its history
@@ -24,7 +25,7 @@ enum record_type {
 
     RECORD_BATCH,   /* tail: frames of the five records below, each with its job */
     RECORD_ATTEMPT, /* step, index, value: its number, rank: the state that it gives its index, code: its
-                       status */
+                       status, tail: once it has ended, an account's figures */
     /* step, index, rank, code: the stream, serial: the attempt's number, node: the sender's incarnation,
      * tail. Dropped unless `number` is above the last from that sender in this run. */
     RECORD_OUTPUT,

@@ -8,6 +8,8 @@ void timing_transfer(struct wire *wire, struct timing *timing)
     wire_int64(wire, &timing->node_timeout_ms);
     wire_int64(wire, &timing->controller_timeout_ms);
     wire_int(wire, &timing->fan_out);
+    WIRE_BOUNDED(wire, timing->gatherer, GATHERER_COUNT);
+    wire_int64(wire, &timing->sample_interval_ms);
 }
 
 void settings_transfer(struct wire *wire, struct settings *settings)

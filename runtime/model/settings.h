@@ -1,6 +1,7 @@
 /* An instance's settings, checked. workflows/config.h reads and changes them. */
 #pragma once
 
+#include "runtime/model/gatherer.h"
 #include "runtime/model/spec.h"
 
 enum auth {
@@ -15,6 +16,8 @@ struct timing {
     int64_t node_timeout_ms;
     int64_t controller_timeout_ms;
     int fan_out;
+    enum gatherer gatherer;
+    int64_t sample_interval_ms;
 };
 
 enum burst_provider {
@@ -66,8 +69,11 @@ struct settings {
     size_t burst_count;
 };
 
-#define DEFAULT_TIMING \
-    ((struct timing){.node_timeout_ms = 30000, .controller_timeout_ms = 600000, .fan_out = 32})
+#define DEFAULT_TIMING                                \
+    ((struct timing){.node_timeout_ms = 30000,        \
+                     .controller_timeout_ms = 600000, \
+                     .fan_out = 32,                   \
+                     .sample_interval_ms = DEFAULT_SAMPLE_INTERVAL_MS})
 
 void timing_transfer(struct wire *wire, struct timing *timing);
 void settings_transfer(struct wire *wire, struct settings *settings);

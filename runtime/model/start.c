@@ -6,11 +6,8 @@ void start_order_transfer(struct wire *wire, struct start_order *order)
 {
     wire_text(wire, &order->world);
     layout_transfer(wire, &order->layout);
-<<<<<<< HEAD
     WIRE_BOUNDED(wire, order->node, order->layout.node_count);
-=======
     holding_transfer(wire, &order->holding);
->>>>>>> origin/eight-model
     wire_text(wire, &order->leader_address);
     wire_strings(wire, &order->variables);
     wire_int(wire, &order->port);
