@@ -239,8 +239,8 @@ static int ask_reader(struct session *session, const struct message *request, st
     if (request->job == 0)
         return error_set(error, "there is no standing instance in %s: \"muster start\" starts one",
                          session->state);
-    if (request->type == MESSAGE_NODES)
-        return error_set(error, "job %" PRId64 " is not running, so it has no nodes", request->job);
+    if (request->type == MESSAGE_NODES || request->type == MESSAGE_RESIZE)
+        return error_set(error, "job %" PRId64 " is not running", request->job);
     if (!session->reader.link &&
         daemon_start(&session->reader, session->base, "read", session->state, error) < 0)
         return -1;

@@ -3,6 +3,7 @@ libmuster_a_SOURCES += \
 	runtime/agent/agent.c \
 	runtime/agent/agent.h \
 	runtime/agent/attempt.c \
+	runtime/agent/callers.c \
 	runtime/agent/command.c \
 	runtime/agent/command.h \
 	runtime/agent/company.c \
@@ -10,7 +11,6 @@ libmuster_a_SOURCES += \
 	runtime/agent/exchange.h \
 	runtime/agent/files.c \
 	runtime/agent/files.h \
-	runtime/agent/guests.c \
 	runtime/agent/input.c \
 	runtime/agent/input.h \
 	runtime/agent/internal.h \
@@ -20,6 +20,7 @@ libmuster_a_SOURCES += \
 	runtime/agent/output.c \
 	runtime/agent/output.h \
 	runtime/agent/reaper.c \
+	runtime/agent/resizing.c \
 	runtime/agent/script.c \
 	runtime/agent/script.h \
 	runtime/agent/service.c \

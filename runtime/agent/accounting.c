@@ -1,7 +1,10 @@
 /* The agent's use of its meter: figures, memory and rebinding. */
 #include "runtime/agent/internal.h"
 
+#include "runtime/model/settings.h"
+
 #include <signal.h>
+#include <stdlib.h>
 
 /* Its end is reported when it is reaped: see accounting_explain_end(). */
 static void on_out_of_memory(void *owner, int task, const char *why)
@@ -13,8 +16,9 @@ static void on_out_of_memory(void *owner, int task, const char *why)
 
 static void on_excess_changed(void *owner, int64_t excess_bytes)
 {
-    struct local_attempt *attempt = owner;
-    attempt->excess_bytes = excess_bytes;
+    const struct local_attempt *attempt = owner;
+    link_send(attempt->agent->link,
+              &(struct message){.type = MESSAGE_MEASURED, .serial = attempt->serial, .index = excess_bytes});
 }
 
 void accounting_start(struct agent *agent, const struct scratch *scratch)
@@ -23,10 +27,50 @@ void accounting_start(struct agent *agent, const struct scratch *scratch)
     agent->meter = meter_create(agent->base, agent->watch, scratch_label(scratch), &handler);
 }
 
-int agent_set_accounting(struct agent *agent, enum gatherer gatherer, int64_t interval_ms,
-                         struct error *error)
+int agent_check_gatherer(struct agent *agent, enum gatherer gatherer, struct error *error)
 {
-    return meter_configure(agent->meter, gatherer, interval_ms, error);
+    return meter_probe(agent->meter, gatherer, error);
+}
+
+void accounting_configure(struct agent *agent, const struct message *welcome)
+{
+    struct timing timing = {0};
+    struct error ignored;
+    struct wire wire = message_reader(welcome);
+    timing_transfer(&wire, &timing);
+    if (wire_finish(&wire) &&
+        meter_configure(agent->meter, timing.gatherer, timing.sample_interval_ms, &ignored) < 0)
+        meter_configure(agent->meter, GATHERER_AUTO, timing.sample_interval_ms, &ignored);
+}
+
+static void list_usage(const struct agent *agent, int64_t job, struct message *answer)
+{
+    struct wire wire = wire_writer(&answer->tail);
+    for (struct local_attempt *attempt = agent->attempts; attempt; attempt = attempt->hh.next) {
+        if (attempt->job->id != job)
+            continue;
+        struct usage usage = attempt_usage(attempt);
+        wire_int64(&wire, &attempt->serial);
+        usage_transfer(&wire, &usage);
+        answer->value++;
+    }
+}
+
+void accounting_answer_poll(struct agent *agent, const struct message *question)
+{
+    struct message answer = {.type = MESSAGE_POLL, .number = question->number};
+    struct error error;
+    if (question->code == QUESTION_USAGE) {
+        list_usage(agent, question->job, &answer);
+    } else if (question->code == QUESTION_REFITTED && agent->rebind_failure) {
+        buffer_append_text(&answer.tail, agent->rebind_failure);
+        free(agent->rebind_failure);
+        agent->rebind_failure = NULL;
+    } else if (question->code == QUESTION_GATHERER &&
+               agent_check_gatherer(agent, (enum gatherer)question->value, &error) < 0) {
+        buffer_append_text(&answer.tail, error.text);
+    }
+    link_send(agent->link, &answer);
 }
 
 void accounting_begin(struct local_attempt *attempt)
@@ -35,7 +79,6 @@ void accounting_begin(struct local_attempt *attempt)
     env_add(&mark, MARK_VARIABLE, attempt->facts.order.world);
     attempt->tally = tally_open(attempt->agent->meter, mark.items[0], attempt);
     strings_clear(&mark);
-    attempt_set_memory(attempt, attempt->facts.step->memory_bytes, 0);
 }
 
 void accounting_end(struct local_attempt *attempt)
@@ -48,7 +91,7 @@ void accounting_end(struct local_attempt *attempt)
 void accounting_explain_end(const struct ending *ending, struct fault *fault)
 {
     if (ending->out_of_memory)
-        *fault = (struct fault){CAUSE_SIGNAL, fault->rank, SIGKILL, ending->out_of_memory};
+        *fault = (struct fault){CAUSE_OUT_OF_MEMORY, fault->rank, SIGKILL, ending->out_of_memory};
 }
 
 struct usage attempt_usage(struct local_attempt *attempt)
@@ -56,12 +99,6 @@ struct usage attempt_usage(struct local_attempt *attempt)
     if (attempt->tally)
         attempt->usage = tally_read(attempt->tally);
     return attempt->usage;
-}
-
-void attempt_set_memory(struct local_attempt *attempt, int64_t reserved_bytes, int64_t limit_bytes)
-{
-    if (attempt->tally)
-        tally_set_memory(attempt->tally, reserved_bytes, limit_bytes);
 }
 
 struct new_cpus {

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "runtime/base/system.h"
+#include "runtime/providers/allocation.h"
 
 static struct known_job *find_job(const struct agent *agent, int64_t id)
 {
@@ -24,6 +25,7 @@ static void learn_job(struct agent *agent, const struct message *message)
     if (wire_finish(&wire))
         command_prepare_job(&job->spec, agent->whereabouts == AGENT_AWAY);
     env_set(&job->spec.env, SCRATCH_VARIABLE, agent->scratch->outermost);
+    env_set(&job->spec.env, AGENT_VARIABLE, agent->address);
     /* A node that shares no files with the command has yet to see the workflow's folder. */
     if (agent->whereabouts == AGENT_AWAY && !job->spec.direct && job->spec.folder)
         make_folders(job->spec.folder);
@@ -147,10 +149,18 @@ static void on_attempt_message(struct local_attempt *attempt, const struct messa
         attempt_kill(attempt, message->code);
     else if (message->type == MESSAGE_SIGNAL)
         attempt_signal(attempt, message->code);
+    else if (message->type == MESSAGE_REFIT)
+        resizing_refit(attempt, message);
     else if (message->type == MESSAGE_RETIRE)
         attempt_retire(attempt);
     else if (message->type == MESSAGE_FENCE || message->type == MESSAGE_PEER)
         company_hear(attempt, message);
+}
+
+static void be_welcomed(struct agent *agent, const struct message *welcome)
+{
+    agent->node_id = welcome->node;
+    accounting_configure(agent, welcome);
 }
 
 /* An order for an attempt that has just ended is dropped. */
@@ -161,7 +171,11 @@ static void on_message(void *context, struct message *message)
     struct local_attempt *attempt;
     HASH_FIND(hh, agent->attempts, &message->serial, sizeof message->serial, attempt);
     if (message->type == MESSAGE_WELCOME)
-        agent->node_id = message->node;
+        be_welcomed(agent, message);
+    else if (message->type == MESSAGE_POLL)
+        accounting_answer_poll(agent, message);
+    else if (message->type == MESSAGE_RESIZE)
+        resizing_answered(agent, message);
     else if (message->type == MESSAGE_LEAVE)
         leave(agent, message->code);
     else if (message->type == MESSAGE_JOB)
@@ -199,7 +213,7 @@ struct agent *agent_create(struct event_base *base, struct link *link, enum wher
     agent->null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
     if (agent->null_fd < 0)
         error_format(error, "cannot open /dev/null: %s", strerror(errno));
-    if (agent->null_fd < 0 || reaper_start(agent, error) < 0) {
+    if (agent->null_fd < 0 || reaper_start(agent, error) < 0 || callers_listen(agent, error) < 0) {
         agent_destroy(agent);
         return NULL;
     }
@@ -217,7 +231,8 @@ void agent_destroy(struct agent *agent)
         attempt_free(agent->attempts);
     meter_destroy(agent->meter);
     forget_jobs(agent);
-    guests_stop(agent);
+    callers_stop(agent);
+    free(agent->rebind_failure);
     setrlimit(RLIMIT_NOFILE, &agent->file_limit);
     wireup_destroy(agent->wireup);
 

@@ -4,6 +4,7 @@
 
 #include "runtime/base/scratch.h"
 #include "runtime/link/link.h"
+#include "runtime/model/gatherer.h"
 
 struct agent;
 
@@ -20,3 +21,6 @@ struct agent *agent_create(struct event_base *base, struct link *link, enum wher
 
 /* Kills, at once, whatever still runs. Takes NULL. */
 void agent_destroy(struct agent *agent);
+
+/* Says why not, if it cannot use that gatherer. */
+int agent_check_gatherer(struct agent *agent, enum gatherer gatherer, struct error *error);

@@ -292,9 +292,26 @@ static void on_timeout(evutil_socket_t fd, short what, void *context)
     struct local_attempt *attempt = context;
     if (attempt->doubted_count > 0 && (size_t)attempt->live_tasks == attempt->doubted_count)
         return;
-    char *detail = xasprintf("timed out after %s", duration_format(attempt->facts.step->timeout_ms).text);
+    char *detail =
+        xasprintf("timed out after %s", duration_format(attempt->facts.order.holding.timeout_ms).text);
     attempt_time_out(attempt, detail);
     free(detail);
+}
+
+void attempt_apply_holding(struct local_attempt *attempt)
+{
+    const struct holding *holding = &attempt->facts.order.holding;
+    int shares = command_shares(&attempt->facts);
+    if (attempt->tally)
+        tally_set_memory(attempt->tally, holding->memory_bytes * shares,
+                         holding->memory_limit_bytes * shares);
+    if (attempt->timeout)
+        evtimer_del(attempt->timeout);
+    if (holding->timeout_ms == 0 || attempt->signal || attempt->lingering || attempt->deserted)
+        return;
+    if (!attempt->timeout)
+        attempt->timeout = must(evtimer_new(attempt->agent->base, on_timeout, attempt));
+    timer_set(attempt->timeout, MAX(holding->timeout_ms - (now_ms() - attempt->started_ms), 0));
 }
 
 static int prepare(struct local_attempt *attempt, const struct message *message, struct error *error)
@@ -354,10 +371,7 @@ void attempt_begin(struct agent *agent, struct known_job *job, const struct step
 
     if (attempt->position > 0 || !(step->stdio.files[0] || step->stdio.files[1]))
         company_open(attempt);
-    if (step->timeout_ms > 0) {
-        attempt->timeout = must(evtimer_new(agent->base, on_timeout, attempt));
-        timer_set(attempt->timeout, step->timeout_ms);
-    }
+    attempt_apply_holding(attempt);
     attempt_go_on(attempt);
 }
 

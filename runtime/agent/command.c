@@ -45,7 +45,7 @@ void command_prepare_job(struct job_spec *job, bool is_away)
     for (enum task_variable variable = 0; variable < VARIABLE_COUNT; variable++)
         env_unset(&job->env, task_variable_name(variable));
     static const char *const occasional[] = {MARK_VARIABLE, MEMORY_VARIABLE, LEADER_ADDRESS_VARIABLE,
-                                             PORT_VARIABLE, HOSTS_VARIABLE,  AGENT_VARIABLE};
+                                             PORT_VARIABLE, HOSTS_VARIABLE};
     for (size_t i = 0; i < COUNT_OF(occasional); i++)
         env_unset(&job->env, occasional[i]);
     for (size_t i = 0; i < job->params.count; i++)
@@ -62,10 +62,11 @@ void command_prepare_job(struct job_spec *job, bool is_away)
     wireup_prepare_environment(&job->env);
 }
 
-/* A batch script has what all of its node's tasks would. */
-static int shares_of(const struct step_spec *step, const struct placed_task *task)
+int command_shares(const struct attempt_facts *facts)
 {
-    return step->is_batch ? task->cores / step->cores : 1;
+    return facts->step->is_batch && facts->order.holding.cores
+               ? facts->order.layout.tasks->cores / facts->order.holding.cores
+               : 1;
 }
 
 static void provide(struct strings *env, const struct attempt_facts *facts, int rank)
@@ -89,16 +90,14 @@ static void provide(struct strings *env, const struct attempt_facts *facts, int 
             env_add_number(env, task_variable_name(variable), numbers[variable]);
     }
     env_add(env, MARK_VARIABLE, facts->order.world);
-    if (facts->step->memory_bytes > 0)
-        env_add_number(env, MEMORY_VARIABLE, facts->step->memory_bytes * shares_of(facts->step, task));
+    if (facts->order.holding.memory_bytes > 0)
+        env_add_number(env, MEMORY_VARIABLE, facts->order.holding.memory_bytes * command_shares(facts));
     if (facts->order.port) {
         env_add(env, LEADER_ADDRESS_VARIABLE, facts->order.leader_address);
         env_add_number(env, PORT_VARIABLE, facts->order.port);
     }
-    if (facts->agent) {
+    if (facts->hosts)
         env_add(env, HOSTS_VARIABLE, facts->hosts);
-        env_add(env, AGENT_VARIABLE, facts->agent);
-    }
     if (facts->step->cores > 0 && !env_get(&facts->job->env, THREADS_VARIABLE))
         env_add_number(env, THREADS_VARIABLE, task->cores);
     world_environment(facts->world, rank, &facts->job->env, env);

@@ -17,8 +17,7 @@ struct attempt_facts {
     int local_size;
     struct start_order order;
     struct world *world;
-    char *hosts;       /* of a batch step with several nodes, else NULL */
-    const char *agent; /* the name of the socket for its script */
+    char *hosts; /* of a batch step with several nodes, else NULL */
 };
 
 struct command {
@@ -36,6 +35,9 @@ struct command {
 /* Once for each job: turns its submitter's environment and its parameters into what its tasks inherit.
  * `is_away` says that this is not the submitter's machine. */
 void command_prepare_job(struct job_spec *job, bool is_away);
+
+/* How many tasks' reservations each of its processes has: a batch script has all of its node's. */
+int command_shares(const struct attempt_facts *facts);
 
 /* Fills a zeroed command, which the caller clears even on failure. Makes a workflow's missing workdir. */
 int command_build(struct command *command, const struct attempt_facts *facts, int rank, struct error *error);

@@ -14,19 +14,12 @@ static int find_position(const struct layout *layout, int first, int64_t id)
     return layout->node_count == 1 ? 0 : -1;
 }
 
-/* On each node, a batch step is a world of one task, which only the first starts. */
-static void keep_own_task(struct local_attempt *attempt)
+void company_keep_own_task(struct layout *layout, int position)
 {
-    struct start_order *order = &attempt->facts.order;
-    struct layout *layout = &order->layout;
-    struct buffer hosts = {0};
-    for (int i = 0; i < layout->node_count; i++)
-        buffer_printf(&hosts, "%s%s", i ? "," : "", layout->nodes[i].host);
-    attempt->facts.hosts = buffer_take(&hosts);
     struct layout own = {.node_count = 1, .oversubscribed = layout->oversubscribed};
     for (size_t rank = 0; rank < layout->size && own.size == 0; rank++) {
         struct placed_task *task = &layout->tasks[rank];
-        if (task->node != order->node)
+        if (task->node != position)
             continue;
         *ARRAY_PUSH(own.tasks, own.size) = *task;
         own.tasks->node = 0;
@@ -34,8 +27,6 @@ static void keep_own_task(struct local_attempt *attempt)
     }
     layout_clear(layout);
     *layout = own;
-    attempt->stands_by = order->node > 0;
-    order->node = 0;
 }
 
 int company_find_place(struct local_attempt *attempt, struct error *error)
@@ -48,9 +39,14 @@ int company_find_place(struct local_attempt *attempt, struct error *error)
     attempt->awaits_opening = attempt->position > 0;
     if (attempt->node_count == 1 || !attempt->facts.step->is_batch)
         return 0;
-    keep_own_task(attempt);
-    attempt->facts.agent = attempt->stands_by ? NULL : guests_listen(attempt->agent, error);
-    return attempt->stands_by || attempt->facts.agent ? 0 : -1;
+    struct buffer hosts = {0};
+    for (int i = 0; i < attempt->node_count; i++)
+        buffer_printf(&hosts, "%s%s", i ? "," : "", order->layout.nodes[i].host);
+    attempt->facts.hosts = buffer_take(&hosts);
+    company_keep_own_task(&order->layout, attempt->position);
+    attempt->stands_by = attempt->position > 0;
+    order->node = 0;
+    return 0;
 }
 
 static void enter_fence(const struct local_attempt *attempt, struct buffer *data)

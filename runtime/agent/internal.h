@@ -12,6 +12,7 @@
 #include "runtime/link/protocol.h"
 #include "runtime/meter/meter.h"
 #include "runtime/model/fault.h"
+#include "runtime/model/resize.h"
 
 struct known_step {
     int number;
@@ -81,9 +82,8 @@ struct local_attempt {
     size_t doubted_count;
     int64_t started_ms;
 
-    struct tally *tally;  /* until it is over */
-    struct usage usage;   /* as last read */
-    int64_t excess_bytes; /* what its tasks use beyond their reservations */
+    struct tally *tally; /* until it is over */
+    struct usage usage;  /* as last read */
 
     UT_hash_handle hh;
 };
@@ -102,6 +102,14 @@ struct child {
     struct local_attempt *attempt;
     UT_hash_handle hh;
     struct child *prev, *next; /* in its attempt */
+};
+
+/* Whoever waits for the answer to a task's request. `failure` is NULL if it was granted. */
+struct resize_asker {
+    void (*answer)(void *context, const char *failure);
+    void *context;
+    int64_t token; /* 0 unless it waits */
+    struct resize_asker *prev, *next;
 };
 
 struct agent {
@@ -129,16 +137,18 @@ struct agent {
     char *folder;             /* its own working folder */
     struct rlimit file_limit; /* as the agent found it, and as tasks get it */
 
-    struct event *listener; /* for batch scripts, once there has been one of several nodes */
+    struct event *listener; /* for its tasks */
     char *address;
     struct caller *callers;
+    struct resize_asker *askers;
+    char *rebind_failure; /* the first since the controller last asked, or NULL */
 };
 
 /* accounting.c */
 void accounting_start(struct agent *agent, const struct scratch *scratch);
-/* Applies to running attempts too. Changes nothing, and says why, if the gatherer is unavailable here. */
-int agent_set_accounting(struct agent *agent, enum gatherer gatherer, int64_t interval_ms,
-                         struct error *error);
+/* As a MESSAGE_WELCOME says. A node that lacks the gatherer takes the best that it has. */
+void accounting_configure(struct agent *agent, const struct message *welcome);
+void accounting_answer_poll(struct agent *agent, const struct message *question);
 /* Before its first task starts. */
 void accounting_begin(struct local_attempt *attempt);
 /* Takes its final figures. Safe to repeat. */
@@ -147,8 +157,6 @@ void accounting_end(struct local_attempt *attempt);
 void accounting_explain_end(const struct ending *ending, struct fault *fault);
 /* This node's part: measured now, or final once it is over. */
 struct usage attempt_usage(struct local_attempt *attempt);
-/* For each task, running or yet to start; 0 for none. */
-void attempt_set_memory(struct local_attempt *attempt, int64_t reserved_bytes, int64_t limit_bytes);
 /* Takes each rank's CPUs from `layout`, and binds all that runs before it returns. */
 int attempt_rebind(struct local_attempt *attempt, const struct layout *layout, struct error *error);
 
@@ -166,6 +174,8 @@ void attempt_add_tasks(struct local_attempt *attempt, struct offspring *offsprin
 void attempt_go_on(struct local_attempt *attempt);
 /* Ends it at once, if need be, and has it freed. */
 void attempt_retire(struct local_attempt *attempt);
+/* Sets its timeout and its memory from its order's holding. */
+void attempt_apply_holding(struct local_attempt *attempt);
 void attempt_kill(struct local_attempt *attempt, int signal);
 void attempt_signal(const struct local_attempt *attempt, int signal);
 
@@ -180,6 +190,8 @@ void attempt_review(struct local_attempt *attempt);
 void attempt_free(struct local_attempt *attempt);
 
 /* company.c */
+/* On each node, a batch step is a world of one task, which only the first starts. */
+void company_keep_own_task(struct layout *layout, int position);
 int company_find_place(struct local_attempt *attempt, struct error *error);
 /* Enters the attempt's first fence, unless it has. */
 void company_open(struct local_attempt *attempt);
@@ -189,10 +201,17 @@ void company_send(const struct local_attempt *attempt, int position, enum topic 
 /* A MESSAGE_FENCE or MESSAGE_PEER. */
 void company_hear(struct local_attempt *attempt, const struct message *message);
 
-/* guests.c */
-/* Returns the name of the agent's socket, or NULL. */
-const char *guests_listen(struct agent *agent, struct error *error);
-void guests_stop(struct agent *agent);
+/* callers.c */
+int callers_listen(struct agent *agent, struct error *error);
+void callers_stop(struct agent *agent);
+
+/* resizing.c */
+/* Makes the attempt the request's target. `asker` must last until it is answered or withdrawn. */
+void resizing_ask(struct local_attempt *attempt, struct resize *resize, struct resize_asker *asker);
+/* Safe for one that does not wait. */
+void resizing_withdraw(struct agent *agent, struct resize_asker *asker);
+void resizing_answered(struct agent *agent, const struct message *answer);
+void resizing_refit(struct local_attempt *attempt, const struct message *order);
 
 /* offspring.c */
 /* Every CPU that the attempt has on this node, to free, or NULL if it is unbound. */

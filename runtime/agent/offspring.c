@@ -84,7 +84,8 @@ static struct offspring *create(struct local_attempt *attempt, struct spawn_requ
     facts->job = &offspring->job;
     facts->step = &offspring->step;
     /* The name stays the attempt's, by which its strays are known. */
-    facts->order = (struct start_order){.world = attempt->facts.order.world};
+    facts->order =
+        (struct start_order){.world = attempt->facts.order.world, .holding = attempt->facts.order.holding};
     lay_out(attempt, request, &facts->order.layout);
     facts->local_size = (int)facts->order.layout.size;
     offspring->job = *attempt->facts.job;

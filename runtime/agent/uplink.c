@@ -31,6 +31,7 @@ struct uplink {
     struct node_facts *facts;
     struct queue reports; /* that have not been stored */
     int64_t last_report;
+    struct queue resizes; /* that have no answer */
     struct kept_job *jobs;
     struct wide_attempt *wide;
 
@@ -82,6 +83,15 @@ static void send_up(const struct uplink *uplink, struct message *message)
         link_send(uplink->controller, message);
 }
 
+static void drop_resize(struct uplink *uplink, int64_t token)
+{
+    struct queue kept = {0};
+    for (struct message request; queue_take(&uplink->resizes, &request); buffer_clear(&request.tail))
+        if (request.serial != token)
+            queue_add(&kept, &request);
+    uplink->resizes = kept;
+}
+
 static void on_agent_message(void *context, struct message *message)
 {
     struct uplink *uplink = context;
@@ -92,6 +102,14 @@ static void on_agent_message(void *context, struct message *message)
             send_up(uplink, &(struct message){.type = MESSAGE_FAREWELL, .node = uplink->facts->incarnation});
         uplink->handler->parted(uplink->context, uplink->was_given_up ? PARTING_GIVEN_UP : PARTING_DISMISSED,
                                 &(struct strings){0});
+    } else if (message->type == MESSAGE_POLL) {
+        send_up(uplink, message);
+    } else if (message->type == MESSAGE_RESIZE) {
+        if (message->code)
+            drop_resize(uplink, message->serial);
+        else
+            queue_add_copy(&uplink->resizes, message);
+        send_up(uplink, message);
     } else if (is_report(message->type)) {
         message->number = ++uplink->last_report;
         queue_add_copy(&uplink->reports, message);
@@ -221,6 +239,9 @@ static void on_controller_message(void *context, struct message *message)
     case MESSAGE_WELCOME:
         on_welcome(uplink, message);
         break;
+    case MESSAGE_RESIZE:
+        drop_resize(uplink, message->serial);
+        break;
     case MESSAGE_JOB:
     case MESSAGE_FORGET:
     case MESSAGE_CREDIT:
@@ -284,7 +305,13 @@ void uplink_connect(struct uplink *uplink, struct link *link)
         send_up(uplink, &(struct message){.type = MESSAGE_TERMINATED});
     else
         queue_send_copies(&uplink->reports, link);
+    queue_send_copies(&uplink->resizes, link);
     send_up(uplink, &(struct message){.type = MESSAGE_CAUGHT_UP});
+}
+
+void uplink_confess(struct uplink *uplink, const char *unfitness)
+{
+    uplink->application.unfitness = xstrdup(unfitness);
 }
 
 bool uplink_terminate(struct uplink *uplink)
@@ -329,6 +356,8 @@ void uplink_destroy(struct uplink *uplink)
     HASH_ITER (hh, uplink->wide, wide, next)
         drop_wide(uplink, wide);
     queue_clear(&uplink->reports);
+    queue_clear(&uplink->resizes);
+    free(uplink->application.unfitness);
     idset_clear(&uplink->application.serials);
     link_destroy(uplink->controller);
     link_destroy(uplink->agent);

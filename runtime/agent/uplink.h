@@ -29,6 +29,9 @@ struct uplink *uplink_create(struct event_base *base, struct node_facts *facts, 
 /* Takes NULL. */
 void uplink_destroy(struct uplink *uplink);
 
+/* Has it say, when it applies, that the node cannot do as the settings ask. */
+void uplink_confess(struct uplink *uplink, const char *unfitness);
+
 /* Takes a link to a controller, and destroys it when it closes. */
 void uplink_connect(struct uplink *uplink, struct link *link);
 

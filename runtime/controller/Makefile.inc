@@ -1,4 +1,5 @@
 libmuster_a_SOURCES += \
+	runtime/controller/accounts.c \
 	runtime/controller/admission.c \
 	runtime/controller/agents.c \
 	runtime/controller/burst_life.c \
@@ -7,6 +8,7 @@ libmuster_a_SOURCES += \
 	runtime/controller/charges.c \
 	runtime/controller/clients.c \
 	runtime/controller/commits.c \
+	runtime/controller/configure.c \
 	runtime/controller/controller.c \
 	runtime/controller/controller.h \
 	runtime/controller/diary.c \
@@ -17,8 +19,11 @@ libmuster_a_SOURCES += \
 	runtime/controller/meetings.c \
 	runtime/controller/nodes.c \
 	runtime/controller/orders.c \
+	runtime/controller/polls.c \
+	runtime/controller/polls.h \
 	runtime/controller/recovery.c \
 	runtime/controller/requests.c \
+	runtime/controller/resizes.c \
 	runtime/controller/tickets.c \
 	runtime/controller/visits.c \
 	runtime/controller/worlds.c

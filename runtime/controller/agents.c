@@ -8,7 +8,8 @@ bool agents_apply_report(struct controller *controller, const struct message *re
     static const enum event_kind kinds[] = {
         [MESSAGE_TASK_ENDED] = EVENT_TASK_ENDED, [MESSAGE_FAULT] = EVENT_FAULT,
         [MESSAGE_JOINED] = EVENT_JOINED,         [MESSAGE_FINALIZED] = EVENT_FINALIZED,
-        [MESSAGE_SPAWNED] = EVENT_SPAWNED,       [MESSAGE_READY] = EVENT_READY};
+        [MESSAGE_SPAWNED] = EVENT_SPAWNED,       [MESSAGE_READY] = EVENT_READY,
+        [MESSAGE_MEASURED] = EVENT_MEASURED};
     struct agent_peer *peer = peer_find(controller, report->node);
     if (!peer)
         return false;
@@ -18,7 +19,7 @@ bool agents_apply_report(struct controller *controller, const struct message *re
     if (position < 0 || attempt->parts[position].ended || report->value < 0 || report->value >= CAUSE_COUNT)
         return true;
     if (report->type == MESSAGE_ATTEMPT_ENDED) {
-        orders_end_part(controller, attempt, peer->node, NULL);
+        orders_end_part(controller, attempt, peer->node, &report->tail, NULL);
         return true;
     }
     struct fault fault = {(enum cause)report->value, worlds_own_rank(controller, attempt, report->rank),
@@ -28,7 +29,8 @@ bool agents_apply_report(struct controller *controller, const struct message *re
                                                          .node = peer->node,
                                                          .fault = fault,
                                                          .tasks = report->code,
-                                                         .port = report->code});
+                                                         .port = report->code,
+                                                         .bytes = report->index});
     return true;
 }
 
@@ -59,6 +61,10 @@ static void on_message(void *context, struct message *message)
         visit_input_wanted(peer, message);
     else if (message->type == MESSAGE_FENCE || message->type == MESSAGE_PEER)
         worlds_hear(peer, message);
+    else if (message->type == MESSAGE_POLL)
+        polls_hear(peer, message);
+    else if (message->type == MESSAGE_RESIZE)
+        resizes_hear(peer, message);
     else if (message->type == MESSAGE_CAUGHT_UP)
         recovery_node_is_back(peer);
     else if (message->type == MESSAGE_PING)

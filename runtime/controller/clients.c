@@ -39,6 +39,7 @@ static void on_closed(void *context)
 {
     struct client *client = context;
     struct charge *charge = client->charge;
+    resizes_forget_client(client);
     client_drop(client);
     if (charge && charge->phase >= PHASE_RUNNING && !charge->is_released)
         charge_enact(charge, ENTRY_RELEASE, 0);

@@ -78,19 +78,29 @@ static void mark(const struct controller *controller, struct sequel *sequel)
         sequel->number = visit->marked = visit->received;
 }
 
+void sequel_answer(const struct controller *controller, struct sequel *sequel)
+{
+    const struct client *client = client_find(controller, sequel->number);
+    struct agent_peer *peer =
+        sequel->number == 0 ? peer_by_incarnation(controller, sequel->incarnation) : NULL;
+    if (client)
+        link_send(client->link, &sequel->message);
+    else if (peer)
+        peer_send(peer, &sequel->message);
+}
+
 static void follow(struct controller *controller, struct sequel *sequel)
 {
     struct agent_peer *peer = peer_by_incarnation(controller, sequel->incarnation);
     struct visit *visit = peer ? visit_find(peer, sequel->job) : NULL;
-    struct client *client = client_find(controller, sequel->number);
     struct charge *charge = charge_find(controller, sequel->job);
     if (sequel->kind == SEQUEL_REPORTS && peer && peer->link) {
         link_send(peer->link, &(struct message){.type = MESSAGE_STORED, .number = sequel->number});
     } else if (sequel->kind == SEQUEL_OUTPUT && visit) {
         visit->stored = sequel->number;
         visit_credit(visit);
-    } else if (sequel->kind == SEQUEL_ANSWER && client) {
-        link_send(client->link, &sequel->message);
+    } else if (sequel->kind == SEQUEL_ANSWER) {
+        sequel_answer(controller, sequel);
     } else if (sequel->kind == SEQUEL_BURST) {
         bursts_stored(controller, sequel->number);
     } else if (sequel->kind == SEQUEL_END && charge && charge->phase == PHASE_STORING) {

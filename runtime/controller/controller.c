@@ -43,6 +43,7 @@ static void on_decide(evutil_socket_t fd, short what, void *context)
     while (model_next(model, &order) && !holds_back(controller, &order))
         orders_carry_out(controller, &order);
     diary_flush(controller);
+    resizes_confirm(controller);
     if (model->delayed)
         timer_set(controller->decide, MAX(model_deadline(model) - now_ms() - controller->clock_offset, 0));
     bursts_keep_watch(controller);
@@ -113,6 +114,8 @@ bool entry_apply(struct controller *controller, const struct message *entry)
         return admission_replay(controller, entry);
     case ENTRY_SETTINGS:
         return apply_settings(controller, &entry->tail);
+    case MESSAGE_RESIZE:
+        return resizes_apply(controller, entry);
     case ENTRY_TICKET:
         return tickets_apply(controller, entry);
     case ENTRY_BURST:
@@ -200,7 +203,10 @@ void controller_destroy(struct controller *controller)
 {
     if (!controller)
         return;
+    polls_destroy(controller);
     clients_destroy(controller);
+    resizes_destroy(controller);
+    accounts_destroy(controller);
     while (controller->tokens)
         charge_destroy(controller->tokens);
     while (controller->peers)

@@ -20,7 +20,8 @@
 #include "runtime/link/ticket.h"
 #include "runtime/model/model.h"
 
-/* Reports, with `node` as their sender's id, MESSAGE_STOP and MESSAGE_CANCEL are entries too. */
+/* Reports, with `node` as their sender's id, MESSAGE_STOP, MESSAGE_CANCEL and MESSAGE_RESIZE are entries too.
+ */
 enum entry_type {
     ENTRY_SNAPSHOT = 200, /* the first, and only there */
     ENTRY_TICK,           /* value */
@@ -138,7 +139,7 @@ struct sequel {
     enum {
         SEQUEL_REPORTS, /* node, number */
         SEQUEL_OUTPUT,  /* node, job, number */
-        SEQUEL_ANSWER,  /* number: the client's; message */
+        SEQUEL_ANSWER,  /* number: the client's, or else node; message */
         SEQUEL_END,     /* job */
         SEQUEL_BURST,   /* number: its token */
     } kind;
@@ -178,6 +179,8 @@ struct controller {
     size_t ticket_count;
     struct burst *bursts;
     int64_t burst_count; /* ever */
+    struct subtotal *subtotals;
+    bool has_resized; /* ever */
 
     struct agent_peer *peers, *incarnations;
     struct charge *charges, *tokens;
@@ -185,6 +188,9 @@ struct controller {
     int64_t last_client;
     struct gathering *gatherings;
     struct meeting *meetings;
+    struct poll *polls;
+    struct resizing *resizings;
+    struct idset refitted; /* the nodes that have been told to, since that was last confirmed */
     struct source *sources;
     struct event *burst_review;
     int64_t first_nodes_missing;
@@ -259,6 +265,8 @@ void commit_now(struct controller *controller);
 void commit_then(struct controller *controller, struct sequel sequel);
 /* Sends the answer once all so far is on disk, unless nothing can be written. Takes the tail. */
 void commit_and_answer(struct client *client, struct message *answer);
+/* Sends a SEQUEL_ANSWER's message now. */
+void sequel_answer(const struct controller *controller, struct sequel *sequel);
 void records_add(struct charge *charge, struct message *record);
 /* Sends the store a request, after every record so far. Takes the tail. */
 void store_ask(struct controller *controller, struct message *request);
@@ -271,7 +279,7 @@ void orders_send_start(struct controller *controller, const struct attempt *atte
 /* To each node on which it has not ended. Takes the tail. */
 void orders_send(struct controller *controller, const struct attempt *attempt, struct message *message);
 void orders_end_part(struct controller *controller, struct attempt *attempt, struct node *node,
-                     struct order *abandon);
+                     const struct buffer *usage, struct order *abandon);
 
 /* nodes.c */
 struct agent_peer *peer_create(struct controller *controller, struct node *node);
@@ -313,6 +321,38 @@ const struct slice_plan *worlds_slice(const struct controller *controller, const
 int worlds_own_rank(const struct controller *controller, const struct attempt *attempt, int rank);
 /* From a slice's command. */
 void worlds_hear_from_afar(struct charge *charge, struct message *message);
+
+/* polls.c */
+void polls_hear(const struct agent_peer *peer, const struct message *answer);
+/* For a node that will never answer. */
+void polls_pass_over(const struct agent_peer *peer);
+void polls_destroy(struct controller *controller);
+
+/* accounts.c */
+/* `reported` is NULL for a lost part. For the last part, `figures` is not NULL, and gets the whole attempt's.
+ */
+void accounts_end_part(struct controller *controller, const struct attempt *attempt,
+                       const struct buffer *reported, struct buffer *figures);
+/* Answers a MESSAGE_LIVE_USAGE. */
+void accounts_survey(const struct client *client, const struct charge *charge);
+void accounts_transfer(struct wire *wire, struct controller *controller);
+void accounts_destroy(struct controller *controller);
+
+/* resizes.c */
+void resizes_serve(const struct client *client, const struct message *request);
+void resizes_hear(struct agent_peer *peer, const struct message *request);
+bool resizes_apply(struct controller *controller, const struct message *entry);
+/* `failure` is NULL for one that the model has granted. */
+void resizes_conclude(struct controller *controller, int64_t token, const char *failure);
+/* To the one peer, or with NULL to every node of the attempt. */
+void resizes_refit(struct controller *controller, const struct attempt *attempt, struct agent_peer *only);
+/* Call once the model has no more orders. */
+void resizes_confirm(struct controller *controller);
+void resizes_forget_client(const struct client *client);
+void resizes_destroy(struct controller *controller);
+
+/* configure.c */
+void configure_serve(struct client *client, struct message *request);
 
 /* meetings.c */
 void meetings_serve(struct client *client, struct message *message);

@@ -35,6 +35,8 @@ static void reconcile_attempts(struct agent_peer *peer, const struct idset *seri
         const struct attempt *attempt = part->attempt;
         if (!idset_contains(serials, attempt->serial))
             orders_send_start(controller, attempt, peer);
+        else if (controller->has_resized)
+            resizes_refit(controller, attempt, peer);
         if (attempt->kill_signal)
             link_send(peer->link, &(struct message){.type = MESSAGE_KILL,
                                                     .serial = attempt->serial,
@@ -154,14 +156,27 @@ static void consider(struct client *client, struct message *join, struct applica
         admit(client, application);
 }
 
+static void turn_away_unfit(struct client *client, const struct application *application)
+{
+    struct controller *controller = client->controller;
+    struct strings reasons = {0};
+    strings_printf(&reasons, "on %s, %s", application->facts.host, application->unfitness);
+    link_send(client->link, &(struct message){.type = MESSAGE_LEAVE, .code = SIGKILL});
+    client_drop(client);
+    joining_fail(controller, &reasons);
+    strings_clear(&reasons);
+}
+
 void joining_consider(struct client *client, struct message *join)
 {
     struct application application = {0};
     struct wire wire = message_reader(join);
     application_transfer(&wire, &application);
     struct error error = {"the node's description arrived damaged"};
-    if (wire_finish(&wire) && application.facts.id >= ANY_NODE_ID &&
-        vouch(client, &application, &error) == 0) {
+    if (wire_finish(&wire) && application.unfitness && !client->ticket) {
+        turn_away_unfit(client, &application);
+    } else if (wire_finish(&wire) && application.facts.id >= ANY_NODE_ID &&
+               vouch(client, &application, &error) == 0) {
         consider(client, join, &application);
     } else {
         send_refusal_text(client->link, "%s", error.text);

@@ -71,6 +71,7 @@ static void cut_off(struct agent_peer *peer)
     link_destroy(peer->link);
     peer->link = NULL;
     queue_clear(&peer->unsent);
+    polls_pass_over(peer);
     while (peer->visits)
         visit_destroy(peer->visits);
 }

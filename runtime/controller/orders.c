@@ -130,19 +130,21 @@ void orders_send_start(struct controller *controller, const struct attempt *atte
     audience_tell(&all, &message);
 }
 
-static void record_attempt(struct charge *charge, const struct attempt *attempt, enum state state)
+static void record_attempt(struct charge *charge, const struct attempt *attempt, enum state state,
+                           struct buffer figures)
 {
     records_add(charge, &(struct message){.type = RECORD_ATTEMPT,
                                           .step = attempt->step->number,
                                           .index = attempt->index,
                                           .value = attempt->number,
                                           .rank = (int)state,
-                                          .code = attempt->exit_code});
+                                          .code = attempt->exit_code,
+                                          .tail = figures});
 }
 
 /* By the node's own word, or with an ORDER_ABANDON. */
 void orders_end_part(struct controller *controller, struct attempt *attempt, struct node *node,
-                     struct order *abandon)
+                     const struct buffer *usage, struct order *abandon)
 {
     struct charge *charge = charge_find(controller, attempt->step->job->id);
     bool is_last = attempt_awaits_only(attempt, node);
@@ -150,8 +152,11 @@ void orders_end_part(struct controller *controller, struct attempt *attempt, str
     if (is_last && attempt->failure && !controller->is_replaying && charge->notices <= MOST_NOTICES)
         failure = xasprintf("%s%s", attempt->failure,
                             attempt->outcome == STATE_WAITING ? "; it will be tried again" : "");
+    struct buffer figures = {0};
+    accounts_end_part(controller, attempt, usage, is_last ? &figures : NULL);
     if (is_last)
-        record_attempt(charge, attempt, attempt->outcome);
+        record_attempt(charge, attempt, attempt->outcome, figures);
+    buffer_clear(&figures);
     if (is_last && (attempt->part_count > 1 || worlds_slice(controller, attempt))) {
         diary_flush(controller);
         orders_send(controller, attempt, &(struct message){.type = MESSAGE_RETIRE});
@@ -220,18 +225,23 @@ static void execute(struct controller *controller, struct order *order)
         return;
     }
     if (order->kind == ORDER_ABANDON) {
-        orders_end_part(controller, order->attempt, order->node, order);
+        orders_end_part(controller, order->attempt, order->node, NULL, order);
         return;
     }
     if (order->kind == ORDER_KILL)
         orders_send(controller, order->attempt,
                     &(struct message){.type = MESSAGE_KILL, .code = order->attempt->kill_signal});
+    if (order->kind == ORDER_REFIT)
+        resizes_refit(controller, order->attempt, NULL);
+    if (order->kind == ORDER_ANSWER)
+        resizes_conclude(controller, order->token, order->failure);
     if (dismissed)
         peer_dismiss(dismissed);
     model_commit(controller->model, order);
     if (order->kind == ORDER_START) {
         orders_send_start(controller, order->attempt, NULL);
-        record_attempt(charge_find(controller, order->step->job->id), order->attempt, STATE_RUNNING);
+        record_attempt(charge_find(controller, order->step->job->id), order->attempt, STATE_RUNNING,
+                       (struct buffer){0});
     } else if (order->kind == ORDER_LOAD) {
         record_list(charge_find(controller, order->step->job->id), order->step, order->text);
     }

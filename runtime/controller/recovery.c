@@ -22,6 +22,8 @@ static void transfer_own(struct wire *wire, struct controller *controller)
     settings_transfer(wire, &controller->settings);
     tickets_transfer(wire, controller);
     bursts_transfer(wire, controller);
+    accounts_transfer(wire, controller);
+    wire_bool(wire, &controller->has_resized);
     wire_int64(wire, &controller->settings_version);
     wire_int64(wire, &controller->next_node_id);
     wire_int64(wire, &controller->last_job);

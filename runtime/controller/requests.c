@@ -120,7 +120,10 @@ static void serve_job(struct client *client, struct message *request)
         on_wait(client, charge);
     } else if (is_here && request->type == MESSAGE_CANCEL) {
         on_cancel(client, charge, request);
-    } else if (is_here && request->type == MESSAGE_LOGS && controller->store) {
+    } else if (is_here && request->type == MESSAGE_LIVE_USAGE) {
+        accounts_survey(client, charge);
+    } else if (is_here && (request->type == MESSAGE_LOGS || request->type == MESSAGE_USAGE) &&
+               controller->store) {
         request->serial = client->number;
         store_ask(controller, request);
     } else if (is_here && request->type == MESSAGE_ORIGIN && charge->job && !charge->job->is_abandoned) {
@@ -129,23 +132,6 @@ static void serve_job(struct client *client, struct message *request)
     } else {
         link_send(client->link, &(struct message){.type = MESSAGE_ASK_AGAIN});
     }
-}
-
-static void on_settings(struct client *client, struct message *request)
-{
-    struct controller *controller = client->controller;
-    struct message answer = {.type = MESSAGE_SETTINGS,
-                             .code =
-                                 request->tail.length > 0 && request->number == controller->settings_version};
-    if (answer.code)
-        enact(controller, &(struct message){.type = ENTRY_SETTINGS, .tail = request->tail});
-    answer.number = controller->settings_version;
-    struct wire wire = wire_writer(&answer.tail);
-    settings_transfer(&wire, &controller->settings);
-    if (answer.code && !controller->stall)
-        commit_and_answer(client, &answer);
-    else
-        link_send(client->link, &answer);
 }
 
 static void on_shut_down(const struct client *client, enum shutdown how)
@@ -213,7 +199,10 @@ void request_serve(struct client *client, struct message *request)
         nodes_send_roster(client);
         break;
     case MESSAGE_SETTINGS:
-        on_settings(client, request);
+        configure_serve(client, request);
+        break;
+    case MESSAGE_RESIZE:
+        resizes_serve(client, request);
         break;
     case MESSAGE_TICKET:
         tickets_serve(client, request);
@@ -234,6 +223,8 @@ void request_serve(struct client *client, struct message *request)
     case MESSAGE_WAIT:
     case MESSAGE_CANCEL:
     case MESSAGE_LOGS:
+    case MESSAGE_USAGE:
+    case MESSAGE_LIVE_USAGE:
     case MESSAGE_ORIGIN:
         serve_job(client, request);
         break;

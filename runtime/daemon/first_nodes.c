@@ -56,6 +56,7 @@ static struct node_orders common_orders(const struct premises *premises)
                                  .offer = setup->offer,
                                  .group = HOME_GROUP,
                                  .join_timeout_ms = JOIN_TIMEOUT_MS,
+                                 .gatherer = setup->settings.timing.gatherer,
                                  .is_private = !setup->is_standing,
                                  .lock = setup->is_standing ? (char *)premises->name : NULL};
     orders.contact.addresses = (struct strings){0};

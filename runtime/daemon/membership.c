@@ -123,6 +123,8 @@ static void start_agent(struct membership *membership)
                      membership->ward->scratch, &error);
     if (!membership->agent)
         give_up(membership, "%s", error.text);
+    else if (agent_check_gatherer(membership->agent, candidate->orders->gatherer, &error) < 0)
+        uplink_confess(membership->uplink, error.text);
 }
 
 static void on_rejoin(evutil_socket_t fd, short what, void *context)

@@ -41,6 +41,7 @@ void node_orders_transfer(struct wire *wire, struct node_orders *orders)
     for (size_t i = 0; i < orders->core_count; i++)
         WIRE_BOUNDED(wire, orders->cores[i], MOST_CORES + 1);
     wire_int64(wire, &orders->join_timeout_ms);
+    WIRE_BOUNDED(wire, orders->gatherer, GATHERER_COUNT);
     wire_bool(wire, &orders->is_private);
     wire_bool(wire, &orders->is_away);
     wire_bool(wire, &orders->is_by_hand);

@@ -28,10 +28,11 @@ struct node_orders {
     int *cores; /* the most that the node with each index may offer, as in an allotted_host */
     size_t core_count;
     int64_t join_timeout_ms;
-    bool is_private; /* its instance cannot come back, once nothing listens */
-    bool is_away;    /* see AGENT_AWAY */
-    bool is_by_hand; /* a user has started it, and is told what happens */
-    bool detaches;   /* once it has joined, so that what started it can end */
+    enum gatherer gatherer; /* that it must be able to use */
+    bool is_private;        /* its instance cannot come back, once nothing listens */
+    bool is_away;           /* see AGENT_AWAY */
+    bool is_by_hand;        /* a user has started it, and is told what happens */
+    bool detaches;          /* once it has joined, so that what started it can end */
     char *lock; /* starts the name of a local socket that each node holds, so that none is started twice; or
                    NULL */
 };

@@ -8,6 +8,7 @@ void application_transfer(struct wire *wire, struct application *application)
     wire_int64(wire, &application->offset);
     wire_bool(wire, &application->is_member);
     wire_bool(wire, &application->succeeds);
+    wire_text(wire, &application->unfitness);
     wire_idset(wire, &application->serials);
     WIRE_ARRAY(wire, application->runs, application->run_count);
     for (size_t i = 0; i < application->run_count; i++) {
@@ -21,5 +22,6 @@ void application_clear(struct application *application)
     node_facts_clear(&application->facts);
     idset_clear(&application->serials);
     free(application->runs);
+    free(application->unfitness);
     *application = (struct application){0};
 }

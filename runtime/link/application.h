@@ -16,7 +16,8 @@ struct application {
     int64_t offset;          /* that its id was counted from, or -1 */
     bool is_member;          /* it has been welcomed before */
     bool succeeds;           /* it knows that no earlier agent with its id lives on its host */
-    /* The attempts that it was told to start, but for those whose end is stored. */
+    char *unfitness;         /* why one of the first nodes cannot do as the settings ask, or NULL */
+                             /* The attempts that it was told to start, but for those whose end is stored. */
     struct idset serials;
     struct known_run *runs;
     size_t run_count;

@@ -9,8 +9,11 @@
 
 static enum state job_state(const struct job *job)
 {
+    bool has_begun = false;
+    for (enum state state = STATE_RUNNING; state < STATE_COUNT; state++)
+        has_begun |= job->progress.indices[state] > 0;
     if (job->open_steps > 0)
-        return STATE_RUNNING;
+        return has_begun ? STATE_RUNNING : STATE_WAITING;
     if (job->stop_signal)
         return job->stop_signal == SIGINT ? STATE_CANCELLED : STATE_INTERRUPTED;
     if (job->failed_target)

@@ -32,8 +32,8 @@ struct allocation {
     struct strings shell; /* with PROVIDER_SHELL, the words before the host's name */
 };
 
-/* In a batch step of several nodes, their host names, separated by commas, and the socket of this one's
- * agent. */
+/* In a batch step of several nodes, their host names, separated by commas; and in any task, its agent's
+ * socket. */
 #define HOSTS_VARIABLE "MUSTER_HOSTS"
 #define AGENT_VARIABLE "MUSTER_AGENT"
 

@@ -1,0 +1,177 @@
+/* Requests to resize, from commands and from tasks. One is answered when the model has granted it, the nodes
+ * have rebound its tasks, and that is on disk. Its values are absolute, so one that is sent again after a
+ * crash is simply carried out again.
+ */
+#include <stdlib.h>
+
+#include "runtime/controller/polls.h"
+
+struct resizing {
+    int64_t token;
+    int64_t client;      /* its number, or 0 for a task's */
+    int64_t incarnation; /* of that task's node */
+    bool is_granted;     /* and waits for the model's orders to go out */
+    struct resizing *prev, *next;
+};
+
+static struct resizing *find(const struct controller *controller, int64_t token)
+{
+    struct resizing *resizing;
+    DL_SEARCH_SCALAR(controller->resizings, resizing, token, token);
+    return resizing;
+}
+
+/* Frees it, which must be out of the list. */
+static void answer(struct controller *controller, struct resizing *resizing, const char *failure)
+{
+    struct message message = {.type = MESSAGE_RESIZE, .serial = resizing->token};
+    buffer_append_text(&message.tail, failure ? failure : "");
+    struct sequel sequel = {SEQUEL_ANSWER, resizing->incarnation, .number = resizing->client,
+                            .message = message};
+    if (controller && (failure || controller->stall || !controller->store)) {
+        sequel_answer(controller, &sequel);
+    } else if (controller) {
+        commit_then(controller, sequel);
+        commit_now(controller);
+        sequel.message.tail = (struct buffer){0};
+    }
+    buffer_clear(&sequel.message.tail);
+    free(resizing);
+}
+
+void resizes_conclude(struct controller *controller, int64_t token, const char *failure)
+{
+    struct resizing *resizing = find(controller, token);
+    if (resizing && !failure) {
+        resizing->is_granted = true;
+    } else if (resizing) {
+        DL_DELETE(controller->resizings, resizing);
+        answer(controller, resizing, failure);
+    }
+}
+
+bool resizes_apply(struct controller *controller, const struct message *entry)
+{
+    if (entry->code) {
+        model_withdraw_resize(controller->model, entry->serial);
+        return true;
+    }
+    struct resize resize = {0};
+    struct error error = {"the request arrived damaged"};
+    struct wire wire = message_reader(entry);
+    resize_transfer(&wire, &resize);
+    resize.token = entry->serial;
+    enum resize_result result =
+        wire_finish(&wire) ? model_resize(controller->model, &resize, &error) : RESIZE_REFUSED;
+    resize_clear(&resize);
+    controller->has_resized = true;
+    if (result != RESIZE_QUEUED)
+        resizes_conclude(controller, entry->serial, result == RESIZE_GRANTED ? NULL : error.text);
+    return true;
+}
+
+static void withdraw(struct controller *controller, struct resizing *resizing)
+{
+    enact(controller, &(struct message){.type = MESSAGE_RESIZE, .serial = resizing->token, .code = true});
+    DL_DELETE(controller->resizings, resizing);
+    free(resizing);
+}
+
+static void take(struct controller *controller, const struct message *request, int64_t client,
+                 int64_t incarnation)
+{
+    struct resizing *resizing = find(controller, request->serial);
+    if (request->code) {
+        if (resizing)
+            withdraw(controller, resizing);
+        return;
+    }
+    if (!resizing) {
+        resizing = xcalloc(1, sizeof *resizing);
+        DL_APPEND(controller->resizings, resizing);
+    }
+    *resizing =
+        (struct resizing){request->serial, client, incarnation, false, resizing->prev, resizing->next};
+    enact(controller, request);
+}
+
+void resizes_serve(const struct client *client, const struct message *request)
+{
+    take(client->controller, request, client->number, 0);
+}
+
+/* A node may have come by ticket, and so speaks only for the attempts that it runs. */
+void resizes_hear(struct agent_peer *peer, const struct message *request)
+{
+    struct resize resize = {0};
+    struct wire wire = message_reader(request);
+    resize_transfer(&wire, &resize);
+    const struct attempt *attempt =
+        resize.target == RESIZE_ATTEMPT ? model_attempt(peer->controller->model, resize.serial) : NULL;
+    resize_clear(&resize);
+    if (request->code || (attempt && attempt_part(attempt, peer->node) >= 0)) {
+        take(peer->controller, request, 0, peer->incarnation);
+        return;
+    }
+    struct message refusal = {.type = MESSAGE_RESIZE, .serial = request->serial};
+    buffer_append_text(&refusal.tail, "its attempt has ended");
+    peer_send(peer, &refusal);
+}
+
+void resizes_forget_client(const struct client *client)
+{
+    struct resizing *resizing, *next;
+    DL_FOREACH_SAFE (client->controller->resizings, resizing, next)
+        if (resizing->client == client->number)
+            withdraw(client->controller, resizing);
+}
+
+void resizes_refit(struct controller *controller, const struct attempt *attempt, struct agent_peer *only)
+{
+    struct message refit = {.type = MESSAGE_REFIT, .serial = attempt->serial};
+    struct wire wire = wire_writer(&refit.tail);
+    struct holding holding = attempt->holding;
+    holding_transfer(&wire, &holding);
+    if (attempt->step->spec->layout.size == 0) {
+        struct layout layout = {0};
+        attempt_place(attempt, &layout);
+        layout_transfer(&wire, &layout);
+        layout_clear(&layout);
+    }
+    for (size_t i = 0; i < attempt->part_count; i++)
+        idset_add(&controller->refitted, attempt->parts[i].grant.node->id);
+    if (only)
+        peer_send(only, &refit);
+    else
+        orders_send(controller, attempt, &refit);
+}
+
+static void on_refitted(struct controller *controller, void *context, const char *failure, bool is_whole)
+{
+    answer(controller, context,
+           failure || is_whole ? failure : "it was granted, but a node has not said that it is done");
+}
+
+/* Nodes that were refitted for a request before a crash are so again when they are back, and then answer. */
+void resizes_confirm(struct controller *controller)
+{
+    static const struct poll_handler handler = {NULL, on_refitted};
+    struct resizing *resizing, *next;
+    DL_FOREACH_SAFE (controller->resizings, resizing, next) {
+        if (!resizing->is_granted)
+            continue;
+        DL_DELETE(controller->resizings, resizing);
+        poll_start(controller, &controller->refitted, &(struct message){.code = QUESTION_REFITTED},
+                   2 * controller->settings.timing.node_timeout_ms, &handler, resizing);
+    }
+    if (controller->absent == 0)
+        idset_clear(&controller->refitted);
+}
+
+void resizes_destroy(struct controller *controller)
+{
+    struct resizing *resizing, *next;
+    DL_FOREACH_SAFE (controller->resizings, resizing, next)
+        free(resizing);
+    idset_clear(&controller->refitted);
+}
