@@ -30,7 +30,8 @@ char *ticket_format(const struct ticket *ticket, const struct strings *addresses
     return text;
 }
 
-/* White space counts for nothing, since a ticket that is pasted or mailed may be folded. */
+/* White space and other text around it count for nothing, since a ticket may be pasted, or folded in a mail.
+ */
 int ticket_parse(const struct buffer *text, struct contact *contact, char **group, struct error *error)
 {
     struct decoded decoded = text_decode(text, text->length);
@@ -40,14 +41,20 @@ int ticket_parse(const struct buffer *text, struct contact *contact, char **grou
             buffer_append(&packed, &decoded.text[i], 1);
     buffer_clear(&decoded.converted);
     struct strings fields = {0};
-    strings_split(&fields, buffer_text(&packed), "/");
+    const char *start = strstr(buffer_text(&packed), MAGIC "/");
+    strings_split(&fields, start ? start : "", "/");
     buffer_clear(&packed);
-    if (fields.count == FIELD_COUNT)
+    bool has_another = false;
+    for (size_t i = FIELD_END; i < fields.count; i++)
+        has_another |= strstr(fields.items[i], MAGIC) != NULL;
+    if (fields.count >= FIELD_COUNT)
         strings_split(&contact->addresses, fields.items[FIELD_ADDRESSES], ",");
     int result = 0;
-    if (fields.count == 0 || strcmp(fields.items[FIELD_MAGIC], MAGIC) != 0) {
+    if (fields.count == 0) {
         result = error_set(error, "this is not a ticket: \"muster ticket\" prints one");
-    } else if (contact->addresses.count == 0 || strcmp(fields.items[FIELD_END], END) != 0) {
+    } else if (has_another) {
+        result = error_set(error, "there are several tickets here: keep one");
+    } else if (contact->addresses.count == 0 || !starts_with(fields.items[FIELD_END], END)) {
         result = error_set(
             error, "the ticket has been cut short or changed: copy all that \"muster ticket\" printed");
     } else {
