@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "runtime/base/loop.h"
@@ -77,6 +78,8 @@ static void on_plan(struct bridge *bridge, const struct buffer *plan)
     if (bridge->plan.length == 0)
         buffer_append(&bridge->plan, plan->data, plan->length);
     bridge->is_met = true;
+    /* A slice that dies while the meeting is down never comes back to it. */
+    bridge->slice.timeout_ms = PATIENCE_MS;
     bridge->lost_ms = 0;
     if (plan->length == bridge->plan.length && memcmp(plan->data, bridge->plan.data, plan->length) == 0) {
         say_again(bridge);
@@ -189,7 +192,6 @@ static void on_own_message(void *context, struct message *message, struct link *
         if (bridge->is_over)
             end_world(bridge, bridge->status);
     } else if (message->type == MESSAGE_FENCE) {
-
         queue_send(&bridge->early, *link);
         on_own_fence(bridge, message);
     } else if (message->type == MESSAGE_PEER) {
@@ -229,12 +231,18 @@ static bool is_over(const void *bridge)
     return ((const struct bridge *)bridge)->is_over;
 }
 
+/* Over a link on which it has met, the meeting has been sent its ending. */
+static bool has_told(const void *context)
+{
+    const struct bridge *bridge = context;
+    return bridge->is_over || bridge->is_met || !bridge->ending.type;
+}
+
 int bridge_finish(struct bridge *bridge, int status)
 {
     bridge->is_running = false;
     bool is_own_failure = bridge->ending.code || (status && !bridge->is_over);
-    if (!is_own_failure)
-        session_wait(bridge->own, is_over, bridge);
+    session_wait(bridge->own, is_own_failure ? has_told : is_over, bridge);
     for (size_t i = 0; i < bridge->verdict.count && !is_own_failure; i++)
         say("%s", bridge->verdict.items[i]);
     status = is_own_failure || bridge->status == 0 ? status : bridge->status;
@@ -259,6 +267,11 @@ struct bridge *bridge_meet(struct session *own, struct launch *launch, const str
     if ((int64_t)step->layout.size > slicing->world_size - slicing->rank_offset) {
         say("%zu tasks from --rank-offset %" PRId64 " do not fit in --world-size %d", step->layout.size,
             slicing->rank_offset, slicing->world_size);
+        return NULL;
+    }
+    struct stat file;
+    if (slicing->ticket && stat(slicing->ticket, &file) == 0 && !S_ISREG(file.st_mode)) {
+        say("a slice reads --ticket again whenever it reconnects, so save %s as a file", slicing->ticket);
         return NULL;
     }
     struct bridge *bridge = xcalloc(1, sizeof *bridge);

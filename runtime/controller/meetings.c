@@ -15,9 +15,10 @@ struct attendee {
     struct event *timeout;
     size_t position;
     int first_node;
+    bool has_met; /* before a crash, or a lost link */
     bool is_done;
     int64_t fences; /* that it has entered */
-    struct attendee *prev, *next;
+    struct attendee *next;
 };
 
 struct meeting {
@@ -59,14 +60,14 @@ static void remove_attendee(struct attendee *attendee)
 {
     struct meeting *meeting = attendee->meeting;
     struct controller *controller = attendee->client->controller;
-    DL_DELETE(meeting->attendees, attendee);
+    LL_DELETE(meeting->attendees, attendee);
     meeting->count--;
     meeting->ranks -= attendee->slice.layout.size;
     attendee->client->attendee = NULL;
     event_free(attendee->timeout);
     slice_clear(&attendee->slice);
     free(attendee);
-    if (meeting->count > 0)
+    if (meeting->attendees)
         return;
     DL_DELETE(controller->meetings, meeting);
     fences_clear(&meeting->fences);
@@ -88,7 +89,7 @@ static void adjourn(struct meeting *meeting, struct message *ending)
 {
     tell_all(meeting, ending);
     struct attendee *attendee, *next;
-    DL_FOREACH_SAFE (meeting->attendees, attendee, next)
+    LL_FOREACH_SAFE (meeting->attendees, attendee, next)
         remove_attendee(attendee);
 }
 
@@ -122,8 +123,9 @@ static void on_timeout(evutil_socket_t fd, short what, void *context)
     for (const struct attendee *attendee = late->meeting->attendees; attendee; attendee = attendee->next)
         idset_remove_range(&missing, attendee->slice.rank_offset, last_rank(&attendee->slice));
     char *named = name_ranks(&missing);
-    send_refusal_text(late->client->link, "the world \"%s\" still lacks %s after %s (--world-timeout)",
-                      late->slice.world, named, duration_format(late->slice.timeout_ms).text);
+    send_refusal_text(late->client->link, "the world \"%s\" still lacks %s after %s (%s)", late->slice.world,
+                      named, duration_format(late->slice.timeout_ms).text,
+                      late->has_met ? "since the meeting was interrupted" : "--world-timeout");
     free(named);
     idset_clear(&missing);
     remove_attendee(late);
@@ -212,7 +214,7 @@ static int by_rank(const struct attendee *left, const struct attendee *right)
 }
 
 /* Takes the slice's contents unless it is refused. A name is free again once its world is complete. */
-static void attend(struct client *client, struct slice *slice)
+static void attend(struct client *client, struct slice *slice, bool has_met)
 {
     struct controller *controller = client->controller;
     struct meeting *meeting = controller->meetings;
@@ -228,12 +230,20 @@ static void attend(struct client *client, struct slice *slice)
     *attendee =
         (struct attendee){meeting, client, *slice, must(evtimer_new(controller->base, on_timeout, attendee))};
     *slice = (struct slice){0};
+    attendee->has_met = has_met;
     timer_set(attendee->timeout, attendee->slice.timeout_ms);
-    DL_INSERT_INORDER(meeting->attendees, attendee, by_rank);
+    LL_INSERT_INORDER(meeting->attendees, attendee, by_rank);
     meeting->count++;
     meeting->ranks += attendee->slice.layout.size;
     if (meeting->ranks == (size_t)attendee->slice.world_size)
         complete(meeting);
+}
+
+/* That a slice has met before is only its own word, which excuses an expired ticket but not a revoked one. */
+static int check_ticket(const struct client *client, bool has_met, struct error *error)
+{
+    const struct ticket *ticket = tickets_find(client->controller, client->ticket);
+    return tickets_check(client->controller, client->ticket, has_met && ticket && !ticket->is_revoked, error);
 }
 
 static void on_meet(struct client *client, const struct message *request)
@@ -244,10 +254,10 @@ static void on_meet(struct client *client, const struct message *request)
     slice_transfer(&wire, &slice);
     if (!wire_finish(&wire))
         send_refusal_text(client->link, "the slice's description arrived damaged");
-    else if (client->ticket && tickets_check(client->controller, client->ticket, request->code, &error) < 0)
+    else if (client->ticket && check_ticket(client, request->code, &error) < 0)
         send_refusal_text(client->link, "%s", error.text);
     else
-        attend(client, &slice);
+        attend(client, &slice, request->code);
     slice_clear(&slice);
 }
 
