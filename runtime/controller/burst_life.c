@@ -44,19 +44,20 @@ static void take_in(struct controller *controller, struct wire *wire)
     struct burst *read = xcalloc(1, sizeof *read);
     transfer(wire, read);
     struct burst *known = bursts_find(controller, read->token);
-    DL_APPEND(controller->bursts, read);
     read->verb = BURST_CHECK;
     read->active_ms = now_ms();
     read->pause_ms = FIRST_CHECK_MS;
     read->due_ms = now_ms() + FIRST_CHECK_MS;
     if (!known) {
+        DL_APPEND(controller->bursts, read);
         controller->burst_count++;
         controller->next_node_id = MAX(controller->next_node_id, read->order.offset + read->order.nodes);
         return;
     }
     known->state = read->state;
     known->has_had_nodes = read->has_had_nodes;
-    destroy(controller, read);
+    burst_order_clear(&read->order);
+    free(read);
     if (known->state == BURST_OVER)
         destroy(controller, known);
 }
@@ -252,10 +253,12 @@ void bursts_note_node(struct controller *controller, const struct node *node)
             continue;
         burst->has_had_nodes = true;
         burst->joined_ms = now_ms();
+        if (!source_is_unchanged(controller, burst))
+            continue;
         struct source *source = source_of(controller, burst->order.settings.name);
-        free(source->trouble);
-        *source =
-            (struct source){source->name, .has_sample = true, .sample = node->offered, .next = source->next};
+        source_forget(source);
+        source->has_sample = true;
+        source->sample = node->offered;
     }
 }
 
@@ -268,13 +271,24 @@ static bool has_idled(struct controller *controller, const struct burst *burst, 
     if (settings->idle_ms == 0 || now_ms() - burst->active_ms < settings->idle_ms)
         return false;
     /* One that is still queued is withdrawn only if Muster asked for it. */
-    return (live > 0 || settings->is_auto) && !(settings->is_auto && source_is_wanted(controller, settings));
+    if (!settings->is_auto)
+        return live > 0;
+    return !source_is_unchanged(controller, burst) || !source_is_wanted(controller, settings);
+}
+
+/* A lost node stays among the peers, since its provider may yet replace it. A drained one does not. */
+static bool is_drained(const struct controller *controller, const struct burst *burst)
+{
+    for (const struct agent_peer *peer = controller->peers; peer; peer = peer->hh.next)
+        if (peer_has_ticket(peer, burst->order.name))
+            return false;
+    return burst->has_had_nodes;
 }
 
 void burst_review(struct controller *controller, struct burst *burst)
 {
     int live = take_census(controller, burst);
-    if (burst->state == BURST_ASKED && has_idled(controller, burst, live))
+    if (burst->state == BURST_ASKED && (is_drained(controller, burst) || has_idled(controller, burst, live)))
         burst_release(controller, burst);
     if (burst->is_busy || now_ms() < burst->due_ms || (burst->state != BURST_STORED && live > 0))
         return;

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "runtime/base/hash.h"
+#include "runtime/base/hostlist.h"
 #include "runtime/base/suggest.h"
 #include "runtime/base/units.h"
 #include "runtime/controller/bursts.h"
@@ -17,6 +18,26 @@
 #define LONGEST_BACKOFF_MS (15 * 60 * 1000)
 #define LONGEST_NAME_PART 24
 
+static uint64_t edition_of(const struct burst_settings *settings)
+{
+    struct burst_settings borrowed = *settings;
+    struct buffer bytes = {0};
+    struct wire wire = wire_writer(&bytes);
+    burst_settings_transfer(&wire, &borrowed);
+    uint64_t edition = hash_bytes(HASH_START, bytes.data, bytes.length);
+    buffer_clear(&bytes);
+    return edition;
+}
+
+void source_forget(struct source *source)
+{
+    free(source->trouble);
+    source->trouble = NULL;
+    source->failures = 0;
+    source->next_try_ms = 0;
+    source->has_sample = false;
+}
+
 struct source *source_of(struct controller *controller, const char *name)
 {
     struct source *source = controller->sources;
@@ -27,7 +48,18 @@ struct source *source_of(struct controller *controller, const char *name)
         source->name = xstrdup(name);
         LL_PREPEND(controller->sources, source);
     }
+    const struct burst_settings *settings = settings_find_burst(&controller->settings, name);
+    uint64_t edition = settings ? edition_of(settings) : 0;
+    if (edition != source->edition) {
+        source_forget(source);
+        source->edition = edition;
+    }
     return source;
+}
+
+bool source_is_unchanged(struct controller *controller, const struct burst *burst)
+{
+    return source_of(controller, burst->order.settings.name)->edition == edition_of(&burst->order.settings);
 }
 
 void source_failed(struct controller *controller, const char *name, const char *why)
@@ -127,6 +159,8 @@ static int prepare(const struct controller *controller, const struct burst_setti
     order->name = choose_name(controller, settings->name);
     order->ticket_file = xasprintf("%s/%s.ticket", controller->setup.ticket_folder, order->name);
     int64_t held = nodes_held(controller, settings);
+    if (order->nodes > MOST_HOSTS)
+        return error_set(error, "one request has the limit of %d nodes: make several", MOST_HOSTS);
     if (settings->max_nodes && held + order->nodes > settings->max_nodes)
         return error_set(error, "\"%s\" has %" PRId64 " nodes, and %d more would pass its max-nodes of %d",
                          settings->name, held, order->nodes, settings->max_nodes);

@@ -34,6 +34,7 @@ struct burst {
 /* What has been learned of one of the settings' bursts. */
 struct source {
     char *name;
+    uint64_t edition; /* of its settings. What was learned of another is forgotten */
     int failures;
     int64_t next_try_ms;
     char *trouble; /* or NULL */
@@ -50,6 +51,9 @@ void burst_release(struct controller *controller, struct burst *burst);
 
 /* burst_sources.c */
 struct source *source_of(struct controller *controller, const char *name);
+void source_forget(struct source *source);
+/* Whether the request was made with its source's present settings. */
+bool source_is_unchanged(struct controller *controller, const struct burst *burst);
 void source_failed(struct controller *controller, const char *name, const char *why);
 /* Whether ready work could use more of its nodes. */
 bool source_is_wanted(struct controller *controller, const struct burst_settings *settings);

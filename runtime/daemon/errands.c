@@ -10,6 +10,7 @@
 #include <unistd.h>
 #include <utlist.h>
 
+#include "runtime/base/hash.h"
 #include "runtime/base/loop.h"
 #include "runtime/base/system.h"
 #include "runtime/daemon/daemon.h"
@@ -117,11 +118,27 @@ static int write_orders(struct burst_order *order, struct error *error)
     return result;
 }
 
+/* An errand outlives a crash of its controller, and a stop that overtook a slow start would leak what that
+ * starts. So each holds, until it exits, a lock on a byte that stands for its request. */
+static void await_turn(const struct burst_order *order)
+{
+    const char *name = strrchr(order->ticket_file, '/');
+    char *path = xasprintf("%.*s/errands.lock", (int)(name - order->ticket_file), order->ticket_file);
+    struct flock byte = {.l_type = F_WRLCK,
+                         .l_start = (off_t)(hash_bytes(HASH_START, name, strlen(name)) % INT32_MAX),
+                         .l_len = 1};
+    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (fd >= 0)
+        fcntl(fd, F_SETLKW, &byte);
+    free(path);
+}
+
 int errand_main(enum burst_verb verb, struct burst_order *order)
 {
     /* What a provider leaves running must not hold this open. */
     int out = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     dup2(STDERR_FILENO, STDOUT_FILENO);
+    await_turn(order);
     struct error error = {""};
     enum burst_result result =
         order->ticket && write_orders(order, &error) < 0 ? BURST_FAILED : burst_perform(verb, order, &error);
