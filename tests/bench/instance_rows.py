@@ -152,6 +152,12 @@ def open_fifo(bench: Bench, name: str) -> int:
     return descriptor
 
 
+def await_byte(started: int, seconds: float) -> None:
+    if not select.select([started], [], [], seconds)[0]:
+        raise TimeoutError(f"no task started within {seconds} s")
+    os.read(started, 1)
+
+
 def recovery(finished: int, bench: Bench) -> Row:
     """The only running task ends just after the kill, so it takes a new controller to start the next."""
     started, gate = open_fifo(bench, "started"), open_fifo(bench, "gate")
@@ -165,19 +171,75 @@ def recovery(finished: int, bench: Bench) -> Row:
         run: [sh, -c, "echo > started; read -r _ < gate"]
     """))
 
-    def wait_for_start(seconds: float) -> None:
-        if not select.select([started], [], [], seconds)[0]:
-            raise TimeoutError(f"no task started within {seconds} s")
-        os.read(started, 1)
-
     def crash() -> float:
         controller = instance.nodes()["controller"]["pid"]
         start = time.perf_counter()
         os.kill(controller, signal.SIGKILL)
         os.write(gate, b"\n")
-        wait_for_start(TIMEOUT_SECONDS)
+        await_byte(started, TIMEOUT_SECONDS)
         return time.perf_counter() - start
 
-    wait_for_start(TIMEOUT_SECONDS + finished // 500)
+    await_byte(started, TIMEOUT_SECONDS + finished // 500)
     return Row(f"from SIGKILL of the controller to the next task's start, {finished:,} finished before",
                {"muster": crash}, most_ms=100)
+
+
+def start_joining(bench: Bench, ticket: Path, *options: object) -> subprocess.Popen[bytes]:
+    argv = [bench.muster, "join", "--ticket", ticket, "--node-cores", 1, *options]
+    return subprocess.Popen([str(word) for word in argv], stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
+def dismiss(instance: Instance, member: subprocess.Popen[bytes], ids: str) -> None:
+    instance.run("drain", ids)
+    if member.wait(TIMEOUT_SECONDS) != 0:
+        raise RuntimeError(f"join exited with {member.returncode}")
+
+
+def open_to_groups(bench: Bench) -> tuple[Instance, Path]:
+    """An instance, and a ticket for its group "cloud"."""
+    instance = Instance(bench, bench.cleanup, "--node-cores", 2, "--listen", "127.0.0.1")
+    return instance, bench.write("cloud.ticket", instance.run("ticket", "--group", "cloud"))
+
+
+def join_to_task(bench: Bench) -> Row:
+    started = open_fifo(bench, "started")
+    instance, ticket = open_to_groups(bench)
+    workflow = bench.write("waiting.yaml", "steps: {a: {group: cloud, run: [sh, -c, 'echo > started']}}")
+
+    def join() -> float:
+        instance.run("submit", workflow)
+        start = time.perf_counter()
+        member = start_joining(bench, ticket, "--offset", 10)
+        await_byte(started, TIMEOUT_SECONDS)
+        seconds = time.perf_counter() - start
+        dismiss(instance, member, "10")
+        return seconds
+
+    return Row("from starting join, by ticket, to its first task", {"muster": join}, most_ms=50, repeats=3)
+
+
+def join_at_once(count: int, bench: Bench) -> Row:
+    """The new nodes take part in the work, whose first failure would end its job."""
+    instance, ticket = open_to_groups(bench)
+    workflow = bench.write("busy.yaml", """steps:
+      home: {count: 1000000000, group: home, on-failure: kill-job, run: [sleep, '0.01']}
+      cloud: {count: 1000000000, group: cloud, on-failure: kill-job, run: [sleep, '2']}
+    """)
+    job = instance.run("submit", workflow).strip()
+
+    def join() -> float:
+        start = time.perf_counter()
+        member = start_joining(bench, ticket, "--offset", 10, "--local-nodes", count)
+        while sum(node["state"] == "up" for node in instance.nodes()["nodes"]) <= count:
+            if member.poll() is not None or time.perf_counter() - start > TIMEOUT_SECONDS:
+                raise RuntimeError("some nodes did not join")
+            time.sleep(0.02)
+        seconds = time.perf_counter() - start
+        dismiss(instance, member, f"10-{count + 9}")
+        (status,) = json.loads(instance.run("status", job, "--json"))["jobs"]
+        if status["state"] != "running" or any("failed" in step["indices"] for step in status["steps"]):
+            raise RuntimeError(f"work has failed: {status}")
+        return seconds
+
+    return Row(f"{count} local nodes join a busy instance at once, and no work fails", {"muster": join},
+               items=count)

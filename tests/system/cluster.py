@@ -202,6 +202,15 @@ class Cluster:
             machine.mount_empty(folder)
         self._changes.callback(machine.unmount, folder)
 
+    def wall_in(self, *hosts: Machine, port: int) -> None:
+        """As behind NAT, they reach only each other and that port of the head, and answer nobody else."""
+        rules = [*(f"priority 10 to {host.address} lookup main" for host in hosts),
+                 f"priority 10 to {self.head.address} ipproto tcp dport {port} lookup main",
+                 "priority 20 iif lo to 10.77.0.0/24 prohibit"]
+        for host in hosts:
+            host.ip(*(f"rule add {rule}" for rule in rules))
+            self._changes.callback(host.ip, *(f"rule delete {rule}" for rule in rules))
+
     def add_decoy(self, *machines: Machine) -> None:
         """Their first address becomes DECOY_ADDRESS, as with a container bridge. From each of them it leads
         to that same machine. From the others, packets for it leave and are never answered."""

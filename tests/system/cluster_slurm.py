@@ -52,5 +52,10 @@ class Slurm:
         self._cluster.write("slurm/prolog", "#!/bin/sh", *(
             f"echo {shlex.quote(f'export {name}={value}')}" for name, value in variables.items()), mode=0o755)
 
+    def queue(self, prefix: str = "") -> list[str]:
+        """The names of the jobs that are waiting, running or ending."""
+        names = self._run("squeue", "--noheader", "--format=%j").split()
+        return [name for name in names if name.startswith(prefix)]
+
     def cancel_all(self) -> None:
         self._run("scancel", "--user=root")
