@@ -1,6 +1,7 @@
 #include "workflows/resources.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "runtime/base/suggest.h"
 #include "runtime/base/units.h"
@@ -9,6 +10,7 @@
 #include "workflows/values.h"
 
 #define MOST_INDEX_MEMORY (INT64_C(1) << 60)
+#define MOST_SIZES 16
 
 void resources_read_max_running(struct draft *draft, const struct entry *entry)
 {
@@ -59,15 +61,47 @@ void resources_read_bind_to(struct draft *draft, const struct entry *entry)
     read_policy(draft, entry->value, request_bind_to);
 }
 
-void resources_read_memory(struct draft *draft, const struct entry *entry)
+static int64_t read_size(struct draft *draft, const struct node *value)
 {
     struct error error;
-    if (entry->value->kind == NODE_LIST) {
-        diagnose(draft->list, entry->value->at, "a list of sizes for \"memory\" is not supported");
-        advise(draft->list, "give one size, such as the largest");
-    } else if (size_parse(entry->value->text, &draft->step->memory_bytes, &error) < 0) {
-        value_refuse(draft->list, entry->value, &error);
+    int64_t bytes = 0;
+    if (item_expect_text(value, draft->list) && size_parse(value->text, &bytes, &error) < 0)
+        value_refuse(draft->list, value, &error);
+    return bytes;
+}
+
+/* Returns the first size, and replaces the later ones. */
+static int64_t read_sizes(struct draft *draft, const struct entry *entry, struct later_sizes *later)
+{
+    const struct node *value = entry->value;
+    free(later->bytes);
+    *later = (struct later_sizes){0};
+    if (value->kind != NODE_LIST)
+        return read_size(draft, value);
+    if (value->count == 0 || value->count > MOST_SIZES) {
+        diagnose(draft->list, value->at, "a list for \"%s\" has from 1 to %d sizes", entry->key->text,
+                 MOST_SIZES);
+        advise(draft->list, "give the first attempt's and then the retries', as in [16G, 64G]");
+        return 0;
     }
+    int64_t first = read_size(draft, value->entries->value);
+    for (size_t i = 1; i < value->count; i++)
+        *ARRAY_PUSH(later->bytes, later->count) = read_size(draft, value->entries[i].value);
+    return first;
+}
+
+/* It is what is reserved too, unless "memory" follows. */
+void resources_read_memory_limit(struct draft *draft, const struct entry *entry)
+{
+    struct step_spec *step = draft->step;
+    step->memory_bytes = step->memory_limit_bytes = read_sizes(draft, entry, &step->later_memory_limits);
+    for (size_t i = 0; i < step->later_memory_limits.count; i++)
+        *ARRAY_PUSH(step->later_memory.bytes, step->later_memory.count) = step->later_memory_limits.bytes[i];
+}
+
+void resources_read_memory(struct draft *draft, const struct entry *entry)
+{
+    draft->step->memory_bytes = read_sizes(draft, entry, &draft->step->later_memory);
 }
 
 static void report_no_pool(struct reader *reader, const struct node *name)

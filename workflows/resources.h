@@ -9,6 +9,7 @@ key_reader resources_read_gpus;
 key_reader resources_read_gpu_visibility;
 key_reader resources_read_map_by;
 key_reader resources_read_bind_to;
+key_reader resources_read_memory_limit;
 key_reader resources_read_memory;
 key_reader resources_read_licenses;
 

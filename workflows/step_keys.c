@@ -68,6 +68,9 @@ static const struct key rows[] = {
      "cpus cpu ncpus threads cpus-per-task cores-per-task", resources_read_cores},
     {"gpus", NODE_TEXT, 0, "The GPUs reserved for each task.", "1", "gpu ngpus gres gpus-per-task",
      resources_read_gpus},
+    {"memory-limit", NODE_TEXT | NODE_LIST, 0,
+     "The memory beyond which a task is killed; a list gives retries more.", "[16G, 64G]",
+     "mem-limit max-memory memory-max", resources_read_memory_limit},
     {"memory", NODE_TEXT | NODE_LIST, 0, "The memory reserved for each task.", "2G",
      "mem ram mem-mb mem-per-cpu", resources_read_memory},
     {"licenses", NODE_MAP | NODE_EMPTY, 0, "What each index takes from the pools in the settings.",
@@ -95,7 +98,6 @@ static const struct key rows[] = {
      failures_read_on_failure},
     {"on-node-loss", NODE_TEXT, 0, "Whether an attempt that loses a node is made again, spending no retry.",
      "retry", "on-node-failure on-node-fail", failures_read_on_node_loss},
-    {"memory-limit", 0, KEY_UNSUPPORTED, "use \"memory\", which is reserved but not enforced"},
 };
 
 _Static_assert(COUNT_OF(rows) <= MOST_KEYS, "struct keyed has a place for every key");

@@ -68,7 +68,7 @@ static const struct occasional {
     {ITEM_VARIABLE, has_item, "with \"each-line\""},
     {"MUSTER_LEADER_ADDRESS", has_port, "for a service, or a step of several tasks"},
     {"MUSTER_PORT", has_port, "for a service, or a step of several tasks"},
-    {"MUSTER_MEMORY", has_memory, "with \"memory\""},
+    {"MUSTER_MEMORY", has_memory, "with \"memory\" or \"memory-limit\""},
 };
 
 static const struct occasional *find_occasional(const char *name)

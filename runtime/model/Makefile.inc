@@ -1,10 +1,13 @@
 libmuster_a_SOURCES += \
+	runtime/model/account.h \
 	runtime/model/admit.c \
 	runtime/model/admit.h \
 	runtime/model/allot.c \
 	runtime/model/allot.h \
 	runtime/model/attempt.c \
 	runtime/model/attempt.h \
+	runtime/model/bill.c \
+	runtime/model/bill.h \
 	runtime/model/catalog.c \
 	runtime/model/catalog.h \
 	runtime/model/check.c \
@@ -22,6 +25,10 @@ libmuster_a_SOURCES += \
 	runtime/model/forecast.h \
 	runtime/model/history.c \
 	runtime/model/history.h \
+	runtime/model/holding.c \
+	runtime/model/holding.h \
+	runtime/model/impasse.c \
+	runtime/model/impasse.h \
 	runtime/model/items.c \
 	runtime/model/items.h \
 	runtime/model/jobs.c \
@@ -53,13 +60,19 @@ libmuster_a_SOURCES += \
 	runtime/model/queue.h \
 	runtime/model/references.c \
 	runtime/model/references.h \
+	runtime/model/refit.c \
+	runtime/model/refit.h \
 	runtime/model/report.c \
+	runtime/model/resize.c \
+	runtime/model/resize.h \
 	runtime/model/resume.c \
 	runtime/model/resume.h \
 	runtime/model/schedule.c \
 	runtime/model/schedule.h \
 	runtime/model/search.c \
 	runtime/model/search.h \
+	runtime/model/seats.c \
+	runtime/model/seats.h \
 	runtime/model/services.c \
 	runtime/model/services.h \
 	runtime/model/settings.c \
@@ -85,9 +98,12 @@ libmuster_a_SOURCES += \
 	runtime/model/step.h \
 	runtime/model/stop.c \
 	runtime/model/stop.h \
+	runtime/model/waiters.c \
+	runtime/model/waiters.h \
 	runtime/model/why.c \
 	runtime/model/why.h
 check_PROGRAMS += tests/unit/test_model
 check_PROGRAMS += tests/unit/test_model_nodes
 check_PROGRAMS += tests/unit/test_model_random
 EXTRA_DIST += tests/unit/model_fixture.h
+check_PROGRAMS += tests/unit/test_model_resize

@@ -12,8 +12,6 @@
 #define MOST_REFUSALS 20
 /* Of services times steps. A larger job that its services shut out is found out when that happens. */
 #define MOST_VISITS 10000000
-/* Beyond any machine, and small enough to add up. */
-#define MOST_MEMORY (INT64_C(1) << 56)
 
 static void measure(struct model *model, struct step *step)
 {
@@ -22,17 +20,22 @@ static void measure(struct model *model, struct step *step)
     step->width = is_given ? (int)spec->layout.size : step_spec_tasks(spec);
     step->tasks = spec->is_batch ? 1 : step->width;
     model->most_nodes = MAX(model->most_nodes, is_given ? INT64_MAX : step->width);
-    if (is_given)
-        return;
-    step->per_task.of[RESOURCE_CORES] = MAX(spec->cores, 1);
-    step->per_task.of[RESOURCE_GPUS] = spec->placement.gpus_per_task;
-    step->per_task.of[RESOURCE_MEMORY] = MIN(MAX(spec->memory_bytes, 0), MOST_MEMORY / MAX(step->width, 1));
-    amounts_add(&step->wanted, &step->per_task, step->width);
-    struct job *job = step->job;
-    if (!spec->service)
-        amounts_raise(&job->widest, &step->wanted);
-    else if (job->all_services.of[RESOURCE_MEMORY] < MOST_MEMORY)
-        amounts_add(&job->all_services, &step->wanted, 1);
+    step->holding =
+        (struct holding){MAX(spec->cores, !is_given), MIN(MAX(spec->memory_bytes, 0), MOST_MEMORY),
+                         spec->memory_limit_bytes, spec->timeout_ms};
+    step->max_running = spec->max_running;
+    step_aim(step, 0);
+}
+
+void admit_weigh(struct job *job)
+{
+    job->widest = job->all_services = (struct amounts){{0}};
+    for (const struct step *step = job->steps; step < job->steps + job->spec.step_count; step++) {
+        if (!step->spec->service)
+            amounts_raise(&job->widest, &step->wanted);
+        else if (job->all_services.of[RESOURCE_MEMORY] < MOST_MEMORY)
+            amounts_add(&job->all_services, &step->wanted, 1);
+    }
 }
 
 /* A step that is not to be refused gets an empty pool in place of one that is missing. */
@@ -45,7 +48,7 @@ static int claim_licenses(struct model *model, struct step *step, bool may_refus
             return error_set(error, "each index needs %" PRId64 " of the licence %s, and its pool has 0",
                              wanted->count, wanted->name);
         pool = pool ? pool : pool_add(&model->pools, wanted->name, 0);
-        *ARRAY_PUSH(step->claims, step->claim_count) = (struct claim){pool, wanted->count};
+        claims_set(&step->claims, &step->claim_count, (struct claim){pool, wanted->count});
     }
     return 0;
 }
@@ -62,6 +65,18 @@ static int check_possible(const struct model *model, struct step *step, struct e
     return -1;
 }
 
+static int check_retries(const struct model *model, const struct step *step, struct error *error)
+{
+    struct step retry = *step;
+    for (int rung = 1; rung <= step->spec->retries && (size_t)rung <= step->spec->later_memory.count;
+         rung++) {
+        step_aim(&retry, rung);
+        if (check_possible(model, &retry, error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 static void admit_step(struct model *model, struct step *step, struct strings *refusal)
 {
     const struct step_spec *spec = step->spec;
@@ -72,6 +87,9 @@ static void admit_step(struct model *model, struct step *step, struct strings *r
         return;
     if (result < 0 || check_possible(model, step, &error) < 0)
         strings_printf(refusal, "step \"%s\" can never start: %s", spec->name, error.text);
+    else if (check_retries(model, step, &error) < 0)
+        strings_printf(refusal, "step \"%s\" could never be retried with more memory: %s", spec->name,
+                       error.text);
     else if (spec->stdio.stdin_rank >= step->tasks)
         strings_printf(refusal, "--stdin %d: the last rank is %d", spec->stdio.stdin_rank, step->tasks - 1);
 }
@@ -192,6 +210,7 @@ void admit_job(struct model *model, struct job *job, struct strings *refusal)
             pool_add(&model->pools, job->spec.pools[i].name, job->spec.pools[i].count);
     for (size_t i = 0; i < job->spec.step_count && (!refusal || refusal->count < MOST_REFUSALS); i++)
         admit_step(model, &job->steps[i], refusal);
+    admit_weigh(job);
     if (refusal && refusal->count == 0)
         admit_beside_services(model, job, refusal);
 }

@@ -36,42 +36,49 @@ int allot_room(const struct step *step, const struct amounts *amounts)
     for (int i = 0; i < RESOURCE_COUNT; i++)
         if (step->per_task.of[i] > 0)
             room = MIN(room, amounts->of[i] / step->per_task.of[i]);
-    return (int)room;
+    return (int)MAX(room, 0);
 }
 
-/* `members` has a set for each resource, or is NULL for all that the node offers. */
+/* `members` has a set for each resource. */
 static struct place_host host_of(const struct node *node, const struct idset *members)
 {
     return (struct place_host){.name = node->facts.host,
                                .machine = node->facts.machine,
-                               .cores = members ? &members[RESOURCE_CORES] : NULL,
-                               .gpus = members ? &members[RESOURCE_GPUS] : NULL};
+                               .cores = &members[RESOURCE_CORES],
+                               .gpus = &members[RESOURCE_GPUS]};
+}
+
+static struct place_host first_host_of(const struct part *part)
+{
+    struct place_host host = host_of(part->grant.node, part->grant.members);
+    host.cores = part->seats ? &part->first_cores : host.cores;
+    return host;
 }
 
 /* For one task that has as much as `times` of the step's. */
-static struct place_request request_of(const struct step *step, int times)
+static struct place_request request_of(const struct step *step, int cores, int times)
 {
     struct place_request request = step->spec->placement;
-    request.cpus_per_task = (int)step->per_task.of[RESOURCE_CORES] * times;
+    request.cpus_per_task = cores * times;
     request.gpus_per_task *= times;
     return request;
 }
 
-static void setting_init(struct setting *setting, const struct step *step, struct share share,
-                         const struct idset *members)
+static void setting_init(struct setting *setting, const struct step *step, int cores, int tasks,
+                         struct place_host host)
 {
     bool is_batch = step->spec->is_batch;
-    setting->request = request_of(step, is_batch ? share.tasks : 1);
-    setting->host = host_of(share.node, members);
-    setting->cohort = (struct cohort){.tasks = is_batch ? 1 : share.tasks};
+    setting->request = request_of(step, cores, is_batch ? tasks : 1);
+    setting->host = host;
+    setting->cohort = (struct cohort){.tasks = is_batch ? 1 : tasks};
     setting->problem = (struct problem){&setting->request, &setting->host, 1, &setting->cohort, 1};
 }
 
-static int place_share(const struct step *step, struct share share, const struct idset *members,
+static int place_share(const struct step *step, int cores, int tasks, struct place_host host,
                        struct layout *layout, struct error *error)
 {
     struct setting setting;
-    setting_init(&setting, step, share, members);
+    setting_init(&setting, step, cores, tasks, host);
     return place(&setting.problem, layout, NULL, error);
 }
 
@@ -79,7 +86,7 @@ static int choose(const struct step *step, struct share share, const struct idse
                   struct idset chosen[RESOURCE_COUNT], struct error *error)
 {
     struct setting setting;
-    setting_init(&setting, step, share, members);
+    setting_init(&setting, step, step->upcoming.cores, share.tasks, host_of(share.node, members));
     return place_choose(&setting.problem, &chosen[RESOURCE_CORES], &chosen[RESOURCE_GPUS], error);
 }
 
@@ -102,7 +109,9 @@ int allot_try_idle(struct step *step, struct share share, struct error *error)
         (step->suited_build == share.node->build && step->suited_tasks == share.tasks))
         return 0;
     struct layout layout = {0};
-    if (!can_choose(step, share, NULL, error) || place_share(step, share, NULL, &layout, error) < 0)
+    const struct idset *all = share.node->offered_members;
+    if (!can_choose(step, share, all, error) ||
+        place_share(step, step->upcoming.cores, share.tasks, host_of(share.node, all), &layout, error) < 0)
         return -1;
     layout_clear(&layout);
     step->suited_build = share.node->build;
@@ -127,14 +136,13 @@ void allot_propose(const struct step *step, struct share share, struct grant *gr
         members_clear(grant->members);
 }
 
-static void place_batch(const struct step *step, const struct part *parts, size_t count,
+static void place_batch(const struct step *step, int cores, const struct part *parts, size_t count,
                         struct layout *layout)
 {
     for (size_t i = 0; i < count; i++) {
         struct error ignored;
         struct layout own = {0};
-        struct share share = {parts[i].grant.node, parts[i].tasks};
-        if (place_share(step, share, parts[i].grant.members, &own, &ignored) < 0)
+        if (place_share(step, cores, parts[i].tasks, first_host_of(&parts[i]), &own, &ignored) < 0)
             continue;
         own.tasks->node = (int)i;
         *ARRAY_PUSH(layout->tasks, layout->size) = *own.tasks;
@@ -144,19 +152,19 @@ static void place_batch(const struct step *step, const struct part *parts, size_
     layout->node_count = (int)count;
 }
 
-static void place_world(const struct step *step, const struct part *parts, size_t count,
+static void place_world(const struct step *step, int cores, const struct part *parts, size_t count,
                         struct layout *layout)
 {
     const struct step_spec *spec = step->spec;
     struct place_host *hosts = xcalloc(count, sizeof *hosts);
     for (size_t i = 0; i < count; i++) {
-        hosts[i] = host_of(parts[i].grant.node, parts[i].grant.members);
+        hosts[i] = first_host_of(&parts[i]);
         hosts[i].slots = (struct slots){parts[i].tasks, .exact = true};
     }
     struct cohort *cohorts = xcalloc(spec->program_count, sizeof *cohorts);
     for (size_t i = 0; i < spec->program_count; i++)
         cohorts[i].tasks = spec->programs[i].tasks;
-    struct place_request request = request_of(step, 1);
+    struct place_request request = request_of(step, cores, 1);
     struct error ignored;
     place(&(struct problem){&request, hosts, count, cohorts, spec->program_count}, layout, NULL, &ignored);
     free(cohorts);
@@ -164,13 +172,14 @@ static void place_world(const struct step *step, const struct part *parts, size_
 }
 
 /* The choice of the nodes and of the grants has shown that placement succeeds. */
-void allot_place(const struct step *step, const struct part *parts, size_t count, struct layout *layout)
+void allot_place(const struct step *step, int cores, const struct part *parts, size_t count,
+                 struct layout *layout)
 {
     if (allot_is_given(step)) {
         layout_copy(layout, &step->spec->layout);
         return;
     }
-    (step->spec->is_batch ? place_batch : place_world)(step, parts, count, layout);
+    (step->spec->is_batch ? place_batch : place_world)(step, cores, parts, count, layout);
     if (count > 1)
         allot_name_nodes(parts, count, layout);
 }

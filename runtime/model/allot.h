@@ -19,7 +19,8 @@ bool allot_fits(const struct step *step, struct share share);
 
 /* Fills a zeroed grant, which has yet to be taken, for a share that fits. */
 void allot_propose(const struct step *step, struct share share, struct grant *grant);
-/* Fills a zeroed layout with where the tasks of an index that has these parts run. */
-void allot_place(const struct step *step, const struct part *parts, size_t count, struct layout *layout);
+/* Fills a zeroed layout with where the tasks of an index that has these parts started, with `cores` each. */
+void allot_place(const struct step *step, int cores, const struct part *parts, size_t count,
+                 struct layout *layout);
 /* For such a layout that names no node, as one for a single node need not. */
 void allot_name_nodes(const struct part *parts, size_t count, struct layout *layout);

@@ -1,6 +1,7 @@
 #include "runtime/model/attempt.h"
 
 #include <signal.h>
+#include <sys/param.h>
 #include <utlist.h>
 
 #include "runtime/model/allot.h"
@@ -8,6 +9,7 @@
 #include "runtime/model/liens.h"
 #include "runtime/model/needs.h"
 #include "runtime/model/nodes.h"
+#include "runtime/model/seats.h"
 #include "runtime/model/step.h"
 
 struct attempt *model_attempt(const struct model *model, int64_t serial)
@@ -38,14 +40,20 @@ bool attempt_awaits_only(const struct attempt *attempt, const struct node *node)
 
 void attempt_place(const struct attempt *attempt, struct layout *layout)
 {
-    allot_place(attempt->step, attempt->parts, attempt->part_count, layout);
+    allot_place(attempt->step, attempt->first_cores, attempt->parts, attempt->part_count, layout);
+    seats_rebind(attempt, layout);
+}
+
+void attempt_book_claims(const struct attempt *attempt, int times)
+{
+    claims_take(attempt->claims, attempt->claim_count, attempt->overtook, times);
 }
 
 /* Counts the attempt in, or with `times` -1 out. */
 static void account(struct model *model, struct attempt *attempt, int times)
 {
     const struct step *step = attempt->step;
-    claims_take(step->claims, step->claim_count, attempt->overtook, times);
+    attempt_book_claims(attempt, times);
     if (!step->spec->service)
         return;
     struct job *job = step->job;
@@ -63,6 +71,10 @@ struct attempt *attempt_create(struct step *step, int64_t serial, size_t part_co
     attempt->serial = serial;
     attempt->step = step;
     attempt->overtook = overtook;
+    attempt->holding = step->upcoming;
+    attempt->first_cores = step->upcoming.cores;
+    attempt->claims = claims_copy(step->claims, step->claim_count);
+    attempt->claim_count = step->claim_count;
     attempt->outcome = STATE_DONE;
     attempt->members = xcalloc((size_t)step->tasks, sizeof *attempt->members);
     attempt->parts = xcalloc(part_count, sizeof *attempt->parts);
@@ -103,6 +115,7 @@ struct attempt *attempt_start(struct model *model, const struct order *order)
     attempt->number = next.last_number + 1;
     attempt->earlier_tries = next.tries;
     attempt->earlier_losses = next.losses;
+    attempt->rung = next.rung;
     for (size_t i = 0; i < choice->count; i++) {
         struct part *part = &attempt->parts[i];
         part->tasks = choice->shares[i].tasks;
@@ -123,6 +136,7 @@ struct attempt *attempt_start(struct model *model, const struct order *order)
 bool attempt_stop(struct model *model, struct attempt *attempt, int signal, enum state outcome)
 {
     bool is_first = attempt->kill_signal == 0;
+    attempt->was_stopped |= is_first && attempt->live_tasks > 0;
     if (is_first || signal == SIGKILL) {
         attempt->kill_signal = signal;
         LIST_KEEP(model->to_kill, attempt, kill_prev, kill_next, true);
@@ -166,6 +180,7 @@ static void part_leave(struct model *model, struct part *part)
 void attempt_destroy(struct model *model, struct attempt *attempt)
 {
     attempt_kill_sent(model, attempt);
+    LIST_KEEP(model->to_refit, attempt, refit_prev, refit_next, false);
     for (size_t i = 0; i < attempt->part_count; i++) {
         struct part *part = &attempt->parts[i];
         if (!part->ended)
@@ -173,11 +188,14 @@ void attempt_destroy(struct model *model, struct attempt *attempt)
         if (part->grant.node)
             nodes_unrefer(model, part->grant.node);
         members_clear(part->grant.members);
+        idset_clear(&part->first_cores);
+        free(part->seats);
         free(part->spawned);
     }
     account(model, attempt, -1);
     HASH_DEL(model->attempts, attempt);
     DL_DELETE(attempt->step->attempts, attempt);
+    free(attempt->claims);
     free(attempt->parts);
     free(attempt->members);
     free(attempt->failure);
@@ -193,6 +211,7 @@ static void attempt_end(struct model *model, struct attempt *attempt)
                                             .last_number = attempt->number,
                                             .tries = attempt->earlier_tries + !attempt->retry_is_free,
                                             .losses = attempt->earlier_losses + attempt->retry_is_free,
+                                            .rung = attempt->rung + attempt->ran_out_of_memory,
                                             .due_ms = model->now_ms + step->spec->retry_delay_ms});
     else
         needs_index_ended(model, step, attempt->index);
@@ -209,6 +228,13 @@ void part_end(struct model *model, struct part *part)
         attempt_end(model, attempt);
     else
         attempt_review_batch(model, attempt);
+}
+
+/* A node that offers no memory counts none, and a launch that holds a whole node can take no more of it. */
+void part_measure(struct part *part, int64_t excess_bytes)
+{
+    if (part->grant.node->offered.of[RESOURCE_MEMORY] > 0 && !allot_is_given(part->attempt->step))
+        grant_set_excess(&part->grant, MIN(MAX(excess_bytes, 0), MOST_TASK_MEMORY));
 }
 
 void part_lose(struct model *model, struct part *part)

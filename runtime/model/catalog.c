@@ -92,12 +92,16 @@ static int64_t rounded_end(const struct node *node)
 
 void catalog_file(struct node *node)
 {
+    bool is_overdrawn = node->state == NODE_UP && node->free.of[RESOURCE_MEMORY] < 0;
+    node->catalog->overdrawn += is_overdrawn - node->is_overdrawn;
+    node->is_overdrawn = is_overdrawn;
     for (enum view view = 0; view < VIEW_COUNT; view++) {
         struct bin like = {
             .amounts = node_amounts(node, view), .build = node->build, .ends_ms = rounded_end(node)};
         int64_t cores = like.amounts.of[RESOURCE_CORES];
         like.is_idle = cores == node->offered.of[RESOURCE_CORES];
-        bool belongs = node->state == NODE_UP && cores > 0 && (view != VIEW_FREE || node->is_reachable);
+        bool belongs = node->state == NODE_UP && cores > 0 &&
+                       (view != VIEW_FREE || (node->is_reachable && !is_overdrawn));
         const struct bin *bin = node->filings[view].bin;
         if (bin && belongs && compare_contents(bin, &like) == 0)
             continue;

@@ -18,6 +18,8 @@ struct bin {
  * ones and then the fullest first, so that taking the first that fits packs the work. */
 struct catalog {
     struct bin *bins[VIEW_COUNT];
+    int64_t overdrawn;    /* nodes */
+    int64_t excess_bytes; /* of all grants */
 };
 
 /* Every change to a node's amounts, state or reachability calls for this. */

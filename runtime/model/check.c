@@ -5,8 +5,10 @@
 #include <utlist.h>
 
 #include "runtime/model/allot.h"
+#include "runtime/model/bill.h"
 #include "runtime/model/nodes.h"
 #include "runtime/model/queue.h"
+#include "runtime/model/refit.h"
 #include "runtime/model/search.h"
 #include "runtime/model/step.h"
 
@@ -14,8 +16,15 @@ static const char *check_members(const struct node *node, enum resource resource
 {
     struct idset all = {0};
     idset_copy(&all, &node->free_members[resource]);
+    int64_t most =
+        resource == RESOURCE_CORES ? machine_core_count(node->facts.machine) : node->offered.of[resource];
+    int64_t spare = (int64_t)idset_count(&all);
+    bool counts_agree = most == node->offered.of[resource] ? spare == node->free.of[resource]
+                                                           : spare >= node->free.of[resource];
+    counts_agree &= idset_next(&all, node->offered.of[resource] - 1) == IDSET_NONE;
+    if (resource == RESOURCE_CORES)
+        idset_unite(&all, &node->unoffered_cores);
     uint64_t listed = idset_count(&all);
-    bool counts_agree = listed == (uint64_t)node->free.of[resource];
     for (const struct part *part = node->parts; part; part = part->next) {
         const struct grant *grant = &part->grant;
         idset_unite(&all, &grant->members[resource]);
@@ -24,7 +33,7 @@ static const char *check_members(const struct node *node, enum resource resource
     }
     uint64_t distinct = idset_count(&all);
     idset_clear(&all);
-    if (listed != distinct || distinct != (uint64_t)node->offered.of[resource])
+    if (listed != distinct || distinct != (uint64_t)most)
         return "a core or a GPU is lost or granted twice";
     return counts_agree ? NULL : "an amount differs from its number of cores or GPUs";
 }
@@ -40,7 +49,7 @@ static const char *check_filings(const struct node *node)
         const struct bin *bin = node->filings[view].bin;
         struct amounts amounts = node_amounts(node, view);
         bool belongs = node->state == NODE_UP && amounts.of[RESOURCE_CORES] > 0 &&
-                       (view != VIEW_FREE || node->is_reachable);
+                       (view != VIEW_FREE || (node->is_reachable && node->free.of[RESOURCE_MEMORY] >= 0));
         if (belongs != (bin != NULL) ||
             (bin && (!are_equal(bin->amounts, amounts) || strcmp(bin_group(bin), node->facts.group) != 0)))
             return "a node is in the wrong bin";
@@ -57,12 +66,11 @@ static const char *check_node(const struct node *node)
         if (part->ended || part->grant.node != node ||
             (part->lost_prev != NULL) != (node->state == NODE_LOST))
             return "a node has a part that has ended, is another's, or is abandoned wrongly";
-        amounts_add(&total, &part->grant.amounts, 1);
-        amounts_add(&overtaken, &part->grant.amounts, part->attempt->overtook);
+        struct amounts footprint = grant_footprint(&part->grant);
+        amounts_add(&total, &footprint, 1);
+        amounts_add(&overtaken, &footprint, part->attempt->overtook);
         amounts_add(&serving, &part->grant.amounts, part->attempt->step->spec->service);
     }
-    if (!amounts_cover(&node->free, &(struct amounts){{0}}))
-        return "a resource is overdrawn";
     if (!are_equal(total, node->offered) || !are_equal(overtaken, node->overtaken) ||
         !are_equal(serving, node->serving))
         return "grants and free resources do not add up to the offer";
@@ -77,7 +85,7 @@ static const char *check_pool(const struct model *model, const struct pool *pool
     int64_t held = 0;
     int64_t withheld = 0;
     for (const struct attempt *attempt = model->attempts; attempt; attempt = attempt->hh.next)
-        held += claims_on(attempt->step->claims, attempt->step->claim_count, pool);
+        held += claims_on(attempt->claims, attempt->claim_count, pool);
     for (const struct lien *lien = model->liens; lien; lien = lien->next)
         withheld += claims_on(lien->claims, lien->claim_count, pool);
     if (pool->free < 0 && !pool->was_lowered)
@@ -120,6 +128,22 @@ static const char *check_shape(const struct attempt *attempt)
     return tasks == attempt->step->width ? NULL : "an attempt's parts do not add up to its tasks";
 }
 
+static bool has_its_holding(const struct part *part)
+{
+    const struct holding *holding = &part->attempt->holding;
+    const struct grant *grant = &part->grant;
+    struct idset vacant = {0};
+    if (part->seats)
+        idset_copy(&vacant, &grant->members[RESOURCE_CORES]);
+    for (int64_t i = 0; part->seats && i < grant->amounts.of[RESOURCE_CORES]; i++)
+        idset_remove(&vacant, part->seats[i]);
+    bool is_seated = idset_is_empty(&vacant);
+    idset_clear(&vacant);
+    return is_seated && grant->amounts.of[RESOURCE_CORES] == (int64_t)holding->cores * part->tasks &&
+           grant->amounts.of[RESOURCE_MEMORY] == holding->memory_bytes * part->tasks &&
+           grant->excess_bytes >= 0;
+}
+
 static const char *check_attempt(const struct attempt *attempt)
 {
     size_t open = 0;
@@ -129,6 +153,8 @@ static const char *check_attempt(const struct attempt *attempt)
         live += attempt->parts[i].live_tasks;
         if (attempt->parts[i].was_cut_off && !attempt->kill_signal)
             return "an attempt goes on without one of its nodes";
+        if (refit_concerns(&attempt->parts[i]) && !has_its_holding(&attempt->parts[i]))
+            return "a grant differs from its attempt's holding";
     }
     if (open == 0 || open != attempt->open_parts || live != attempt->live_tasks)
         return "an attempt's counts are wrong";
@@ -163,7 +189,7 @@ static const char *check_step(const struct step *step, struct progress *progress
     DL_COUNT(step->attempts, attempt, attempts);
     if (attempts != step->running || (uint64_t)attempts != idset_count(&step->positions[STATE_RUNNING]))
         return "running indices and attempts differ";
-    if (step->spec->max_running && step->running > step->spec->max_running)
+    if (!step->was_resized && step->max_running && step->running > step->max_running)
         return "max-running is exceeded";
     DL_FOREACH (step->attempts, attempt)
         for (size_t i = 0; i < step->spec->need_count; i++)
@@ -195,6 +221,7 @@ static struct step assessed(const struct step *step)
 {
     struct step copy = *step;
     copy.epoch = 0;
+    step_aim(&copy, step_next_rung(step));
     search_assess(&copy);
     return copy;
 }
@@ -208,6 +235,10 @@ static const char *check_queues(const struct model *model)
         if (!step_has_startable(model, step) || !assessed(step).is_possible ||
             (model->may_grow && assessed(step).ignores_ends))
             return "a step is queued that cannot start";
+    for (const struct step *step = queue_first(model); step; step = queue_next(step))
+        if (assessed(step).upcoming.memory_bytes != step->upcoming.memory_bytes ||
+            (step->max_running && step->running >= step->max_running))
+            return "a step is queued with values that it no longer has";
     for (const struct step *step = model->stranded; step; step = step->stranded_next)
         if (assessed(step).is_possible && !assessed(step).ignores_ends)
             return "a step is stranded that could start";
@@ -233,6 +264,21 @@ static const char *check_nodes(const struct model *model)
     return broken || unreachable == model->unreachable ? broken : "the count of unreachable nodes is wrong";
 }
 
+static const char *check_waiter(const struct model *model, const struct waiter *waiter)
+{
+    for (int64_t serial = IDSET_NONE; (serial = idset_next(&waiter->serials, serial)) != IDSET_NONE;)
+        if (!model_attempt(model, serial))
+            return "a resize waits for an attempt that has ended";
+    for (size_t i = 0; i < waiter->bill.line_count; i++) {
+        const struct line *line = &waiter->bill.lines[i];
+        if (line->must_fit && line->growth > sum_get(&line->account->promised, model->promise_mark))
+            return "what a resize waits for is not held for it";
+    }
+    if (waiter == model->waiters && !bill_shortfall(&waiter->bill, 0))
+        return "the oldest resize waits although it fits";
+    return waiter->is_decided ? "a resize waits that should have been answered" : NULL;
+}
+
 const char *model_check(const struct model *model)
 {
     const char *broken = check_nodes(model);
@@ -244,5 +290,7 @@ const char *model_check(const struct model *model)
         broken = check_attempt(attempt);
     for (const struct job *job = model->jobs; job && !broken; job = job->hh.next)
         broken = check_job(job);
+    for (const struct waiter *waiter = model->waiters; waiter && !broken; waiter = waiter->next)
+        broken = check_waiter(model, waiter);
     return broken ? broken : check_queues(model);
 }

@@ -8,6 +8,7 @@
 #include "runtime/model/queue.h"
 #include "runtime/model/search.h"
 #include "runtime/model/step.h"
+#include "runtime/model/waiters.h"
 
 struct prospect {
     const char *group;
@@ -38,7 +39,7 @@ static bool could_use(const struct prospect *prospect, struct step *step)
 {
     const char *group = step->spec->group;
     if (allot_is_given(step) || !step_is_sound(step) || (group && strcmp(group, prospect->group) != 0) ||
-        !claims_are_free(step->claims, step->claim_count))
+        !claims_are_free(step->claims, step->claim_count) || waiters_hold_back(step))
         return false;
     search_assess(step);
     if (prospect->each && !could_hold(prospect, step))

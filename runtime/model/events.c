@@ -138,6 +138,8 @@ static void apply_to_attempt(struct model *model, const struct model_event *even
         return;
     else if (event->kind == EVENT_FAULT)
         attempt_fail(model, part, &event->fault);
+    else if (event->kind == EVENT_MEASURED)
+        part_measure(part, event->bytes);
     else if (event->kind == EVENT_SPAWNED)
         on_spawned(part, event->tasks);
     else if (event->kind == EVENT_READY)

@@ -11,7 +11,7 @@
 #define MILLION 1000000
 #define MOST_VERDICT_LINES 10
 
-static char *target_of(const struct attempt *attempt)
+char *attempt_target(const struct attempt *attempt)
 {
     const struct step_spec *spec = attempt->step->spec;
     return spec->indexed ? xasprintf("%s/%" PRId64, spec->name, attempt->index) : xstrdup(spec->name);
@@ -22,7 +22,7 @@ static char *describe(const struct part *part, const struct fault *fault)
     const struct attempt *attempt = part->attempt;
     const struct step *step = attempt->step;
     struct buffer text = {0};
-    char *target = target_of(attempt);
+    char *target = attempt_target(attempt);
     buffer_printf(&text, "%s failed: %s", target, fault->rank >= step->tasks ? "spawned " : "");
     free(target);
     struct fault told = *fault;
@@ -119,11 +119,14 @@ static void decide_outcome(struct attempt *attempt, enum cause cause)
 void attempt_fail(struct model *model, const struct part *part, const struct fault *fault)
 {
     struct attempt *attempt = part->attempt;
+    /* The failures that it causes on other nodes may be heard of first. */
+    attempt->ran_out_of_memory |= fault->cause == CAUSE_OUT_OF_MEMORY;
     if (attempt->kill_signal)
         return;
     struct step *step = attempt->step;
     bool is_first = !attempt->failure;
     if (is_first) {
+        attempt->cause = fault->cause;
         attempt->exit_code = fault_exit_status(fault);
         decide_outcome(attempt, fault->cause);
         attempt->failure = describe(part, fault);
@@ -138,7 +141,7 @@ void attempt_fail(struct model *model, const struct part *part, const struct fau
         attempt_stop(model, attempt, SIGTERM, attempt->outcome);
     }
     if (is_first && attempt->outcome == STATE_FAILED) {
-        take_action(model, step, target_of(attempt), attempt->failure, attempt->exit_code, tasks);
+        take_action(model, step, attempt_target(attempt), attempt->failure, attempt->exit_code, tasks);
         count_failure(model, step);
     }
 }
@@ -152,4 +155,22 @@ void step_fail(struct model *model, struct step *step, const char *why)
     char *text = xasprintf("%s failed: %s", step->spec->name, why);
     take_action(model, step, xstrdup(step->spec->name), text, EXIT_MUSTER, 0);
     free(text);
+}
+
+const char *attempt_cause_name(const struct attempt *attempt)
+{
+    if (!attempt->failure)
+        return attempt->was_stopped ? "killed" : "exit";
+    switch (attempt->cause) {
+    case CAUSE_TIMEOUT:
+        return "timeout";
+    case CAUSE_NODE_LOST:
+        return "node-lost";
+    case CAUSE_BROKEN:
+        return "killed";
+    default:
+        return attempt->ran_out_of_memory       ? "out-of-memory"
+               : attempt->cause == CAUSE_SIGNAL ? "signal"
+                                                : "exit";
+    }
 }

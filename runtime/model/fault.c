@@ -1,5 +1,7 @@
 #include "runtime/model/fault.h"
 
+#include <signal.h>
+
 #include "runtime/base/signals.h"
 
 int fault_exit_status(const struct fault *fault)
@@ -14,6 +16,8 @@ int fault_exit_status(const struct fault *fault)
     case CAUSE_UNREADY:
     case CAUSE_NODE_LOST:
         return 1;
+    case CAUSE_OUT_OF_MEMORY:
+        return 128 + SIGKILL;
     case CAUSE_TIMEOUT:
         return 124;
     case CAUSE_BROKEN:
@@ -25,7 +29,8 @@ int fault_exit_status(const struct fault *fault)
 
 bool fault_ends_world(const struct fault *fault)
 {
-    return fault->cause != CAUSE_EXIT && fault->cause != CAUSE_SIGNAL && fault->cause != CAUSE_CANNOT_RUN;
+    return fault->cause != CAUSE_EXIT && fault->cause != CAUSE_SIGNAL && fault->cause != CAUSE_CANNOT_RUN &&
+           fault->cause != CAUSE_OUT_OF_MEMORY;
 }
 
 void fault_describe(const struct fault *fault, const char *host, struct buffer *out)
@@ -41,6 +46,13 @@ void fault_describe(const struct fault *fault, const char *host, struct buffer *
         break;
     case CAUSE_CANNOT_RUN:
         buffer_printf(out, "could not start: %s", fault->detail);
+        break;
+    case CAUSE_OUT_OF_MEMORY:
+        if (fault->rank == NO_RANK)
+            buffer_printf(out, "a task on %s ", host);
+        buffer_append_text(out, "ran out of memory");
+        if (fault->detail)
+            buffer_printf(out, ": %s", fault->detail);
         break;
     case CAUSE_ABORT:
         buffer_printf(out, "called MPI_Abort with code %d", fault->code);

@@ -6,15 +6,16 @@
 #define NO_RANK (-1)
 
 enum cause {
-    CAUSE_EXIT,       /* code: the task's status */
-    CAUSE_SIGNAL,     /* code: the signal */
-    CAUSE_CANNOT_RUN, /* code: 126 or 127; with detail */
-    CAUSE_ABORT,      /* code: the one given to MPI_Abort */
-    CAUSE_LEFT,       /* code: whether the rank had joined its world */
-    CAUSE_UNREADY,    /* a service exited before it was ready */
-    CAUSE_TIMEOUT,    /* with detail */
-    CAUSE_BROKEN,     /* Muster could not serve the attempt; with detail */
-    CAUSE_NODE_LOST,  /* detail: the node's id, or NULL */
+    CAUSE_EXIT,          /* code: the task's status */
+    CAUSE_SIGNAL,        /* code: the signal */
+    CAUSE_CANNOT_RUN,    /* code: 126 or 127; with detail */
+    CAUSE_ABORT,         /* code: the one given to MPI_Abort */
+    CAUSE_LEFT,          /* code: whether the rank had joined its world */
+    CAUSE_UNREADY,       /* a service exited before it was ready */
+    CAUSE_TIMEOUT,       /* with detail */
+    CAUSE_BROKEN,        /* Muster could not serve the attempt; with detail */
+    CAUSE_NODE_LOST,     /* detail: the node's id, or NULL */
+    CAUSE_OUT_OF_MEMORY, /* with detail */
     CAUSE_COUNT
 };
 

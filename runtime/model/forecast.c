@@ -38,7 +38,7 @@ static void trial_clear(struct trial *trial)
 /* How many might run together, if there were nodes enough. */
 static int64_t most_at_once(const struct step *step)
 {
-    int64_t most = step->spec->max_running ? step->spec->max_running : INT64_MAX;
+    int64_t most = step->max_running ? step->max_running : INT64_MAX;
     for (size_t i = 0; i < step->claim_count; i++)
         if (step->claims[i].count > 0)
             most = MIN(most, step->claims[i].pool->total / step->claims[i].count);
@@ -53,7 +53,7 @@ static void foresee(const struct model *model, struct step *step, struct step_fo
     for (int64_t most = most_at_once(step);
          step->is_possible && forecast->at_once < most && take_index(model, &trial, step);)
         if (forecast->at_once++ == 0)
-            allot_place(step, trial.parts, trial.count, &forecast->layout);
+            allot_place(step, step->upcoming.cores, trial.parts, trial.count, &forecast->layout);
     if (forecast->layout.node_count == 1 && !forecast->layout.nodes)
         allot_name_nodes(trial.parts, 1, &forecast->layout);
     trial_clear(&trial);

@@ -23,10 +23,41 @@ struct node *node_create(struct node_facts *facts, struct catalog *catalog)
     node->offered.of[RESOURCE_GPUS] = (int64_t)machine_gpus(machine)->count;
     node->offered.of[RESOURCE_MEMORY] = machine_memory_bytes(machine);
     node->free = node->offered;
-    for (int i = 0; i < NUMBERED_RESOURCES; i++)
+    for (int i = 0; i < NUMBERED_RESOURCES; i++) {
         if (node->offered.of[i] > 0)
-            idset_add_range(&node->free_members[i], 0, node->offered.of[i] - 1);
+            idset_add_range(&node->offered_members[i], 0, node->offered.of[i] - 1);
+        idset_copy(&node->free_members[i], &node->offered_members[i]);
+    }
     return node;
+}
+
+/* Of the cores that no grant has, only the offered ones are free. */
+static void sort_cores(struct node *node)
+{
+    struct idset *free_cores = &node->free_members[RESOURCE_CORES];
+    idset_unite(free_cores, &node->unoffered_cores);
+    idset_copy(&node->unoffered_cores, free_cores);
+    idset_subtract(&node->unoffered_cores, &node->offered_members[RESOURCE_CORES]);
+    idset_subtract(free_cores, &node->unoffered_cores);
+}
+
+static int64_t cores_withheld(const struct node *node)
+{
+    return machine_core_count(node->facts.machine) - node->offered.of[RESOURCE_CORES];
+}
+
+void node_offer(struct node *node, int64_t cores, int64_t memory_bytes)
+{
+    amounts_add(&node->free, &node->offered, -1);
+    node->offered.of[RESOURCE_CORES] = cores;
+    node->offered.of[RESOURCE_MEMORY] = memory_bytes;
+    amounts_add(&node->free, &node->offered, 1);
+    node->build = machine_build(node->facts.machine) + (uint64_t)cores_withheld(node);
+    idset_clear(&node->offered_members[RESOURCE_CORES]);
+    if (cores > 0)
+        idset_add_range(&node->offered_members[RESOURCE_CORES], 0, cores - 1);
+    sort_cores(node);
+    catalog_file(node);
 }
 
 void members_clear(struct idset members[RESOURCE_COUNT])
@@ -40,6 +71,8 @@ void node_destroy(struct node *node)
     node->state = NODE_LOST;
     catalog_file(node);
     members_clear(node->free_members);
+    members_clear(node->offered_members);
+    idset_clear(&node->unoffered_cores);
     node_facts_clear(&node->facts);
     free(node);
 }
@@ -109,12 +142,35 @@ static void pick_members(const struct idset *from, int64_t count, struct idset *
     }
 }
 
+struct amounts grant_footprint(const struct grant *grant)
+{
+    struct amounts footprint = grant->amounts;
+    footprint.of[RESOURCE_MEMORY] += grant->excess_bytes;
+    return footprint;
+}
+
+static void book_excess(const struct grant *grant, int64_t bytes)
+{
+    struct node *node = grant->node;
+    node->free.of[RESOURCE_MEMORY] -= bytes;
+    node->overtaken.of[RESOURCE_MEMORY] += grant->overtook ? bytes : 0;
+    node->catalog->excess_bytes += bytes;
+}
+
+void grant_set_excess(struct grant *grant, int64_t bytes)
+{
+    book_excess(grant, bytes - grant->excess_bytes);
+    grant->excess_bytes = bytes;
+    catalog_file(grant->node);
+}
+
 static void book(const struct grant *grant, int times)
 {
     struct node *node = grant->node;
     amounts_add(&node->free, &grant->amounts, -times);
     amounts_add(&node->overtaken, &grant->amounts, grant->overtook * times);
     amounts_add(&node->serving, &grant->amounts, grant->serves * times);
+    book_excess(grant, grant->excess_bytes * times);
     catalog_file(node);
 }
 
@@ -126,6 +182,8 @@ void grant_take(struct grant *grant)
             pick_members(&free_members[i], grant->amounts.of[i], &grant->members[i]);
         idset_subtract(&free_members[i], &grant->members[i]);
     }
+    if (cores_withheld(grant->node) > 0)
+        idset_subtract(&grant->node->unoffered_cores, &grant->members[RESOURCE_CORES]);
     book(grant, 1);
 }
 
@@ -133,5 +191,7 @@ void grant_release(struct grant *grant)
 {
     for (int i = 0; i < NUMBERED_RESOURCES; i++)
         idset_unite(&grant->node->free_members[i], &grant->members[i]);
+    if (cores_withheld(grant->node) > 0)
+        sort_cores(grant->node);
     book(grant, -1);
 }

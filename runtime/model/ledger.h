@@ -1,11 +1,14 @@
 /* What each node offers and what is promised to whom.
- * Invariant: no core or GPU is in two grants, and grants and free resources add up to the offer. */
+ * Invariant: no core or GPU is in two grants, and grants and free resources add up to the offer.
+ * Free memory is negative while it is overdrawn, as free cores are while a node holds more than it has come
+ * to offer. */
 #pragma once
 
 #include <uthash.h>
 
 #include "runtime/base/idset.h"
 #include "runtime/base/units.h"
+#include "runtime/model/account.h"
 #include "runtime/model/node_facts.h"
 
 enum resource {
@@ -40,13 +43,16 @@ struct node {
     bool is_unwanted; /* it was drained while lost */
     bool is_retired;  /* it has left the model, and only parts still refer to it */
     int64_t serial;   /* tells it from the other nodes that have had its id */
-    uint64_t build;   /* see machine_build() */
+    uint64_t build;   /* see machine_build(); it also tells how many of the cores are offered */
 
     struct amounts offered;
     struct amounts free;
-    struct amounts overtaken;                  /* held by work that passed an older, blocked request */
-    struct amounts serving;                    /* held by services */
-    struct idset free_members[RESOURCE_COUNT]; /* by their numbers in the machine */
+    struct amounts overtaken;                     /* held by work that passed an older, blocked request */
+    struct amounts serving;                       /* held by services */
+    struct idset free_members[RESOURCE_COUNT];    /* by their numbers in the machine */
+    struct idset offered_members[RESOURCE_COUNT]; /* the machine's first ones */
+    struct idset unoffered_cores;                 /* the others, but for those that grants still have */
+    bool is_overdrawn; /* it is up and has less than no memory free, so nothing starts on it */
 
     struct part *parts; /* those that have not ended, oldest first, through `next` */
     size_t references;  /* from parts, ended or not */
@@ -61,6 +67,7 @@ struct node {
     struct amounts held;
     uint64_t held_mark;
     uint64_t chosen_mark;
+    struct account accounts[RESOURCE_COUNT];
 
     UT_hash_handle hh;
     struct node *prev, *next; /* among those to dismiss, or the retired */
@@ -70,6 +77,7 @@ struct grant {
     struct node *node;
     struct amounts amounts;
     struct idset members[RESOURCE_COUNT];
+    int64_t excess_bytes; /* the memory that its tasks use beyond what they reserve, which is booked too */
     bool overtook;
     bool serves; /* it is a service's */
 };
@@ -77,6 +85,9 @@ struct grant {
 /* Takes the contents of `facts`. */
 struct node *node_create(struct node_facts *facts, struct catalog *catalog);
 void node_destroy(struct node *node);
+
+/* Changes the offer, to no more cores than the machine has. Grants stay as they are. */
+void node_offer(struct node *node, int64_t cores, int64_t memory_bytes);
 
 struct amounts node_amounts(const struct node *node, enum view view);
 
@@ -89,9 +100,13 @@ void amounts_raise(struct amounts *amounts, const struct amounts *other);
 /* Adds `other`, `times` times. */
 void amounts_add(struct amounts *amounts, const struct amounts *other, int times);
 
-/* Books the amounts and members of a grant, all of which must be free. It picks members if it has none. */
+/* Books the amounts and members of a grant, which no other may have. It picks members if it has none. */
 void grant_take(struct grant *grant);
 /* The grant still says what it had, until its members are cleared. */
 void grant_release(struct grant *grant);
+/* For one that has been taken. */
+void grant_set_excess(struct grant *grant, int64_t bytes);
+/* Its amounts, with its excess. */
+struct amounts grant_footprint(const struct grant *grant);
 
 void members_clear(struct idset members[RESOURCE_COUNT]);

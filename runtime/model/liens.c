@@ -31,17 +31,16 @@ void lien_destroy(struct model *model, struct lien *lien)
 
 void liens_keep(struct model *model, const struct attempt *attempt)
 {
-    const struct step *step = attempt->step;
     struct lien *lien = NULL;
-    for (size_t i = 0; step->claim_count > 0 && i < attempt->part_count; i++) {
+    for (size_t i = 0; attempt->claim_count > 0 && i < attempt->part_count; i++) {
         const struct part *part = &attempt->parts[i];
         if (!part->was_cut_off || part->grant.node->is_cleared)
             continue;
         lien = lien ? lien : lien_create(model);
         idset_add(&lien->nodes, part->grant.node->id);
     }
-    for (size_t i = 0; lien && i < step->claim_count; i++)
-        lien_add_claim(lien, step->claims[i]);
+    for (size_t i = 0; lien && i < attempt->claim_count; i++)
+        lien_add_claim(lien, attempt->claims[i]);
 }
 
 void liens_clear_node(struct model *model, int64_t id)

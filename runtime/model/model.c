@@ -12,6 +12,7 @@
 #include "runtime/model/search.h"
 #include "runtime/model/shortage.h"
 #include "runtime/model/step.h"
+#include "runtime/model/waiters.h"
 
 struct model *model_create(void)
 {
@@ -25,6 +26,8 @@ void model_destroy(struct model *model)
 {
     if (!model)
         return;
+    while (model->waiters || model->to_answer)
+        waiter_destroy(model, model->waiters ? model->waiters : model->to_answer);
     while (model->attempts)
         attempt_destroy(model, model->attempts);
     while (model->jobs || model->held)
@@ -64,6 +67,12 @@ bool model_next(const struct model *model, struct order *order)
         *order = (struct order){.kind = ORDER_ABANDON, .attempt = lost->attempt, .node = lost->grant.node};
     else if (model->to_kill)
         *order = (struct order){.kind = ORDER_KILL, .attempt = model->to_kill};
+    else if (model->to_refit)
+        *order = (struct order){.kind = ORDER_REFIT, .attempt = model->to_refit};
+    else if (model->to_answer)
+        *order = (struct order){.kind = ORDER_ANSWER,
+                                .token = model->to_answer->resize.token,
+                                .failure = model->to_answer->failure};
     else if (model->to_finish)
         *order = (struct order){.kind = ORDER_FINISH, .job = model->to_finish};
     else if (model->to_dismiss)
@@ -120,6 +129,12 @@ void model_commit(struct model *model, struct order *order)
     case ORDER_DISMISS:
         nodes_retire(model, order->node);
         break;
+    case ORDER_REFIT:
+        LIST_KEEP(model->to_refit, order->attempt, refit_prev, refit_next, false);
+        return;
+    case ORDER_ANSWER:
+        waiter_destroy(model, model->to_answer);
+        return;
     case ORDER_COUNT:
         break;
     }

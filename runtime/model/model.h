@@ -21,6 +21,7 @@ enum event_kind {
     EVENT_NODE_CLEARED, /* node: what the lost node ran has surely ended, so its licences are free */
     EVENT_NODE_DRAIN,   /* node: it takes nothing new, and is dismissed once it has no parts. A lost one that
  may be using licences must be cleared too. */
+    EVENT_MEASURED, /* serial, bytes: how far its tasks on that node are over their reservations, in sum */
 };
 
 struct model_event {
@@ -35,6 +36,7 @@ struct model_event {
     int step;
     const struct idset *indices;
     int64_t now_ms;
+    int64_t bytes;
 };
 
 enum order_kind {
@@ -45,6 +47,8 @@ enum order_kind {
     ORDER_START,   /* step, node (the first): committing makes the attempt, and sets `attempt` */
     ORDER_ABANDON, /* attempt, node: committing acts as the EVENT_ATTEMPT_ENDED of that lost part */
     ORDER_DISMISS, /* node: committing removes it */
+    ORDER_REFIT,   /* attempt: tell its nodes its holding and its layout, which have changed */
+    ORDER_ANSWER,  /* token, failure (NULL if granted): of a queued resize, after every ORDER_REFIT */
     ORDER_COUNT
 };
 
@@ -58,6 +62,7 @@ struct order {
     bool overtakes;
     const struct buffer *text;
     const char *failure;
+    int64_t token;
 };
 
 struct model *model_create(void);
@@ -90,6 +95,13 @@ struct attempt *model_attempt(const struct model *model, int64_t serial);
 /* An event about an unknown job, node, attempt or rank, or a part that has ended, changes nothing. */
 void model_apply(struct model *model, const struct model_event *event);
 
+/* Changes all of its target or none. A refusal sets `error` and changes nothing; one that is queued gets an
+ * ORDER_ANSWER. A token that is still to be answered is taken for the same request, and gives RESIZE_QUEUED.
+ */
+enum resize_result model_resize(struct model *model, const struct resize *resize, struct error *error);
+/* It will get no answer. If it has just been granted, it stays so. An unknown token changes nothing. */
+void model_withdraw_resize(struct model *model, int64_t token);
+
 /* Changes nothing, so it is safe to repeat. Returns false when there is nothing to do. */
 bool model_next(const struct model *model, struct order *order);
 void model_commit(struct model *model, struct order *order);
@@ -105,8 +117,10 @@ void model_transfer(struct wire *wire, struct model *model);
 int attempt_part(const struct attempt *attempt, const struct node *node);
 /* Whether the attempt ends when its part on that node does. */
 bool attempt_awaits_only(const struct attempt *attempt, const struct node *node);
-/* Fills a zeroed layout with where its tasks run, which stays the same for as long as the attempt lasts. */
+/* Fills a zeroed layout with where its tasks run. A resize changes only their cores and CPUs. */
 void attempt_place(const struct attempt *attempt, struct layout *layout);
+/* Why it ends: exit, signal, timeout, out-of-memory, node-lost or killed. */
+const char *attempt_cause_name(const struct attempt *attempt);
 
 /* When an EVENT_TICK will next change something, or 0. */
 int64_t model_deadline(const struct model *model);

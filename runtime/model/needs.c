@@ -10,6 +10,7 @@
 #include "runtime/model/search.h"
 #include "runtime/model/step.h"
 #include "runtime/model/stop.h"
+#include "runtime/model/waiters.h"
 
 static void free_if_met(struct step *step, int64_t index)
 {
@@ -201,7 +202,8 @@ static void update_queues(struct model *model, struct step *step)
     }
     is_due &= step->unready_services == 0 && step->job->turn > 0;
     bool may_start = is_due && step->is_vetted && step_has_startable(model, step) &&
-                     (spec->max_running == 0 || step->running < spec->max_running);
+                     (step->max_running == 0 || step->running < step->max_running);
+    step_aim(step, step_next_rung(step));
     bool is_stranded = may_start && search_is_hopeless(step);
 
     LIST_KEEP(model->to_load, step, load_prev, load_next, is_due && lacks_list(step));
@@ -228,9 +230,11 @@ static void review(struct model *model, struct step *step)
 
 void model_settle(struct model *model)
 {
-    while (model->touched) {
-        struct step *step = model->touched;
-        LIST_KEEP(model->touched, step, touched_prev, touched_next, false);
-        review(model, step);
-    }
+    do {
+        while (model->touched) {
+            struct step *step = model->touched;
+            LIST_KEEP(model->touched, step, touched_prev, touched_next, false);
+            review(model, step);
+        }
+    } while (waiters_review(model));
 }

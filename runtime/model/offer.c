@@ -13,7 +13,8 @@ void offer_suit(struct offer *offer, const struct job_spec *job)
     offer->detail = job ? job_spec_detail(job) : DETAIL_DEVICES;
     offer->counts_memory = !job;
     for (size_t i = 0; job && i < job->step_count; i++)
-        offer->counts_memory |= job->steps[i].memory_bytes > 0;
+        offer->counts_memory |= job->steps[i].memory_bytes > 0 || job->steps[i].memory_limit_bytes > 0 ||
+                                job->steps[i].later_memory.count > 0;
     strings_clear(&offer->env);
     if (job && offer->detail == DETAIL_DEVICES)
         strings_extend(&offer->env, job->params.items);
@@ -71,7 +72,9 @@ static void offer_cores(const struct offer *offer, struct machine *machine, bool
 {
     int all = is_described ? 0 : (int)enclosing(task_variable_name(VARIABLE_CORES), MOST_CORES);
     all = all ? all : machine_core_count(machine);
-    int cores = offer->cores ? offer->cores : offer->most_cores && offer->most_cores < all ? offer->most_cores : all;
+    int cores = offer->cores                                   ? offer->cores
+                : offer->most_cores && offer->most_cores < all ? offer->most_cores
+                                                               : all;
     if (offer->local_count > 1 && (int64_t)offer->local_count * cores > all)
         machine_offer_unbound(machine, cores);
     else if (offer->local_count > 1 || cores != machine_core_count(machine))

@@ -73,7 +73,13 @@ void order_transfer(struct wire *wire, struct model *model, struct order *order)
     WIRE_BOUNDED(wire, order->kind, ORDER_COUNT);
     switch (order->kind) {
     case ORDER_KILL:
+    case ORDER_REFIT:
         order->attempt = attempt_refer(wire, model, order->attempt);
+        break;
+    case ORDER_ANSWER:
+        wire_int64(wire, &order->token);
+        wire_check(wire, model->to_answer && model->to_answer->resize.token == order->token);
+        order->failure = model->to_answer ? model->to_answer->failure : NULL;
         break;
     case ORDER_FINISH:
         order->job = job_refer(wire, model, order->job);

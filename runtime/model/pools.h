@@ -4,7 +4,8 @@
 
 #include <stdint.h>
 
-#include "runtime/base/alloc.h"
+#include "runtime/base/wire.h"
+#include "runtime/model/account.h"
 
 struct pool {
     char *name;
@@ -15,6 +16,7 @@ struct pool {
     bool was_lowered;  /* only then may `free` be negative */
     int64_t held;      /* the scheduler's scratch space, as in a node */
     uint64_t held_mark;
+    struct account account;
     struct pool *next;
 };
 
@@ -29,7 +31,15 @@ void pools_destroy(struct pool *pools);
 
 int64_t claims_on(const struct claim *claims, size_t count, const struct pool *pool);
 bool claims_are_free(const struct claim *claims, size_t count);
+/* Whether they are free, and not promised under that mark. */
+bool claims_are_spare(const struct claim *claims, size_t count, uint64_t promise_mark);
 /* Whether the pools would cover them if nothing else were held. */
 bool claims_are_possible(const struct claim *claims, size_t count);
 /* Takes them, or with `times` -1 gives them back. */
 void claims_take(const struct claim *claims, size_t count, bool overtook, int times);
+
+/* These change a list, and no pool. A claim of none is left out. */
+struct claim *claims_copy(const struct claim *claims, size_t count);
+void claims_set(struct claim **claims, size_t *count, struct claim claim);
+/* Reading replaces the list. */
+void claims_transfer(struct wire *wire, struct pool *pools, struct claim **claims, size_t *count);

@@ -6,6 +6,7 @@
 #include "runtime/model/queue.h"
 #include "runtime/model/search.h"
 #include "runtime/model/services.h"
+#include "runtime/model/waiters.h"
 
 /* How many steps are tried for a gap, so that the cost of a decision does not grow with the queue. */
 #define LOOK_AHEAD 64
@@ -59,7 +60,7 @@ static void hold_for(struct round *round, struct step *step)
         if (step->claims[i].count > step->claims[i].pool->free + step->claims[i].pool->overtaken)
             return;
     struct search search = search_for(round->model, step, VIEW_CLEARING);
-    if ((round->holds_wide && is_wide(step)) ||
+    if (waiters_hold_back(step) || (round->holds_wide && is_wide(step)) ||
         (step->spec->service && !services_admit(round->model, step)) || !search_nodes(&search))
         return;
     round->holds_wide |= is_wide(step);
@@ -92,7 +93,8 @@ static bool may_serve(struct round *round, const struct step *service)
 static bool may_start(struct round *round, struct step *step)
 {
     search_assess(step);
-    if ((step->spec->service && !may_serve(round, step)) || !claims_are_free(step->claims, step->claim_count))
+    if ((step->spec->service && !may_serve(round, step)) ||
+        !claims_are_free(step->claims, step->claim_count) || waiters_hold_back(step))
         return false;
     struct search search = search_for(round->model, step, VIEW_FREE);
     search.is_thorough = round->is_at_rest;

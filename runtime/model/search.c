@@ -37,12 +37,17 @@ static bool is_available(const struct quest *quest, struct share share)
     const struct node *node = share.node;
     if (node->chosen_mark == quest->mark)
         return false;
-    if (!search->holds || node->held_mark != search->holds)
+    bool has_holds = search->holds && node->held_mark == search->holds;
+    uint64_t promise_mark = search->view == VIEW_FREE ? search->step->job->model->promise_mark : 0;
+    if (!has_holds && !promise_mark)
         return true;
     struct amounts wanted = allot_amounts(search->step, share);
-    for (int i = 0; i < RESOURCE_COUNT; i++)
-        if (wanted.of[i] > 0 && node->free.of[i] - wanted.of[i] < node->held.of[i])
+    for (int i = 0; i < RESOURCE_COUNT; i++) {
+        int64_t held =
+            (has_holds ? node->held.of[i] : 0) + sum_get(&node->accounts[i].promised, promise_mark);
+        if (wanted.of[i] > 0 && node->free.of[i] - wanted.of[i] < held)
             return false;
+    }
     return true;
 }
 
@@ -230,8 +235,8 @@ static void note_expiry(const struct step *step, const struct choice *choice)
     for (size_t i = 0; i < choice->count; i++) {
         int64_t ends_ms = choice->shares[i].node->filings[VIEW_OFFERED].bin->ends_ms;
         if (ends_ms != INT64_MAX &&
-            (!model->expiry_ms || ends_ms - step->spec->timeout_ms < model->expiry_ms))
-            model->expiry_ms = ends_ms - step->spec->timeout_ms + 1;
+            (!model->expiry_ms || ends_ms - step->upcoming.timeout_ms < model->expiry_ms))
+            model->expiry_ms = ends_ms - step->upcoming.timeout_ms + 1;
     }
 }
 
@@ -243,7 +248,8 @@ void search_assess(struct step *step)
     step->epoch = model->epoch;
     struct choice *choice = &model->scratch->assessment;
     bool is_sound = step_is_sound(step);
-    bool is_timed = step->spec->timeout_ms > 0 && !allot_is_given(step) && catalog_has_ends(&model->catalog);
+    bool is_timed =
+        step->upcoming.timeout_ms > 0 && !allot_is_given(step) && catalog_has_ends(&model->catalog);
     step->ignores_ends = false;
     step->is_possible = is_sound && fits_idle_nodes(step, choice);
     if (is_timed && step->is_possible) {

@@ -81,7 +81,8 @@ struct node *services_home(const struct model *model, const struct step *service
 
 bool services_are_at_rest(const struct model *model)
 {
-    if (HASH_COUNT(model->attempts) > model->service_count || model->delayed || model->unreachable > 0)
+    if (HASH_COUNT(model->attempts) > model->service_count || model->delayed || model->waiters ||
+        model->unreachable > 0)
         return false;
     for (const struct attempt *attempt = model->services; attempt; attempt = attempt->service_next)
         if (!attempt->step->is_ready || attempt->kill_signal || attempt->live_tasks == 0)
@@ -96,7 +97,7 @@ static void suppose_alone(const struct job *job, int times)
         const struct step *step = attempt->step;
         if (step->job == job)
             continue;
-        claims_take(step->claims, step->claim_count, false, -times);
+        claims_take(attempt->claims, attempt->claim_count, false, -times);
         for (const struct part *part = attempt->parts; part < attempt->parts + attempt->part_count; part++)
             if (!part->ended)
                 suppose(part->grant.node, &part->grant.amounts, -times);

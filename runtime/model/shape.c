@@ -38,7 +38,7 @@ bool region_next(const struct step *step, enum view view, struct region *region)
 
 bool shape_outlasts(const struct step *step, const struct bin *bin)
 {
-    int64_t timeout_ms = step->spec->timeout_ms;
+    int64_t timeout_ms = step->upcoming.timeout_ms;
     return timeout_ms > 0 && bin->ends_ms != INT64_MAX &&
            timeout_ms > bin->ends_ms - step->job->model->now_ms;
 }

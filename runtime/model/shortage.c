@@ -79,7 +79,7 @@ static int check_one_node(const struct step *step, const struct node *node, stru
         return error_set(error,
                          "each index needs %" PRId64 " cores (%d tasks of %d), and the node offers %" PRId64
                          "; lower \"tasks\" or \"cores\", or run unbound with --node-cores %" PRId64,
-                         wanted[RESOURCE_CORES], step->width, step->spec->cores, offered[RESOURCE_CORES],
+                         wanted[RESOURCE_CORES], step->width, step->upcoming.cores, offered[RESOURCE_CORES],
                          wanted[RESOURCE_CORES]);
     if (wanted[RESOURCE_GPUS] > offered[RESOURCE_GPUS])
         return error_set(error, "each index needs %s (%d tasks of %d), and the node offers %" PRId64,
@@ -90,7 +90,7 @@ static int check_one_node(const struct step *step, const struct node *node, stru
                          "each index needs %s (%d tasks of %s), and the node offers %s; lower \"memory\", or "
                          "set --node-memory",
                          resource_format(RESOURCE_MEMORY, wanted[RESOURCE_MEMORY]).text, step->width,
-                         size_format(step->spec->memory_bytes).text,
+                         size_format(step->upcoming.memory_bytes).text,
                          size_format(offered[RESOURCE_MEMORY]).text);
     return 0;
 }
@@ -196,14 +196,41 @@ static char *name_licence(const struct step *step)
     return NULL;
 }
 
+static void add_excess(struct buffer *out, const struct catalog *catalog)
+{
+    if (catalog->excess_bytes > 0)
+        buffer_printf(out, "; running work uses %s more memory than it reserved",
+                      size_format(catalog->excess_bytes).text);
+}
+
 static char *name_on_one_node(const struct step *step, const struct node *node)
 {
     struct amounts wanted = allot_is_given(step) ? node->offered : step->wanted;
-    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
-        if (wanted.of[resource] > node->free.of[resource])
-            return xasprintf("needs %s, with %s free", resource_format(resource, wanted.of[resource]).text,
-                             resource_format(resource, node->free.of[resource]).text);
-    return node->is_reachable ? NULL : xstrdup("waits to hear from its node");
+    enum resource resource = 0;
+    while (resource < RESOURCE_COUNT && wanted.of[resource] <= node->free.of[resource])
+        resource++;
+    if (resource == RESOURCE_COUNT)
+        return node->is_reachable ? NULL : xstrdup("waits to hear from its node");
+    struct buffer text = {0};
+    if (wanted.of[resource] == 0)
+        buffer_printf(&text, "its node's memory is overdrawn by %s",
+                      size_format(-node->free.of[resource]).text);
+    else
+        buffer_printf(&text, "needs %s, with %s free", resource_format(resource, wanted.of[resource]).text,
+                      resource_format(resource, MAX(node->free.of[resource], 0)).text);
+    if (resource == RESOURCE_MEMORY)
+        add_excess(&text, node->catalog);
+    return buffer_take(&text);
+}
+
+static void add_memory_troubles(struct buffer *out, const struct step *step)
+{
+    const struct catalog *catalog = &step->job->model->catalog;
+    if (catalog->overdrawn > 0)
+        buffer_printf(out, "; the memory of %" PRId64 " node%s is overdrawn", catalog->overdrawn,
+                      catalog->overdrawn == 1 ? "" : "s");
+    if (catalog->overdrawn > 0 || step->per_task.of[RESOURCE_MEMORY] > 0)
+        add_excess(out, catalog);
 }
 
 static void add_short_lived(struct buffer *out, const struct step *step)
@@ -215,7 +242,7 @@ static void add_short_lived(struct buffer *out, const struct step *step)
             count += shape_outlasts(step, bin) ? bin->count : 0;
     if (count > 0)
         buffer_printf(out, "; its timeout of %s would outlast the allocation of %" PRId64 " node%s",
-                      duration_format(step->spec->timeout_ms).text, count, count == 1 ? "" : "s");
+                      duration_format(step->upcoming.timeout_ms).text, count, count == 1 ? "" : "s");
 }
 
 char *shortage_now(const struct step *step)
@@ -234,6 +261,7 @@ char *shortage_now(const struct step *step)
         buffer_append_text(&text, "needs ");
         add_demand(&text, step, shape_of(step), &census, shape_of(step).large ? " free" : "");
         add_short_lived(&text, step);
+        add_memory_troubles(&text, step);
     }
     int64_t unreachable = step->job->model->unreachable;
     if (text.length > 0 && unreachable > 0)

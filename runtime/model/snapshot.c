@@ -5,6 +5,7 @@
 #include "runtime/model/nodes.h"
 #include "runtime/model/queue.h"
 #include "runtime/model/references.h"
+#include "runtime/model/waiters.h"
 
 /* Transfers the order of a list whose elements exist already. */
 #define TRANSFER_LIST(wire, model, head, prev, next, refer) \
@@ -60,28 +61,43 @@ static void transfer_pool(struct wire *wire, struct model *model, struct pool *p
     free(name);
 }
 
-static void transfer_claim(struct wire *wire, struct model *model, struct lien *lien, size_t position)
-{
-    bool is_reading = wire_is_reading(wire);
-    char *name = is_reading ? NULL : lien->claims[position].pool->name;
-    wire_text(wire, &name);
-    int64_t count = wire_bounded(wire, is_reading ? 0 : lien->claims[position].count, INT64_MAX);
-    if (!is_reading)
-        return;
-    struct pool *pool = name ? pool_find(model->pools, name) : NULL;
-    wire_check(wire, pool);
-    if (pool)
-        lien_add_claim(lien, (struct claim){pool, count});
-    free(name);
-}
-
 static void transfer_lien(struct wire *wire, struct model *model, struct lien *lien)
 {
+    struct lien read = {0};
+    struct lien *source = lien ? lien : &read;
     lien = lien ? lien : lien_create(model);
     snapshot_set(wire, &lien->nodes, UINT64_MAX);
-    int64_t count = wire_bounded(wire, (int64_t)lien->claim_count, INT64_MAX);
-    for (int64_t i = 0; i < count && !wire->failed; i++)
-        transfer_claim(wire, model, lien, (size_t)i);
+    claims_transfer(wire, model->pools, &source->claims, &source->claim_count);
+    for (size_t i = 0; i < read.claim_count; i++)
+        lien_add_claim(lien, read.claims[i]);
+    free(read.claims);
+}
+
+/* It follows the attempts, which may have cores that are no longer offered. */
+static void transfer_offer(struct wire *wire, struct node *node)
+{
+    int64_t cores =
+        wire_bounded(wire, node->offered.of[RESOURCE_CORES], machine_core_count(node->facts.machine) + 1);
+    int64_t memory_bytes = node->offered.of[RESOURCE_MEMORY];
+    wire_int64(wire, &memory_bytes);
+    wire_check(wire, memory_bytes >= 0);
+    if (wire_is_reading(wire) && !wire->failed)
+        node_offer(node, cores, memory_bytes);
+}
+
+static void transfer_waiter(struct wire *wire, struct waiter **list, struct waiter *waiter, bool is_decided)
+{
+    if (!waiter) {
+        waiter = xcalloc(1, sizeof *waiter);
+        waiter->is_decided = is_decided;
+        DL_APPEND(*list, waiter);
+    }
+    resize_transfer(wire, &waiter->resize);
+    snapshot_set(wire, &waiter->serials, UINT64_MAX);
+    wire_text(wire, &waiter->failure);
+    struct error ignored;
+    wire_check(wire, !wire->failed && resize_check(&waiter->resize, &ignored) == 0 &&
+                         (is_decided || !waiter->failure));
 }
 
 static struct node *refer_to_draining(struct wire *wire, const struct model *model, struct node *node)
@@ -104,6 +120,10 @@ static void transfer_lists(struct wire *wire, struct model *model)
     TRANSFER_LIST(wire, model, model->stranded, stranded_prev, stranded_next, step_refer)
     TRANSFER_LIST(wire, model, model->to_load, load_prev, load_next, step_refer)
     TRANSFER_LIST(wire, model, model->to_kill, kill_prev, kill_next, attempt_refer)
+    TRANSFER_LIST(wire, model, model->to_refit, refit_prev, refit_next, attempt_refer)
+    SNAPSHOT_EACH(wire, waiter, model->waiters, next, transfer_waiter(wire, &model->waiters, waiter, false))
+    SNAPSHOT_EACH(wire, waiter, model->to_answer, next,
+                  transfer_waiter(wire, &model->to_answer, waiter, true))
     TRANSFER_LIST(wire, model, model->to_abandon, lost_prev, lost_next, part_refer)
     TRANSFER_LIST(wire, model, model->to_finish, prev, next, job_refer)
     TRANSFER_LIST(wire, model, model->to_dismiss, prev, next, refer_to_draining)
@@ -124,8 +144,14 @@ void model_transfer(struct wire *wire, struct model *model)
     SNAPSHOT_EACH(wire, lien, model->liens, next, transfer_lien(wire, model, lien))
     SNAPSHOT_EACH(wire, job, model->jobs, hh.next, snapshot_job(wire, model, job))
     SNAPSHOT_EACH(wire, attempt, model->attempts, hh.next, snapshot_attempt(wire, model, attempt))
+    for (struct node *node = model->nodes; node; node = node->hh.next)
+        transfer_offer(wire, node);
     transfer_lists(wire, model);
+    if (!wire_is_reading(wire) || wire->failed)
+        return;
+    /* This renews the promises. Whatever could be decided had been. */
+    wire_check(wire, !waiters_review(model));
     /* No step has been assessed yet. */
-    if (wire_is_reading(wire) && catalog_has_ends(&model->catalog))
+    if (catalog_has_ends(&model->catalog))
         model->expiry_ms = 1;
 }

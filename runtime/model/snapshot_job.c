@@ -3,6 +3,8 @@
 
 #include <limits.h>
 
+#include "runtime/model/admit.h"
+#include "runtime/model/allot.h"
 #include "runtime/model/jobs.h"
 #include "runtime/model/queue.h"
 #include "runtime/model/step.h"
@@ -16,6 +18,7 @@ static void transfer_retry(struct wire *wire, struct step *step, struct retry *r
     WIRE_BOUNDED(wire, retry->last_number, INT_MAX);
     WIRE_BOUNDED(wire, retry->tries, INT_MAX);
     WIRE_BOUNDED(wire, retry->losses, MOST_NODE_LOSSES + 1);
+    WIRE_BOUNDED(wire, retry->rung, INT_MAX);
     wire_int64(wire, &retry->due_ms);
     if (retry == &read)
         step_add_retry(step, read);
@@ -44,9 +47,23 @@ static void transfer_indices(struct wire *wire, struct step *step)
         wire_idset(wire, &step->past.tried[i]);
 }
 
+static void transfer_values(struct wire *wire, struct step *step)
+{
+    wire_bool(wire, &step->was_resized);
+    if (step->was_resized) {
+        holding_transfer(wire, &step->holding);
+        claims_transfer(wire, step->job->model->pools, &step->claims, &step->claim_count);
+        wire_int64(wire, &step->max_running);
+        wire_check(wire, step->holding.cores > 0 || allot_is_given(step));
+    }
+    if (wire_is_reading(wire))
+        step_aim(step, step_next_rung(step));
+}
+
 static void transfer_step(struct wire *wire, struct step *step)
 {
     transfer_indices(wire, step);
+    transfer_values(wire, step);
     int64_t *const numbers[] = {&step->running,         &step->failures,         &step->unmet_needs,
                                 &step->open_each_needs, &step->unready_services, &step->open_users,
                                 &step->home_id};
@@ -108,5 +125,7 @@ void snapshot_job(struct wire *wire, struct model *model, struct job *job)
     wire_bool(wire, &job->is_abandoned);
     for (size_t i = 0; i < job->spec.step_count; i++)
         transfer_step(wire, &job->steps[i]);
+    if (wire_is_reading(wire))
+        admit_weigh(job);
     SNAPSHOT_EACH(wire, step, job->queue, next, transfer_turn(wire, job, step))
 }

@@ -175,6 +175,14 @@ static void transfer_failure_rules(struct wire *wire, struct step_spec *step)
     wire_text(wire, &step->on_failure_origin);
 }
 
+static void transfer_sizes(struct wire *wire, int64_t *first, struct later_sizes *later)
+{
+    wire_int64(wire, first);
+    WIRE_ARRAY(wire, later->bytes, later->count);
+    for (size_t i = 0; i < later->count; i++)
+        wire_int64(wire, &later->bytes[i]);
+}
+
 void step_spec_transfer(struct wire *wire, struct step_spec *step)
 {
     wire_text(wire, &step->name);
@@ -203,7 +211,8 @@ void step_spec_transfer(struct wire *wire, struct step_spec *step)
     WIRE_BOUNDED(wire, step->rank_offset, MOST_TASKS + 1);
     wire_buffer(wire, &step->slice);
     wire_bool(wire, &step->retries_node_loss);
-    wire_int64(wire, &step->memory_bytes);
+    transfer_sizes(wire, &step->memory_bytes, &step->later_memory);
+    transfer_sizes(wire, &step->memory_limit_bytes, &step->later_memory_limits);
     licenses_transfer(wire, &step->licenses, &step->license_count);
     wire_strings(wire, &step->shell);
     wire_bool(wire, &step->service);
@@ -239,6 +248,8 @@ void step_spec_clear(struct step_spec *step)
     items_clear(&step->list.items);
     free(step->list.file);
     free(step->list_steps);
+    free(step->later_memory.bytes);
+    free(step->later_memory_limits.bytes);
     licenses_clear(step->licenses, step->license_count);
     strings_clear(&step->shell);
     program_spec_clear(&step->ready);

@@ -1,6 +1,7 @@
 /* The checked description of a job: what a workflow file or a direct launch asks for. It never changes. */
 #pragma once
 
+#include "runtime/model/holding.h"
 #include "runtime/model/listing.h"
 #include "runtime/topology/layout.h"
 #include "runtime/topology/place.h"
@@ -89,6 +90,12 @@ struct list_spec {
     int64_t start;
 };
 
+/* What the first retry after running out of memory takes, then the second, and so on. The last repeats. */
+struct later_sizes {
+    int64_t *bytes;
+    size_t count;
+};
+
 struct step_spec {
     char *name;
     char *fingerprint; /* changes when its definition in the workflow does; NULL in a direct launch */
@@ -123,7 +130,10 @@ struct step_spec {
     int rank_offset;     /* of a slice of a larger world: added to the ranks that failures name */
     struct buffer slice; /* the controller's own account of that world, or empty */
 
-    int64_t memory_bytes;      /* for each task; 0 for none */
+    int64_t memory_bytes;       /* for each task; 0 for none */
+    int64_t memory_limit_bytes; /* likewise */
+    struct later_sizes later_memory;
+    struct later_sizes later_memory_limits;
     struct licenses *licenses; /* each names one of the job's pools, once */
     size_t license_count;
 

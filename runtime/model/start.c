@@ -7,6 +7,7 @@ void start_order_transfer(struct wire *wire, struct start_order *order)
     wire_text(wire, &order->world);
     layout_transfer(wire, &order->layout);
     WIRE_BOUNDED(wire, order->node, order->layout.node_count);
+    holding_transfer(wire, &order->holding);
     wire_text(wire, &order->leader_address);
     wire_strings(wire, &order->variables);
     wire_int(wire, &order->port);

@@ -1,6 +1,7 @@
 /* What an agent needs, beyond the step, to start an attempt. */
 #pragma once
 
+#include "runtime/model/holding.h"
 #include "runtime/topology/layout.h"
 
 /* Where tasks reach each other while they share one machine. */
@@ -13,6 +14,7 @@ struct start_order {
     char *leader_address; /* for a world that gets a port, else NULL */
     struct strings variables; /* NAME=VALUE, from lists and services */
     int port;                 /* that a service had before, and keeps; or 0 */
+    struct holding holding;
 };
 
 void start_order_transfer(struct wire *wire, struct start_order *order);

@@ -10,7 +10,7 @@
 #include "runtime/model/ledger.h"
 #include "runtime/model/numbering.h"
 #include "runtime/model/pools.h"
-#include "runtime/model/spec.h"
+#include "runtime/model/resize.h"
 #include "runtime/model/status.h"
 
 /* Puts an element at the end of a list unless it is there, or takes it out. Outside, its `prev` is NULL. */
@@ -45,6 +45,10 @@ struct part {
     bool ended;
     bool was_cut_off; /* its node was lost while it had work there */
 
+    /* Once its cores have been resized: */
+    struct idset first_cores; /* those that it started on */
+    int *seats;               /* those of its first task, then of its second, and so on; otherwise NULL */
+
     struct member *spawned; /* in the order of their coming */
     size_t spawned_count;
 
@@ -63,6 +67,13 @@ struct attempt {
     bool retry_is_free;
     bool overtook;
 
+    struct holding holding;
+    int first_cores; /* for each task, when it started */
+    int rung;        /* how many of this index's earlier attempts ran out of memory */
+    struct claim *claims;
+    size_t claim_count;
+    struct sum waits; /* in a search for an impasse: the reasons for which it does not end */
+
     struct part *parts; /* in the order of the layout's nodes */
     size_t part_count;
     size_t open_parts;
@@ -74,11 +85,15 @@ struct attempt {
     enum state outcome; /* what its index becomes if nothing more happens; waiting, for a retry */
     char *failure;      /* its first fault, in words */
     int exit_code;      /* and as a status */
-    int kill_signal;    /* not 0 once it is being ended; what its tasks do then is no failure */
+    enum cause cause;   /* and as a cause */
+    bool ran_out_of_memory;
+    bool was_stopped; /* while it had tasks */
+    int kill_signal;  /* not 0 once it is being ended; what its tasks do then is no failure */
 
     UT_hash_handle hh;
-    struct attempt *prev, *next;           /* in its step */
-    struct attempt *kill_prev, *kill_next; /* while that signal has yet to be sent */
+    struct attempt *prev, *next;             /* in its step */
+    struct attempt *kill_prev, *kill_next;   /* while that signal has yet to be sent */
+    struct attempt *refit_prev, *refit_next; /* while its nodes have yet to hear of its holding */
     struct attempt *service_prev, *service_next;
 };
 
@@ -88,6 +103,7 @@ struct retry {
     int last_number;
     int tries; /* so far in this run of the job */
     int losses;
+    int rung;
     int64_t due_ms;
     struct retry *prev, *next;
 };
@@ -103,10 +119,19 @@ struct step {
     int number; /* its position in the job */
     int tasks;  /* that each index starts: 1 for a batch step */
     int width;  /* the tasks for which each index reserves */
-    struct amounts per_task;
-    struct amounts wanted; /* by each index, on all of its nodes together */
-    struct claim *claims;  /* likewise */
+
+    /* Its description's values, until it is resized: */
+    struct holding holding;
+    struct claim *claims; /* of each index */
     size_t claim_count;
+    int64_t max_running;
+    bool was_resized;
+    uint64_t promise_mark; /* the model's, while a resize of the whole step waits */
+
+    /* For the attempt that starts next, which may be a retry with more memory: */
+    struct holding upcoming;
+    struct amounts per_task;
+    struct amounts wanted; /* on all of its nodes together */
 
     /* What the nodes and pools allow, as of the model's `epoch`: */
     uint64_t epoch;
@@ -202,6 +227,35 @@ struct lien {
     struct lien *prev, *next;
 };
 
+/* What a resize comes to, as things stand. */
+struct bill {
+    struct step *steps; /* that it changes for their later attempts, but for those that have ended */
+    size_t step_count;
+    struct attempt **attempts;
+    size_t attempt_count;
+    struct line {
+        struct account *account;
+        struct pool *pool; /* or else a resource of a node */
+        struct node *node;
+        enum resource resource;
+        int64_t held;   /* by the attempts, now */
+        int64_t growth; /* of all of them together */
+        bool must_fit;  /* some attempt grows, and not by force */
+    } * lines;
+    size_t line_count;
+};
+
+/* A resize that has been queued, until it has been answered. */
+struct waiter {
+    struct resize resize;
+    struct idset serials; /* of its attempts, unless it is for whole steps */
+    struct bill bill;
+    bool is_stuck; /* see impasse.h */
+    bool is_decided;
+    char *failure;
+    struct waiter *prev, *next;
+};
+
 /* Where an attempt is to run. */
 struct choice {
     struct share {
@@ -240,6 +294,8 @@ struct model {
     int64_t expiry_ms;  /* when the passing of time might matter likewise, or 0 */
     int64_t most_nodes; /* that any step so far could depend on */
     struct lien *liens;
+    struct waiter *waiters; /* oldest first */
+    uint64_t promise_mark;  /* of what is held for them; 0 while there are none */
 
     int64_t last_turn;
     struct job *held;
@@ -252,6 +308,8 @@ struct model {
     struct step *touched;
 
     struct attempt *to_kill;
+    struct attempt *to_refit;
+    struct waiter *to_answer;
     struct part *to_abandon;
     struct job *to_finish;
     struct node *to_dismiss;

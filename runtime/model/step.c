@@ -1,6 +1,9 @@
 #include "runtime/model/step.h"
 
+#include <sys/param.h>
 #include <utlist.h>
+
+#include "runtime/model/allot.h"
 
 static void link_needs(struct step *step)
 {
@@ -127,6 +130,45 @@ void step_add_retry(struct step *step, struct retry retry)
 static bool has_due_retry(const struct model *model, const struct step *step)
 {
     return step->retries && step->retries->due_ms <= model->now_ms;
+}
+
+int step_next_rung(const struct step *step)
+{
+    return has_due_retry(step->job->model, step) ? step->retries->rung : 0;
+}
+
+static int64_t size_at(const struct later_sizes *later, int rung, int64_t first)
+{
+    return rung > 0 && later->count > 0 ? later->bytes[MIN((size_t)rung, later->count) - 1] : first;
+}
+
+/* A retry gets no less than a first attempt would, which a resize may have raised. */
+static struct holding holding_at(const struct step *step, int rung)
+{
+    struct holding holding = step->holding;
+    int64_t memory = size_at(&step->spec->later_memory, rung, 0);
+    int64_t limit = size_at(&step->spec->later_memory_limits, rung, holding.memory_limit_bytes);
+    holding.memory_bytes = MIN(MAX(holding.memory_bytes, memory), MOST_MEMORY / MAX(step->width, 1));
+    if (holding.memory_limit_bytes > 0)
+        holding.memory_limit_bytes = limit > 0 ? MAX(holding.memory_limit_bytes, limit) : 0;
+    return holding;
+}
+
+void step_aim(struct step *step, int rung)
+{
+    struct holding upcoming = holding_at(step, rung);
+    if (!holding_equals(&upcoming, &step->upcoming)) {
+        step->epoch = 0;
+        step->suited_tasks = 0;
+    }
+    step->upcoming = upcoming;
+    if (allot_is_given(step))
+        return;
+    step->per_task.of[RESOURCE_CORES] = upcoming.cores;
+    step->per_task.of[RESOURCE_GPUS] = step->spec->placement.gpus_per_task;
+    step->per_task.of[RESOURCE_MEMORY] = upcoming.memory_bytes;
+    step->wanted = (struct amounts){{0}};
+    amounts_add(&step->wanted, &step->per_task, step->width);
 }
 
 bool step_has_startable(const struct model *model, const struct step *step)

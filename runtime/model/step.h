@@ -10,6 +10,11 @@ void step_clear(struct step *step);
 /* Gives the step its indices, of which those in its past are done and the rest wait. */
 void step_number(struct step *step, const struct idset *indices);
 
+/* Works out what an attempt needs after so many that ran out of memory. */
+void step_aim(struct step *step, int rung);
+/* That number, for the attempt that starts next. */
+int step_next_rung(const struct step *step);
+
 /* Has model_settle() look at the step again. Every change to a step calls for this. */
 void step_touch(struct model *model, struct step *step);
 

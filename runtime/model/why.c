@@ -48,13 +48,15 @@ static char *name_shortage(const struct model *model, struct step *step)
     if (search_is_hopeless(step))
         return xasprintf("waits for the instance to grow: its timeout of %s would outlast the allocation of "
                          "the nodes that could hold it",
-                         duration_format(step->spec->timeout_ms).text);
+                         duration_format(step->upcoming.timeout_ms).text);
     char *shortage = shortage_now(step);
     if (shortage)
         return shortage;
     const struct step *first = queue_first(model);
     if (!step->job->turn)
         return xstrdup("its job has yet to start");
+    if (model->waiters)
+        return xstrdup("what is free is held for running work that waits to grow");
     if (first && first->job != step->job)
         return xasprintf("what is free is held for job %" PRId64 ", which has waited longer", first->job->id);
     if (step->spec->service)
@@ -79,7 +81,7 @@ char *step_why(const struct model *model, struct step *step)
         return xasprintf("is about to read %s", spec->list.file);
     if (!has_startable)
         return xasprintf("waits out its retry-delay of %s", duration_format(spec->retry_delay_ms).text);
-    if (spec->max_running && step->running >= spec->max_running)
-        return xasprintf("is at its max-running of %" PRId64, spec->max_running);
+    if (step->max_running && step->running >= step->max_running)
+        return xasprintf("is at its max-running of %" PRId64, step->max_running);
     return name_shortage(model, step);
 }

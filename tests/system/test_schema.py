@@ -47,7 +47,7 @@ def test_both_accept_a_workflow_with_most_keys(muster: Muster) -> None:
 
 
 @pytest.mark.parametrize("keys", [
-    "retrys: 2", "tasks: 0", "tasks: many", "timeout: 90", "memory: 512", "memory: [1G, 2G]", "nodes: 0",
+    "retrys: 2", "tasks: 0", "tasks: many", "timeout: 90", "memory: 512", "memory: [1G, 2]", "nodes: 0",
     "on-failure: stop", "needs: {a: done}", "matrix: {m: []}", "matrix: {a-b: [1]}",
     "each-row: [a.csv]", "exit-codes: {3: fine}", "max-failures: 0.1", "env: [A]", "workdir: ~/out",
     "indices: all", "service: maybe", "group: [a, b]", "group: ''", "tasks-per-node: 0", "span-groups: maybe",

@@ -10,6 +10,9 @@ struct rig {
     struct job_spec spec;
     struct job_status result; /* of the latest job to finish */
     int64_t last_id;
+    int refits;
+    int answers;
+    struct error refusal; /* of the latest resize to be decided; empty if it was granted */
 };
 
 static inline struct node_facts rig_facts(int64_t id, const char *group, int cores)
@@ -137,6 +140,10 @@ static inline void rig_commit(struct rig *rig, struct order *order)
         job_status_clear(&rig->result);
         job_report(rig->model, order->job, &rig->result);
     }
+    rig->refits += order->kind == ORDER_REFIT;
+    rig->answers += order->kind == ORDER_ANSWER;
+    if (order->kind == ORDER_ANSWER)
+        error_format(&rig->refusal, "%s", order->failure ? order->failure : "");
     if (rig->twin) {
         struct buffer bytes = {0};
         struct wire wire = wire_writer(&bytes);
@@ -197,6 +204,33 @@ static inline void rig_pool(struct rig *rig, const char *name, int64_t total)
     model_set_pool(rig->model, name, total);
     if (rig->twin)
         model_set_pool(rig->twin, name, total);
+}
+
+/* Gives no orders. */
+static inline enum resize_result rig_ask(struct rig *rig, struct resize resize)
+{
+    rig->refusal.text[0] = '\0';
+    enum resize_result result = model_resize(rig->model, &resize, &rig->refusal);
+    if (rig->twin) {
+        struct buffer bytes = {0};
+        struct wire wire = wire_writer(&bytes);
+        resize_transfer(&wire, &resize);
+        struct resize copy = {0};
+        wire = wire_reader(bytes.data, bytes.length);
+        resize_transfer(&wire, &copy);
+        assert_true(wire_finish(&wire));
+        assert_int_equal(model_resize(rig->twin, &copy, &(struct error){{0}}), result);
+        resize_clear(&copy);
+        buffer_clear(&bytes);
+    }
+    return result;
+}
+
+static inline void rig_withdraw(struct rig *rig, int64_t token)
+{
+    model_withdraw_resize(rig->model, token);
+    if (rig->twin)
+        model_withdraw_resize(rig->twin, token);
 }
 
 /* The node of the task with this rank. */
@@ -268,4 +302,48 @@ static inline void assert_indices(const struct rig *rig, int step, enum state st
     idset_format(&rig->result.steps[step].indices[state], &text);
     assert_string_equal(buffer_text(&text), expected);
     buffer_clear(&text);
+}
+
+/* Nodes 0, 1, 2... with these many cores, up to a 0; and a twin, which rig_finish() compares. */
+#define CLUSTER(...) cluster((const int[]){__VA_ARGS__, 0})
+
+static inline struct rig cluster(const int *cores)
+{
+    struct rig rig = rig_create(cores[0]);
+    for (int id = 1; cores[id]; id++)
+        rig_node(&rig, id, HOME_GROUP, cores[id]);
+    rig_snapshot(&rig);
+    return rig;
+}
+
+static inline void rig_finish(struct rig *rig)
+{
+    rig_snapshot(rig);
+    rig_destroy(rig);
+}
+
+static inline void befall(struct rig *rig, enum event_kind kind, int64_t id)
+{
+    rig_tell(rig, (struct model_event){kind, .node = model_node(rig->model, id)});
+}
+
+static inline void assert_refused(struct rig *rig, const char *words)
+{
+    char *reason = rig_offer(rig);
+    assert_non_null(reason);
+    assert_contains(reason, words);
+    free(reason);
+}
+
+static inline void assert_why(const struct rig *rig, int64_t id, const char *words)
+{
+    struct job_status status = {0};
+    job_report(rig->model, model_job(rig->model, id), &status);
+    assert_contains(status.steps->why, words);
+    job_status_clear(&status);
+}
+
+static inline void claim(struct step_spec *step)
+{
+    *ARRAY_PUSH(step->licenses, step->license_count) = (struct licenses){xstrdup("tool"), 1};
 }

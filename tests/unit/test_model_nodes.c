@@ -5,29 +5,6 @@
 #include "runtime/model/offer.h"
 #include "tests/unit/model_fixture.h"
 
-/* Nodes 0, 1, 2... with these many cores, up to a 0; and a twin, which rig_finish() compares. */
-#define CLUSTER(...) cluster((const int[]){__VA_ARGS__, 0})
-
-static struct rig cluster(const int *cores)
-{
-    struct rig rig = rig_create(cores[0]);
-    for (int id = 1; cores[id]; id++)
-        rig_node(&rig, id, HOME_GROUP, cores[id]);
-    rig_snapshot(&rig);
-    return rig;
-}
-
-static void rig_finish(struct rig *rig)
-{
-    rig_snapshot(rig);
-    rig_destroy(rig);
-}
-
-static void befall(struct rig *rig, enum event_kind kind, int64_t id)
-{
-    rig_tell(rig, (struct model_event){kind, .node = model_node(rig->model, id)});
-}
-
 static void make_ready(struct rig *rig, const char *name, int port)
 {
     const struct attempt *attempt = rig_running(rig, name, 0);
@@ -45,27 +22,6 @@ static void assert_parts(const struct attempt *attempt, const char *expected)
                       attempt->parts[i].tasks);
     assert_string_equal(buffer_text(&text), expected);
     buffer_clear(&text);
-}
-
-static void assert_refused(struct rig *rig, const char *words)
-{
-    char *reason = rig_offer(rig);
-    assert_non_null(reason);
-    assert_contains(reason, words);
-    free(reason);
-}
-
-static void assert_why(const struct rig *rig, int64_t id, const char *words)
-{
-    struct job_status status = {0};
-    job_report(rig->model, model_job(rig->model, id), &status);
-    assert_contains(status.steps->why, words);
-    job_status_clear(&status);
-}
-
-static void claim(struct step_spec *step)
-{
-    *ARRAY_PUSH(step->licenses, step->license_count) = (struct licenses){xstrdup("tool"), 1};
 }
 
 TEST(each_shape_is_packed)
@@ -427,6 +383,15 @@ TEST(a_damaged_snapshot_is_read_safely)
     claim(rig_step(&rig, "a", "0-9", 3));
     rig_submit(&rig);
     befall(&rig, EVENT_NODE_LOST, 1);
+    rig_node(&rig, 3, HOME_GROUP, 4);
+    rig_step(&rig, "b", "0-1", 1);
+    rig_submit(&rig);
+    struct resize resize = {.serial = rig_running(&rig, "b", 0)->serial,
+                            .memory_bytes = {true, 5},
+                            .cores = {true, 2},
+                            .waits = true};
+    while (rig_ask(&rig, resize) == RESIZE_GRANTED)
+        resize.cores.value++;
     struct buffer bytes = snapshot_of(rig.model);
     uint64_t seed = 1;
     for (size_t trial = 0; trial < bytes.length + 5000; trial++) {

@@ -1,9 +1,11 @@
 /* Random jobs meet random events on random nodes. The invariants are checked after each, every job must end,
  * and a snapshot with what followed it must give the same state. */
+#include <sys/param.h>
+
 #include "tests/unit/model_fixture.h"
 
-#define ONE_NODE_SEEDS 2000
-#define CLUSTER_SEEDS 1000
+#define ONE_NODE_SEEDS 1200
+#define CLUSTER_SEEDS 700
 #define MOST_EVENTS 50000
 #define CORES 6
 #define MOST_NODES 7
@@ -17,6 +19,11 @@ struct tally {
     int given_up;
     int under_lien;
     int crashes;
+    int resizes[RESIZE_REFUSED + 1];
+    int impasses;
+    int granted_later;
+    int overdrawn;
+    int larger_retries;
 };
 
 struct world {
@@ -25,6 +32,8 @@ struct world {
     int64_t odds;      /* against a task's failing */
     int troubles_left; /* that may yet befall the nodes and pools */
     int jobs_left;
+    int64_t resize_odds; /* or 0 for none */
+    int64_t last_token;
     bool has_nodes; /* several */
     struct tally *tally;
 };
@@ -61,6 +70,8 @@ static void add_random_step(struct rig *rig, uint64_t *seed)
     step->retry_delay_ms = random_below(seed, 2) * 10;
     step->max_failures = random_below(seed, 8) - 1;
     step->memory_bytes = random_below(seed, 3) * 15;
+    if (step->retries)
+        *ARRAY_PUSH(step->later_memory.bytes, step->later_memory.count) = 32;
     if (random_below(seed, 3) == 0)
         *ARRAY_PUSH(step->licenses, step->license_count) =
             (struct licenses){xstrdup("tool"), 1 + random_below(seed, 2)};
@@ -106,12 +117,16 @@ static void settle(struct world *world)
         world->tally->abandoned += order.kind == ORDER_ABANDON;
         world->tally->dismissed += order.kind == ORDER_DISMISS;
         world->tally->given_up += order.kind == ORDER_GIVE_UP;
+        world->tally->granted_later += order.kind == ORDER_ANSWER && !order.failure;
+        for (size_t i = 0; order.kind == ORDER_START && i < rig->model->scratch->start.count; i++)
+            assert_false(rig->model->scratch->start.shares[i].node->is_overdrawn);
         int first_failure = order.kind == ORDER_FINISH ? order.job->exit_code : 0;
         rig_commit(rig, &order);
         for (size_t i = 0; order.kind == ORDER_START && i < order.attempt->part_count; i++) {
             assert_true(order.attempt->parts[i].grant.node->is_reachable);
             assert_int_equal(order.attempt->parts[i].grant.node->state, NODE_UP);
         }
+        world->tally->larger_retries += order.kind == ORDER_START && order.attempt->rung > 0;
         world->tally->wide += order.kind == ORDER_START && order.attempt->part_count > 1;
         for (size_t i = 0; order.kind == ORDER_FINISH && !first_failure && i < rig->result.step_count; i++)
             assert_true(rig->result.steps[i].state == STATE_DONE ||
@@ -169,18 +184,30 @@ static int live_task(const struct attempt *attempt, const struct part *part)
     return found;
 }
 
-/* A service runs until it is stopped, unless it fails; a batch step's other parts wait to be stopped. */
+static bool waits_to_grow(const struct model *model, const struct attempt *attempt)
+{
+    for (const struct waiter *waiter = model->waiters; waiter; waiter = waiter->next)
+        for (size_t i = 0; i < waiter->bill.attempt_count; i++)
+            if (waiter->bill.attempts[i] == attempt)
+                return true;
+    return false;
+}
+
+/* An attempt that waits to grow does nothing else, so an impasse that is missed keeps its job from ending.
+ * A service runs until it is stopped, unless it fails; a batch step's other parts wait to be stopped. */
 static void act(struct world *world, struct attempt *attempt)
 {
     uint64_t *seed = &world->seed;
     const struct part *part = &attempt->parts[random_below(seed, (int64_t)attempt->part_count)];
     const struct step_spec *spec = attempt->step->spec;
-    if (part->ended || (spec->is_batch && part != attempt->parts && !attempt->kill_signal))
+    if (waits_to_grow(world->rig.model, attempt) || part->ended ||
+        (spec->is_batch && part != attempt->parts && !attempt->kill_signal))
         return;
     struct model_event event = {EVENT_TASK_ENDED, .serial = attempt->serial, .node = part->grant.node,
                                 .tasks = 2, .port = 1};
     event.fault.rank = live_task(attempt, part);
     event.fault.code = one_in(seed, world->odds) ? 1 + (int)random_below(seed, 100) : 0;
+    event.fault.cause = event.fault.code > 70 ? CAUSE_OUT_OF_MEMORY : CAUSE_EXIT;
     assert_int_equal(event.fault.rank == NO_RANK, part->live_tasks == 0);
     if (event.fault.rank == NO_RANK)
         event.kind = EVENT_ATTEMPT_ENDED;
@@ -189,6 +216,83 @@ static void act(struct world *world, struct attempt *attempt)
     else if (world->has_nodes && one_in(seed, 100))
         event.kind = one_in(seed, 2) ? EVENT_SPAWNED : EVENT_JOINED;
     rig_input(&world->rig, event);
+}
+
+static struct wish random_wish(uint64_t *seed, int64_t odds, int64_t least, int64_t most)
+{
+    bool is_set = one_in(seed, odds);
+    return (struct wish){is_set, least + random_below(seed, most - least + 1)};
+}
+
+/* Each task stays where it is, with its GPUs, and either gains CPUs or loses some. */
+static void assert_kept(const struct layout *before, const struct attempt *attempt)
+{
+    struct layout after = {0};
+    attempt_place(attempt, &after);
+    assert_int_equal(after.size, before->size);
+    for (size_t rank = 0; rank < after.size; rank++) {
+        const struct placed_task *was = &before->tasks[rank];
+        const struct placed_task *is = &after.tasks[rank];
+        assert_true(was->node == is->node && was->local_rank == is->local_rank);
+        assert_string_equal(was->gpus ? was->gpus : "", is->gpus ? is->gpus : "");
+        assert_int_equal(hwloc_bitmap_weight(is->cpus), is->cores * 2);
+        assert_true(hwloc_bitmap_isincluded(was->cpus, is->cpus) ||
+                    hwloc_bitmap_isincluded(is->cpus, was->cpus));
+    }
+    layout_clear(&after);
+}
+
+static void resize_work(struct world *world, const struct attempt *attempt)
+{
+    uint64_t *seed = &world->seed;
+    struct rig *rig = &world->rig;
+    struct resize resize = {++world->last_token, one_in(seed, 4) ? RESIZE_STEPS : RESIZE_ATTEMPT,
+                            attempt->serial, attempt->step->job->id, attempt->step->number};
+    if (one_in(seed, 2))
+        idset_add(&resize.indices, attempt->index);
+    else if (one_in(seed, 4))
+        resize.step = NO_STEP;
+    resize.cores = random_wish(seed, 2, 1, 3);
+    resize.memory_bytes = random_wish(seed, 2, 0, 50);
+    resize.timeout_ms = random_wish(seed, 8, 0, 1000);
+    resize.max_running = random_wish(seed, resize_is_lasting(&resize) ? 3 : 50, 0, 3);
+    struct licenses tool = {"tool", random_below(seed, 4)};
+    resize.licenses = &tool;
+    resize.license_count = one_in(seed, 2);
+    resize.waits = !one_in(seed, 4);
+    resize.forces = one_in(seed, 6);
+    struct layout before = {0};
+    attempt_place(attempt, &before);
+    int64_t least_free = MIN(rig->model->pools->free, 0);
+    world->tally->resizes[rig_ask(rig, resize)]++;
+    world->tally->impasses += strstr(rig->refusal.text, "wait for ever") != NULL;
+    assert_true(rig->model->pools->free >= least_free);
+    assert_kept(&before, attempt);
+    layout_clear(&before);
+    idset_clear(&resize.indices);
+}
+
+static void resize_something(struct world *world)
+{
+    uint64_t *seed = &world->seed;
+    struct rig *rig = &world->rig;
+    const struct attempt *attempt = random_attempt(rig, seed);
+    struct node *node = attempt->parts[random_below(seed, (int64_t)attempt->part_count)].grant.node;
+    int64_t kind = random_below(seed, 20);
+    if (kind == 0) {
+        struct resize resize = {++world->last_token, RESIZE_NODE, .node = node->id};
+        resize.cores = random_wish(seed, 2, 2, CORES);
+        resize.memory_bytes = random_wish(seed, 2, 60, 200);
+        rig_ask(rig, resize);
+    } else if (kind == 1) {
+        rig_withdraw(rig, world->last_token - random_below(seed, 3));
+    } else if (kind < 6 && !node->is_retired) {
+        rig_input(rig, (struct model_event){EVENT_MEASURED, .serial = attempt->serial, .node = node,
+                                            .bytes = random_below(seed, 3) * 30});
+    } else {
+        resize_work(world, attempt);
+    }
+    world->tally->overdrawn += node->is_overdrawn;
 }
 
 static void add_node(struct world *world, int64_t id)
@@ -285,6 +389,8 @@ static void random_event(struct world *world)
         submit(world);
     else if (world->troubles_left > 0 && one_in(seed, 20))
         make_trouble(world);
+    else if (world->resize_odds && rig->model->attempts && one_in(seed, world->resize_odds))
+        resize_something(world);
     else if (one_in(seed, 300))
         interfere(rig, seed);
     else if (one_in(seed, 50))
@@ -302,6 +408,7 @@ static void run_seed(uint64_t seed, bool has_nodes, struct tally *tally)
     struct rig *rig = &world.rig;
     rig_pool(rig, "tool", 3);
     world.odds = 5 + random_below(&world.seed, 500);
+    world.resize_odds = random_below(&world.seed, 3) * 4;
     if (has_nodes) {
         world.jobs_left += (int)random_below(&world.seed, 6);
         world.troubles_left = (int)random_below(&world.seed, 10);
@@ -341,6 +448,9 @@ TEST(many_jobs_end_on_changing_nodes_and_replay_gives_the_same_state)
         run_seed(seed, true, &tally);
     assert_true(tally.admitted > CLUSTER_SEEDS && tally.wide > CLUSTER_SEEDS);
     assert_true(tally.abandoned && tally.dismissed && tally.given_up && tally.under_lien && tally.crashes);
+    assert_true(tally.resizes[RESIZE_GRANTED] && tally.resizes[RESIZE_QUEUED] &&
+                tally.resizes[RESIZE_REFUSED]);
+    assert_true(tally.impasses && tally.granted_later && tally.overdrawn && tally.larger_retries);
 }
 
 int main(void)

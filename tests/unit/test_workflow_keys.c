@@ -155,12 +155,17 @@ TEST(a_shell_is_words_or_a_list)
                  "remove \"-c\"");
 }
 
-TEST(unsupported_keys_are_named)
+TEST(memory_follows_its_limit_unless_it_is_given)
 {
-    assert_error(STEP_A "memory-limit: 1G", "4:5: \"memory-limit\" is not supported",
-                 "use \"memory\", which is reserved but not enforced");
-    assert_error(STEP_A "memory: [1G, 2G]", "4:13: a list of sizes for \"memory\" is not supported",
-                 "give one size, such as the largest");
+    assert_accepted("defaults: {run: x, memory-limit: [1K, 2K]}\nsteps: {a: {}, b: {memory: 0}}");
+    for (int i = 0; i < 2; i++) {
+        const struct step_spec *step = &job.steps[i];
+        assert_true(step->memory_limit_bytes == 1024 && step->later_memory_limits.bytes[0] == 2048);
+        assert_int_equal(step->memory_bytes, i ? 0 : 1024);
+        assert_int_equal(step->later_memory.count, i ? 0 : 1);
+    }
+    assert_error(STEP_A "memory: []", "4:13: a list for \"memory\" has from 1 to 16 sizes",
+                 "give the first attempt's and then the retries', as in [16G, 64G]");
 }
 
 TEST(output_files_must_differ)
@@ -220,7 +225,7 @@ int main(void)
         WORKFLOW_TEST(groups_are_read),
         WORKFLOW_TEST(node_loss_follows_retries_unless_it_is_set),
         WORKFLOW_TEST(a_shell_is_words_or_a_list),
-        WORKFLOW_TEST(unsupported_keys_are_named),
+        WORKFLOW_TEST(memory_follows_its_limit_unless_it_is_given),
         WORKFLOW_TEST(output_files_must_differ),
         WORKFLOW_TEST(the_fingerprint_follows_only_the_steps_own_definition),
     };
