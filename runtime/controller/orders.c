@@ -87,6 +87,7 @@ static struct message start_message(const struct controller *controller, const s
             order.leader_address = xstrdup(node_address(controller->model, attempt->parts->grant.node));
         attempt_place(attempt, &order.layout);
     }
+    order.holding = attempt->holding;
     attempt_variables(attempt, &order.variables);
     struct message message = {.type = MESSAGE_START,
                               .serial = attempt->serial,
@@ -254,8 +255,10 @@ static void transfer(struct wire *wire, struct model *model, struct order *order
 static void execute_loaded(struct controller *controller, struct order *order, struct load *load,
                            bool is_sound)
 {
-    order->text = &load->text;
-    order->failure = load->failure;
+    if (order->kind == ORDER_LOAD) {
+        order->text = &load->text;
+        order->failure = load->failure;
+    }
     if (is_sound)
         execute(controller, order);
     buffer_clear(&load->text);
