@@ -18,6 +18,7 @@ struct waiter *waiter_find(const struct model *model, int64_t token)
 void waiter_destroy(struct model *model, struct waiter *waiter)
 {
     struct waiter **list = waiter->is_decided ? &model->to_answer : &model->waiters;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the head of a list of one is its own `prev`. */
     LIST_KEEP(*list, waiter, prev, next, false);
     resize_clear(&waiter->resize);
     idset_clear(&waiter->serials);
