@@ -125,14 +125,20 @@ static void settle_memory(struct tally *tally)
         walked_shared += gauge->walked.shared_bytes;
         charged_shared += gauge->charged.shared_bytes;
     }
-    tally->usage.memory_bytes = tally->departed_bytes = 0;
+    /* A departed task's part of any shared memory has passed to the others. */
+    if (walked_shared > 0)
+        tally->departed_bytes = 0;
+    tally->usage.memory_bytes = 0;
     for (struct gauge *gauge = tally->gauges; gauge; gauge = gauge->next) {
         gauge->memory_bytes = MAX(gauge->walked.anonymous_bytes, gauge->charged.anonymous_bytes) +
                               (charged_shared > walked_shared ? gauge->charged : gauge->walked).shared_bytes;
         gauge->peak_bytes = MAX(gauge->peak_bytes, gauge->memory_bytes);
         tally->usage.memory_bytes += gauge->memory_bytes;
+        if (gauge->walked.anonymous_bytes > 0)
+            gauge->last_anonymous_bytes = gauge->walked.anonymous_bytes;
         tally_note_peaks(tally, gauge);
     }
+    tally->departed_bytes = 0;
 }
 
 void gatherers_sample(struct tally *tally, bool needs_memory)

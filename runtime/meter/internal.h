@@ -68,6 +68,7 @@ struct gauge {
     struct footprint charged; /* by its cgroup */
     bool is_sampled;          /* so `memory_bytes` is current */
     int64_t memory_bytes;
+    int64_t last_anonymous_bytes; /* before it began to end */
     int64_t peak_bytes;
     int64_t departed_bytes;  /* what it has added to its tally's */
     int64_t uncounted_bytes; /* the most of a process's resident size that was files, or others' shares */

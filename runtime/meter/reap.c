@@ -36,12 +36,13 @@ static int64_t peak_at_end(const struct process *process, const struct rusage *r
     return grown < largest ? grown : 0;
 }
 
-/* Tasks that end between the same two samples are taken to have had their last sizes at the same time. */
+/* A task is taken to keep its last size until the next sample has been taken. */
 static void settle_peak(struct gauge *gauge, int64_t peak)
 {
     struct tally *tally = gauge->tally;
-    int64_t last =
-        peak > gauge->peak_bytes || !gauge->is_sampled ? MAX(peak, gauge->peak_bytes) : gauge->memory_bytes;
+    int64_t last = peak > gauge->peak_bytes || !gauge->is_sampled
+                       ? MAX(peak, gauge->peak_bytes)
+                       : MAX(gauge->memory_bytes, gauge->last_anonymous_bytes);
     gauge->peak_bytes = MAX(gauge->peak_bytes, peak);
     if (!gauge->processes) {
         tally->usage.memory_bytes -= gauge->memory_bytes;
