@@ -259,6 +259,7 @@ void bursts_note_node(struct controller *controller, const struct node *node)
         source_forget(source);
         source->has_sample = true;
         source->sample = node->offered;
+        source->lasts_ms = node->facts.ends_ms ? MAX(node->facts.ends_ms - controller->model->now_ms, 1) : 0;
     }
 }
 

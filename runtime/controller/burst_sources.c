@@ -36,6 +36,7 @@ void source_forget(struct source *source)
     source->failures = 0;
     source->next_try_ms = 0;
     source->has_sample = false;
+    source->lasts_ms = 0;
 }
 
 struct source *source_of(struct controller *controller, const char *name)
@@ -84,7 +85,7 @@ bool source_is_wanted(struct controller *controller, const struct burst_settings
 {
     const struct source *source = source_of(controller, settings->name);
     return model_lacks_nodes(controller->model, settings->name, source->has_sample ? &source->sample : NULL,
-                             most_nodes(settings));
+                             most_nodes(settings), source->lasts_ms);
 }
 
 static bool is_from(const struct burst *burst, const struct burst_settings *settings)

@@ -40,6 +40,7 @@ struct source {
     char *trouble; /* or NULL */
     bool has_sample;
     struct amounts sample; /* what one of its nodes offers */
+    int64_t lasts_ms;      /* and for how long, or 0 for ever */
     struct source *next;
 };
 

@@ -68,6 +68,9 @@ static void admit(struct client *client, struct application *application)
     bool was_ready = controller->is_ready;
     facts->id = facts->id == ANY_NODE_ID ? controller->next_node_id : facts->id;
     facts->ends_ms = facts->ends_ms > 0 ? now_ms() + controller->clock_offset + facts->ends_ms : 0;
+    /* So that how long it lasts can be told from the journal too. */
+    if (facts->ends_ms)
+        controller_tick(controller);
     struct message entry = {.type = ENTRY_NODE, .value = application->offset};
     struct wire wire = wire_writer(&entry.tail);
     node_facts_transfer(&wire, facts);

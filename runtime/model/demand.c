@@ -14,6 +14,7 @@ struct prospect {
     const char *group;
     const struct amounts *each;
     int64_t most_nodes;
+    int64_t lasts_ms;
 };
 
 static bool could_hold(const struct prospect *prospect, const struct step *step)
@@ -41,6 +42,8 @@ static bool could_use(const struct prospect *prospect, struct step *step)
     if (allot_is_given(step) || !step_is_sound(step) || (group && strcmp(group, prospect->group) != 0) ||
         !claims_are_free(step->claims, step->claim_count) || waiters_hold_back(step))
         return false;
+    if (prospect->lasts_ms && step->spec->timeout_ms > prospect->lasts_ms)
+        return false;
     search_assess(step);
     if (prospect->each && !could_hold(prospect, step))
         return false;
@@ -49,9 +52,9 @@ static bool could_use(const struct prospect *prospect, struct step *step)
 }
 
 bool model_lacks_nodes(const struct model *model, const char *group, const struct amounts *each,
-                       int64_t most_nodes)
+                       int64_t most_nodes, int64_t lasts_ms)
 {
-    const struct prospect prospect = {group, each, most_nodes};
+    const struct prospect prospect = {group, each, most_nodes, lasts_ms};
     for (struct step *step = model->stranded; step; step = step->stranded_next)
         if (could_use(&prospect, step))
             return true;

@@ -128,9 +128,10 @@ int64_t model_deadline(const struct model *model);
 bool model_needs_time(const struct model *model);
 
 /* Whether some work lacks nothing but room, and could use new nodes of that group. Unless `each` is NULL,
- * only work counts that `most_nodes` such nodes could hold, with the other groups' if it spans groups. */
+ * only work counts that `most_nodes` such nodes could hold, with the other groups' if it spans groups.
+ * Unless `lasts_ms` is 0, work with a longer timeout does not count. */
 bool model_lacks_nodes(const struct model *model, const char *group, const struct amounts *each,
-                       int64_t most_nodes);
+                       int64_t most_nodes, int64_t lasts_ms);
 
 /* Sets what its list and its services give an attempt. */
 void attempt_variables(const struct attempt *attempt, struct strings *variables);

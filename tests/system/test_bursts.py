@@ -189,6 +189,20 @@ def test_a_request_that_dies_in_the_queue_is_reported(muster: Muster, instance: 
     assert_nothing_is_left(muster)
 
 
+def test_nodes_too_short_lived_for_the_work_are_not_held(muster: Muster, instance: Instance) -> None:
+    settings = json.loads(cloud(muster, nodes=1, max_nodes=3, auto=True, idle="300ms"))
+    settings["bursts"]["cloud"]["start"][:0] = ["env", "SLURM_JOB_ID=1",
+                                                f"SLURM_JOB_END_TIME={int(time.time()) + 3600}"]
+    instance.start(*ONE_CORE, *ON_LOOPBACK, settings=json.dumps(settings))
+    job = instance.attach("steps: {a: {count: 2, timeout: 2h, run: 'echo $MUSTER_NODE_ID >> ran; hold'}}")
+    wait_until(lambda: asked(muster), "nodes are asked for")
+    wait_until(lambda: len(asked(muster)) > 1 or not list(muster.folder.rglob("*.ticket")),
+               "they are released")
+    muster.holds.release_all()
+    job.wait()
+    assert tally(muster) == {"0": 2} and asked(muster) == ["1 from 1"]
+
+
 def test_a_crash_while_the_provider_is_being_asked(muster: Muster, instance: Instance) -> None:
     start(muster, instance, nodes=1)
     muster.write("slow", "")

@@ -460,7 +460,7 @@ TEST(work_that_outlasts_every_node_waits_only_if_more_may_join)
         rig_end(&rig, rig_running(&rig, "a", 0), 0);
         if (may_grow) {
             assert_why(&rig, 1, "would outlast the allocation");
-            assert_true(model_lacks_nodes(rig.model, "cloud", NULL, 0));
+            assert_true(model_lacks_nodes(rig.model, "cloud", NULL, 0, 0));
             rig_node_until(&rig, 11, "cloud", 2, 70000);
             rig_settle(&rig);
         }
@@ -476,13 +476,13 @@ TEST(nodes_are_lacked_only_by_ready_work_that_does_not_fit)
     claim(rig_step(&rig, "licensed", "0-9", 1));
     rig_need(rig_step(&rig, "blocked", "0-9", 1), 0);
     free(rig_offer(&rig));
-    assert_false(model_lacks_nodes(rig.model, "cloud", NULL, 0));
+    assert_false(model_lacks_nodes(rig.model, "cloud", NULL, 0, 0));
     rig_step(&rig, "homely", "0", 1)->group = xstrdup(HOME_GROUP);
     rig_submit(&rig);
-    assert_false(model_lacks_nodes(rig.model, "cloud", NULL, 0));
+    assert_false(model_lacks_nodes(rig.model, "cloud", NULL, 0, 0));
     rig_step(&rig, "ready", "0", 1);
     rig_submit(&rig);
-    assert_true(model_lacks_nodes(rig.model, "cloud", NULL, 0));
+    assert_true(model_lacks_nodes(rig.model, "cloud", NULL, 0, 0));
     rig_finish(&rig);
 }
 
@@ -495,8 +495,8 @@ TEST(work_too_large_for_the_present_nodes_waits_for_a_burst_that_could_hold_it)
         rig_step(&rig, "a", "0", 12)->spans_groups = spans;
         rig_submit(&rig);
         assert_why(&rig, 1, "waits for the instance to grow");
-        assert_false(model_lacks_nodes(rig.model, "cloud", &each, 2 - spans));
-        assert_true(model_lacks_nodes(rig.model, "cloud", &each, 3 - spans));
+        assert_false(model_lacks_nodes(rig.model, "cloud", &each, 2 - spans, 0));
+        assert_true(model_lacks_nodes(rig.model, "cloud", &each, 3 - spans, 0));
         rig_finish(&rig);
     }
 }
