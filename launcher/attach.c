@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "launcher/console.h"
@@ -256,7 +255,9 @@ static void do_without(struct attachment *attachment)
         return;
     }
     struct strings lines = {0};
-    strings_add(&lines, "the controller has gone: \"muster status\" shows how far the job came");
+    strings_add(&lines, attachment->id
+                            ? "the controller has gone: \"muster status\" shows how far the job came"
+                            : "the instance ended before it had accepted the job");
     finish(attachment, &lines, attachment->stop_signal ? 128 + attachment->stop_signal : ATTACH_LOST);
     strings_clear(&lines);
 }
@@ -373,8 +374,7 @@ int attach_run(struct event_base *base, struct submission *submission, const str
                                     .options = options,
                                     .started_ms = now_ms(),
                                     .status = ATTACH_LOST};
-    submission->spec.umask = (int)umask(0);
-    umask((mode_t)submission->spec.umask);
+
     struct error error;
     attachment.console = console_create(base, on_written, &attachment, &error);
     if (attachment.console)

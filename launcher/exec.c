@@ -10,6 +10,7 @@
 #include "launcher/venue.h"
 #include "runtime/keeper/keeper.h"
 #include "runtime/keeper/watch.h"
+#include "runtime/link/limits.h"
 #include "runtime/model/expand.h"
 
 struct direct {
@@ -109,6 +110,7 @@ static int run_behind_keeper(void *context, const struct keeper_ward *ward)
         return run_on_nodes(direct, (struct signal_source){ward->signals, keeper_next_signal});
     struct machine *machine = direct->machine;
     direct->machine = NULL;
+    limits_note(&direct->launch.job);
     return local_run(&direct->launch.job, machine, direct->launch.quiet, ward);
 }
 

@@ -3,6 +3,9 @@
 
 #include "launcher/commands.h"
 #include "launcher/target.h"
+#include "runtime/base/system.h"
+#include "runtime/daemon/setup.h"
+#include "runtime/store/folder.h"
 
 #define LOOK_US 2000
 
@@ -10,6 +13,30 @@ struct stopping {
     bool cancels;
     bool waits;
 };
+
+#define LEAKS_LIMIT (1 << 20)
+
+static int report_leaks(const struct session *session)
+{
+    char *folder = state_instance_folder(session->state);
+    char *path = path_join(folder, LEAKS_FILE);
+    struct buffer text = {0};
+    struct strings lines = {0};
+    struct error ignored;
+    if (buffer_read_plain_file(&text, path, LEAKS_LIMIT, &ignored) == 0)
+        unlink(path);
+    strings_split(&lines, buffer_text(&text), "\n");
+    for (size_t i = 0; i < lines.count; i++)
+        say("%s", lines.items[i]);
+    int status = lines.count ? EXIT_MUSTER : 0;
+    if (status)
+        say("the instance has ended, but that must be released by hand");
+    strings_clear(&lines);
+    buffer_clear(&text);
+    free(path);
+    free(folder);
+    return status;
+}
 
 static int stop_instance(struct session *session, struct target *target, void *context, struct error *error)
 {
@@ -28,7 +55,7 @@ static int stop_instance(struct session *session, struct target *target, void *c
          session->owner.state != OWNER_NONE && session->owner.generation == generation;
          free(session_find_owner(session, 0)))
         usleep(LOOK_US);
-    return 0;
+    return report_leaks(session);
 }
 
 int command_stop(char **arguments)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "runtime/keeper/children.h"
+#include "runtime/link/limits.h"
 #include "workflows/config.h"
 
 #define LEAVING_MS 3000
@@ -86,6 +87,11 @@ static struct link *dial(void *context, bool again)
 int venue_submit(struct venue *venue, struct submission *submission, bool quiet)
 {
     struct session *session = venue->session;
+    if (*submission->spec.folder != '/') {
+        say("the working folder has been removed, so the tasks cannot be started in it");
+        return EXIT_MUSTER;
+    }
+    limits_note(&submission->spec);
     struct attach_options options = {quiet, session->hint, session->signals,
                                      dial,  session,       .companion = venue->companion};
     options.patience_ms =

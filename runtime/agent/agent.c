@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "runtime/base/system.h"
@@ -29,7 +30,8 @@ static void learn_job(struct agent *agent, const struct message *message)
     /* A node that shares no files with the command has yet to see the workflow's folder. */
     if (agent->whereabouts == AGENT_AWAY && !job->spec.direct && job->spec.folder)
         make_folders(job->spec.folder);
-    job->output = output_create(agent->base, agent->link, message->value);
+    job->output = output_create(agent->base, agent->link, &agent->pipes, message->value);
+    job->limit_count = limits_to_set(&job->spec, job->limits);
     HASH_ADD(hh, agent->jobs, id, sizeof job->id, job);
 }
 
@@ -191,22 +193,17 @@ static void on_closed(void *context)
     leave(context, SIGKILL);
 }
 
-/* Each task takes two descriptors, and the usual soft limit is 1,024. */
-static void raise_file_limit(struct agent *agent)
-{
-    getrlimit(RLIMIT_NOFILE, &agent->file_limit);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){agent->file_limit.rlim_max, agent->file_limit.rlim_max});
-}
-
 struct agent *agent_create(struct event_base *base, struct link *link, enum whereabouts whereabouts,
                            const struct scratch *scratch, struct error *error)
 {
     static const struct link_handler handler = {on_message, on_closed};
     struct agent *agent = xcalloc(1, sizeof *agent);
     *agent = (struct agent){
-        .base = base, .link = link, .whereabouts = whereabouts, .watch = -1, .umask = -1, .scratch = scratch};
+        .base = base, .link = link, .whereabouts = whereabouts, .watch = -1, .scratch = scratch};
     link_listen(link, &handler, agent);
-    raise_file_limit(agent);
+    raise_file_limit();
+    agent->umask = (int)umask(0);
+    umask((mode_t)agent->umask);
 
     agent->wireup = wireup_create(base, scratch, &attempt_world_handler);
     agent->folder = working_folder();
@@ -233,7 +230,7 @@ void agent_destroy(struct agent *agent)
     forget_jobs(agent);
     callers_stop(agent);
     free(agent->rebind_failure);
-    setrlimit(RLIMIT_NOFILE, &agent->file_limit);
+    pipes_clear(&agent->pipes);
     wireup_destroy(agent->wireup);
 
     link_destroy(agent->link);

@@ -358,7 +358,9 @@ void attempt_begin(struct agent *agent, struct known_job *job, const struct step
                                             .step = step,
                                             .index = order->index,
                                             .number = (int)order->value,
-                                            .node_id = agent->node_id};
+                                            .node_id = agent->node_id,
+                                            .limits = job->limits,
+                                            .limit_count = job->limit_count};
     attempt->next_move = must(evtimer_new(agent->base, on_next_move, attempt));
     HASH_ADD(hh, agent->attempts, serial, sizeof attempt->serial, attempt);
     struct error error;

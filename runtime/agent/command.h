@@ -1,6 +1,7 @@
 /* One task's environment, working folder and arguments. */
 #pragma once
 
+#include "runtime/link/limits.h"
 #include "runtime/model/expand.h"
 #include "runtime/model/spec.h"
 #include "runtime/model/start.h"
@@ -17,6 +18,8 @@ struct attempt_facts {
     int local_size;
     struct start_order order;
     struct world *world;
+    const struct limit *limits; /* as in a spawn */
+    int limit_count;
     char *hosts; /* of a batch step with several nodes, else NULL */
 };
 

@@ -26,6 +26,8 @@ struct known_job {
     struct known_step *steps;
     struct file_users file_users;
     struct output *output;
+    struct limit limits[LIMIT_COUNT];
+    int limit_count;
     int attempt_count;
     bool is_forgotten; /* so it goes with its last attempt */
     bool suspended;    /* by Ctrl-Z, so no task starts */
@@ -132,10 +134,10 @@ struct agent {
     const struct step_spec *last_step; /* and its step, which may have gone */
 
     int null_fd;
-    int umask; /* as last set, or -1 */
+    int umask; /* its own */
     const struct scratch *scratch;
-    char *folder;             /* its own working folder */
-    struct rlimit file_limit; /* as the agent found it, and as tasks get it */
+    char *folder; /* its own working folder */
+    struct pipes pipes;
 
     struct event *listener; /* for its tasks */
     char *address;

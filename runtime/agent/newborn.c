@@ -110,8 +110,8 @@ static bool settle_in(struct newborn *self)
     /* A preference, so a full NUMA node spills over, and a kernel that refuses it loses little. */
     if (self->local_memory)
         CALL(set_mempolicy, MPOL_LOCAL, NULL, 0, 0);
-    if (spawn->file_limit)
-        CALL(prlimit64, 0, RLIMIT_NOFILE, spawn->file_limit, NULL);
+    for (int i = 0; i < spawn->limit_count; i++)
+        CALL(prlimit64, 0, spawn->limits[i].resource, &spawn->limits[i].value, NULL);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);

@@ -33,12 +33,12 @@ struct output {
     uint64_t sent;    /* messages so far */
     struct stream *floor;
     struct stream *held_back;
-    struct stream *spares; /* kept pipes that await a task */
-    int wide_pipes;
+    struct pipes *pipes;
 };
 
 struct stream {
-    struct output *output;
+    struct output *output; /* NULL while it is spare */
+    struct pipes *pipes;
     int fd;     /* -1 once closed */
     int writer; /* of a kept pipe, else -1 */
     bool at_end;
@@ -65,11 +65,12 @@ struct stream {
     struct stream *prev, *next; /* while held back or spare; prev is NULL otherwise */
 };
 
-struct output *output_create(struct event_base *base, struct link *link, int64_t window)
+struct output *output_create(struct event_base *base, struct link *link, struct pipes *pipes, int64_t window)
 {
     struct output *output = xcalloc(1, sizeof *output);
     output->base = base;
     output->link = link;
+    output->pipes = pipes;
     output->window = window;
     return output;
 }
@@ -227,24 +228,25 @@ static void close_pipe(struct stream *stream)
     if (stream->writer >= 0)
         close(stream->writer);
     stream->fd = -1;
-    stream->output->wide_pipes -= stream->wide;
+    stream->pipes->wide_count -= stream->wide;
 }
 
-static void drop_spare(struct output *output, struct stream *stream)
+static void drop_spare(struct pipes *pipes, struct stream *stream)
 {
-    DL_DELETE(output->spares, stream);
+    DL_DELETE(pipes->spares, stream);
     close_pipe(stream);
     free(stream);
 }
 
+void pipes_clear(struct pipes *pipes)
+{
+    struct stream *stream, *next;
+    DL_FOREACH_SAFE (pipes->spares, stream, next)
+        drop_spare(pipes, stream);
+}
+
 void output_destroy(struct output *output)
 {
-    if (!output)
-        return;
-    struct stream *stream, *next;
-    DL_FOREACH_SAFE (output->spares, stream, next)
-        drop_spare(output, stream);
-
     free(output);
 }
 
@@ -266,10 +268,10 @@ static void reach_end(struct stream *stream)
 
 static void widen(struct stream *stream)
 {
-    if (stream->wide || stream->output->wide_pipes == MOST_WIDE_PIPES)
+    if (stream->wide || stream->pipes->wide_count == MOST_WIDE_PIPES)
         return;
     stream->wide = true;
-    stream->output->wide_pipes++;
+    stream->pipes->wide_count++;
     fcntl(stream->fd, F_SETPIPE_SZ, WIDE_PIPE_SIZE);
 }
 
@@ -282,7 +284,7 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
         if (stream->handler)
             close_pipe(stream);
         else
-            drop_spare(stream->output, stream);
+            drop_spare(stream->pipes, stream);
         return;
     }
     if (!may_read(stream)) {
@@ -311,6 +313,7 @@ static void assign(struct stream *stream, const struct message *label, enum stre
                    const struct stream_handler *handler, void *context)
 {
     *stream = (struct stream){.output = stream->output,
+                              .pipes = stream->pipes,
                               .fd = stream->fd,
                               .writer = stream->writer,
                               .readable = stream->readable,
@@ -327,7 +330,7 @@ struct stream *stream_create(struct output *output, int fd, const struct message
                              enum stream_mode mode, const struct stream_handler *handler, void *context)
 {
     struct stream *stream = xcalloc(1, sizeof *stream);
-    *stream = (struct stream){.output = output, .fd = fd, .writer = -1};
+    *stream = (struct stream){.output = output, .pipes = output->pipes, .fd = fd, .writer = -1};
     fcntl(fd, F_SETFL, O_NONBLOCK);
     stream->readable = must(event_new(output->base, fd, EV_READ | EV_PERSIST, on_readable, stream));
     event_add(stream->readable, NULL);
@@ -338,10 +341,11 @@ struct stream *stream_create(struct output *output, int fd, const struct message
 struct stream *stream_create_kept(struct output *output, int *writer, const struct message *label,
                                   enum stream_mode mode, const struct stream_handler *handler, void *context)
 {
-    struct stream *stream = output->spares;
+    struct stream *stream = output->pipes->spares;
     int ends[2];
     if (stream) {
-        DL_DELETE(output->spares, stream);
+        DL_DELETE(output->pipes->spares, stream);
+        stream->output = output;
         assign(stream, label, mode, handler, context);
         /* The last task may have made it non-blocking. */
         fcntl(stream->writer, F_SETFL, 0);
@@ -394,7 +398,8 @@ void stream_destroy(struct stream *stream, bool forsaken)
     buffer_clear(&stream->unfinished);
     if (forsaken && stream->at_end && stream->fd >= 0 && stream->writer >= 0) {
         stream->handler = NULL;
-        DL_PREPEND(stream->output->spares, stream);
+        stream->output = NULL;
+        DL_PREPEND(stream->pipes->spares, stream);
         return;
     }
     close_pipe(stream);

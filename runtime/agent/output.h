@@ -22,7 +22,15 @@ struct stream_handler {
     void (*copy_failed)(void *context, const char *why);
 };
 
-struct output *output_create(struct event_base *base, struct link *link, int64_t window);
+/* What all of an agent's jobs share. A zeroed one is empty. */
+struct pipes {
+    struct stream *spares; /* kept pipes that await a task */
+    int wide_count;
+};
+
+void pipes_clear(struct pipes *pipes);
+
+struct output *output_create(struct event_base *base, struct link *link, struct pipes *pipes, int64_t window);
 /* As MESSAGE_CREDIT. */
 void output_credit(struct output *output, int64_t number);
 /* Its streams must have been destroyed. Takes NULL. */

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "runtime/base/error.h"
+#include "runtime/link/limits.h"
 #include "runtime/topology/layout.h"
 
 #define NOT_FOUND 127
@@ -22,7 +23,8 @@ struct spawn {
     int stdio[3];                    /* each above 2, or its own number */
     bool takes_terminal;             /* its stdout is a terminal, which it controls in a new session */
     const struct placed_task *place; /* NULL for unbound */
-    const struct rlimit *file_limit; /* NULL to inherit */
+    const struct limit *limits;      /* to set; `limit_count` of them */
+    int limit_count;
     const int *doors; /* into its cgroups; `door_count` of them, as gauge_prepare() describes */
     int door_count;
 };

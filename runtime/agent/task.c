@@ -89,7 +89,8 @@ static pid_t run_command(struct agent *agent, const struct attempt_facts *facts,
                           .stdio = {stdio[0], stdio[1], stdio[2]},
                           .place = &facts->order.layout.tasks[rank],
                           .takes_terminal = facts->step->stdio.terminal,
-                          .file_limit = &agent->file_limit,
+                          .limits = facts->limits,
+                          .limit_count = facts->limit_count,
                           .doors = doors,
                           .door_count = doors && doors[0] >= 0 ? MOST_DOORS : 0};
     pid_t pid = start_ahead(agent, facts->step, &spawn, command);
@@ -109,17 +110,16 @@ static pid_t run_command(struct agent *agent, const struct attempt_facts *facts,
     return spawn_process(&spawn, error);
 }
 
-/* For the task, and for the files and folders that are made for it. */
-static void adopt_umask(struct agent *agent, const struct job_spec *job)
+/* The job's is for its task, and for the files and folders that are made for that. */
+static void set_umask(const struct local_attempt *attempt, int mask)
 {
-    if (agent->umask != job->umask)
-        umask((mode_t)job->umask);
-    agent->umask = job->umask;
+    if (attempt->job->spec.umask != attempt->agent->umask)
+        umask((mode_t)mask);
 }
 
 void task_start(struct local_attempt *attempt, int task)
 {
-    adopt_umask(attempt->agent, &attempt->job->spec);
+    set_umask(attempt, attempt->job->spec.umask);
     int rank;
     const struct attempt_facts *facts = offspring_locate(attempt, task, &rank);
     struct error error;
@@ -133,6 +133,7 @@ void task_start(struct local_attempt *attempt, int task)
         pid = run_command(attempt->agent, facts, rank, &command, stdio.fds, doors, &error);
         gauge_start(gauge, pid > 0 ? pid : 0);
     }
+    set_umask(attempt, attempt->agent->umask);
     stdio_close(&stdio);
     command_clear(&command);
     attempt->live_tasks++;

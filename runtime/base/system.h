@@ -26,6 +26,9 @@ int memory_file(const void *data, size_t length);
 /* This machine's name, or "localhost" if it has none. */
 const char *host_name(void);
 
+/* To the hard limit: the usual soft one of 1,024 is too few for a process with many tasks or peers. */
+void raise_file_limit(void);
+
 /* Writes everything, waiting if the descriptor is non-blocking. Returns -1 with errno. */
 int write_all(int fd, const void *data, size_t length);
 

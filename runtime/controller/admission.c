@@ -137,10 +137,35 @@ void admission_begin(struct charge *charge)
     charge->beginning = (struct buffer){0};
 }
 
+static bool has_group(const struct controller *controller, const char *group)
+{
+    for (const struct agent_peer *peer = controller->peers; peer; peer = peer->hh.next)
+        if (strcmp(peer->node->facts.group, group) == 0)
+            return true;
+    return settings_find_burst(&controller->settings, group);
+}
+
+/* It may be a slip of the pen. */
+static void note_missing_group(const struct charge *charge)
+{
+    const struct job_spec *spec = &charge->job->spec;
+    const char *known = "";
+    for (const struct step_spec *step = spec->steps; step < spec->steps + spec->step_count; step++) {
+        if (step->group && strcmp(step->group, known) != 0 && !has_group(charge->controller, step->group)) {
+            strings_printf(&charge->admission->notes,
+                           "step \"%s\" waits for the group \"%s\", which has no nodes yet", step->name,
+                           step->group);
+            return;
+        }
+        known = step->group ? step->group : known;
+    }
+}
+
 static void take_in(struct charge *charge, int64_t id, int64_t run)
 {
     struct controller *controller = charge->controller;
     struct admission *admission = charge->admission;
+    note_missing_group(charge);
     for (size_t i = 0; charge->submitter && i < admission->notes.count; i++)
         send_text(charge->submitter->link, MESSAGE_NOTICE, admission->notes.items[i]);
     int64_t share = ALL_WINDOWS / MAX(HASH_COUNT(controller->peers), 1);

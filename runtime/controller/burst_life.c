@@ -181,7 +181,7 @@ static void on_stopped(struct controller *controller, struct burst *burst, const
         return;
     if (failure && controller->setup.hooks.log)
         controller->setup.hooks.log(controller->setup.context,
-                                    source_of(controller, burst->order.settings.name)->trouble);
+                                    source_of(controller, burst->order.settings.name)->trouble, true);
     tickets_remove(controller, burst->order.name);
     store_as(controller, burst, BURST_OVER);
 }

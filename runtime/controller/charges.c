@@ -5,6 +5,8 @@
 
 #include "runtime/controller/internal.h"
 
+#define LAST_CALL_MS 2000
+
 struct charge *charge_create(struct controller *controller, int64_t token)
 {
     struct charge *charge = xcalloc(1, sizeof *charge);
@@ -267,4 +269,29 @@ void charges_review(struct controller *controller)
     struct charge *charge, *next;
     HASH_ITER (hh, controller->charges, charge, next)
         charge_review(charge);
+}
+
+static void on_last_call(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    struct controller *controller = context;
+    /* A private instance's command is the only one that waits for its end, and may be working through its
+     * output. */
+    struct charge *charge, *next;
+    HASH_ITER (hh, controller->charges, charge, next)
+        if (charge->submitter && controller->setup.copies_journal)
+            charge_enact(charge, ENTRY_FORGET, 0);
+    controller_expect_nobody(controller);
+}
+
+void charges_call_last(struct controller *controller)
+{
+    if (controller->last_call || !controller->tokens)
+        return;
+    for (const struct charge *charge = controller->tokens; charge; charge = charge->by_token.next)
+        if (charge->phase != PHASE_ENDED)
+            return;
+    controller->last_call = must(evtimer_new(controller->base, on_last_call, controller));
+    timer_set(controller->last_call, LAST_CALL_MS);
 }

@@ -33,8 +33,8 @@ static void on_decide(evutil_socket_t fd, short what, void *context)
     (void)what;
     struct controller *controller = context;
     struct model *model = controller->model;
-    int64_t now = model->delayed || model_needs_time(model) ? now_ms() + controller->clock_offset : 0;
-    if ((model->delayed && model_deadline(model) <= now) ||
+    int64_t now = now_ms() + controller->clock_offset;
+    if ((model_deadline(model) && model_deadline(model) <= now) ||
         (model_needs_time(model) && now - model->now_ms >= TICK_MS))
         controller_tick(controller);
     if (controller->is_behind && controller->absent == 0 && !controller->awaits_commit)
@@ -44,7 +44,7 @@ static void on_decide(evutil_socket_t fd, short what, void *context)
         orders_carry_out(controller, &order);
     diary_flush(controller);
     resizes_confirm(controller);
-    if (model->delayed)
+    if (model_deadline(model))
         timer_set(controller->decide, MAX(model_deadline(model) - now_ms() - controller->clock_offset, 0));
     bursts_keep_watch(controller);
     controller_end_if_due(controller);
@@ -86,7 +86,10 @@ static void apply_shutdown(struct controller *controller, int signal)
     controller->shutdown_signal = signal;
     for (const struct job *job = controller->model->jobs; job; job = job->hh.next)
         model_apply(controller->model,
-                    &(struct model_event){.kind = EVENT_STOP_JOB, .job = job->id, .signal = signal});
+                    &(struct model_event){.kind = signal == SIGINT ? EVENT_CANCEL : EVENT_STOP_JOB,
+                                          .job = job->id,
+                                          .signal = signal,
+                                          .step = NO_STEP});
 }
 
 bool entry_apply(struct controller *controller, const struct message *entry)
@@ -153,7 +156,7 @@ void controller_shut_down(struct controller *controller, int signal)
 void controller_end_if_due(struct controller *controller)
 {
     if (controller->is_shutting_down)
-        recovery_call_last(controller);
+        charges_call_last(controller);
     if (!controller->is_shutting_down || controller->has_ended || controller->tokens || controller->bursts ||
         (controller->absent > 0 && controller->shutdown_signal != SIGKILL))
         return;
@@ -219,6 +222,7 @@ void controller_destroy(struct controller *controller)
     event_close(controller->patience);
     event_close(controller->absence_over);
     event_close(controller->submitters_over);
+    event_close(controller->last_call);
     model_destroy(controller->model);
     settings_clear(&controller->settings);
     strings_clear(&controller->launch_failure);

@@ -22,8 +22,8 @@ struct controller_hooks {
     void (*ended)(void *context, bool never_started);
     /* Has a provider asked, and controller_errand_done() called later. Without it there are no bursts. */
     void (*errand)(void *context, enum burst_verb verb, const struct burst_order *order, int64_t token);
-    /* For what no command is there to hear. */
-    void (*log)(void *context, const char *text);
+    /* For what no command may be there to hear. `is_leak` says that an allocation is left behind. */
+    void (*log)(void *context, const char *text, bool is_leak);
 };
 
 enum recovery {

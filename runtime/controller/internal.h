@@ -197,6 +197,7 @@ struct controller {
     struct strings launch_failure;
     struct event *patience; /* for the first nodes */
     bool has_ended;
+    struct event *last_call;
 
     /* Recovery: */
     int64_t clock_offset;
@@ -204,7 +205,6 @@ struct controller {
     int64_t absent; /* nodes */
     bool awaits_commit;
     bool awaits_submitters;
-    bool has_called_last;
     struct event *absence_over, *submitters_over;
 
     /* The journal: */
@@ -252,8 +252,6 @@ void diary_committed(struct controller *controller);
 void snapshot_write(struct controller *controller, struct buffer *out);
 int recover(struct controller *controller, struct error *error);
 void recovery_node_is_back(struct agent_peer *peer);
-/* Once every job has ended, cuts short the wait for their commands, which may have left before the crash. */
-void recovery_call_last(struct controller *controller);
 
 /* commits.c */
 void commits_start(struct controller *controller);
@@ -435,6 +433,9 @@ void charge_lose_store(struct charge *charge, const char *why);
 /* Moves it towards its end, as far as it can go. May destroy it. */
 void charge_review(struct charge *charge);
 void charges_review(struct controller *controller);
+/* While shutting down: once all jobs have ended, commands that are absent or suspended get a moment to hear
+ * that. */
+void charges_call_last(struct controller *controller);
 bool charge_outcome_is_public(const struct charge *charge);
 
 /* clients.c */

@@ -122,9 +122,14 @@ void peer_lose(struct agent_peer *peer, int signal)
     for (const struct visit *visit = peer->visits; visit; visit = visit->hh.next)
         if (!visit->charge->is_direct && visit->charge->job)
             charge_tell(visit->charge, notice);
+    if (controller->setup.hooks.log)
+        controller->setup.hooks.log(controller->setup.context, notice, false);
     free(notice);
     controller_tick(controller);
+    bool was_draining = peer->node->state == NODE_DRAINING;
     node_event(peer, EVENT_NODE_LOST);
+    if (was_draining)
+        peer_drain(peer);
     peer_send(peer, &(struct message){.type = MESSAGE_LEAVE, .code = signal, .value = true});
     cut_off(peer);
     peer_await_clearing(peer);

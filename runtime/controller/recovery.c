@@ -7,8 +7,6 @@
 
 /* How long an attached command has to come back, before its job is ended. */
 #define SUBMITTERS_MS 60000
-/* And once an instance that is stopping waits for nothing else. */
-#define LAST_CALL_MS 2000
 
 static void transfer_own(struct wire *wire, struct controller *controller)
 {
@@ -147,17 +145,6 @@ static void on_submitters_over(evutil_socket_t fd, short what, void *context)
     (void)fd;
     (void)what;
     controller_expect_nobody(context);
-}
-
-void recovery_call_last(struct controller *controller)
-{
-    if (!controller->awaits_submitters || controller->has_called_last)
-        return;
-    for (const struct charge *charge = controller->tokens; charge; charge = charge->by_token.next)
-        if (charge->phase != PHASE_ENDED)
-            return;
-    controller->has_called_last = true;
-    timer_set(controller->submitters_over, LAST_CALL_MS);
 }
 
 static void await_nodes(struct controller *controller)

@@ -1,8 +1,10 @@
 #include "runtime/daemon/control.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "runtime/base/loop.h"
@@ -119,10 +121,21 @@ static void on_errand_done(void *context, int64_t token, enum burst_result resul
     controller_errand_done(((struct control *)context)->controller, token, result, text);
 }
 
-static void log_text(void *context, const char *text)
+/* A private instance's stderr is its command's, which hears of all else by itself. */
+static void log_text(void *context, const char *text, bool is_leak)
 {
-    (void)context;
-    say("%s", text);
+    const char *folder = ((const struct control *)context)->premises->folder;
+    char when[32] = "";
+    strftime(when, sizeof when, "%F %T: ", localtime_r(&(time_t){time(NULL)}, &(struct tm){0}));
+    if (folder || is_leak)
+        say("%s%s", folder ? when : "", text);
+    char *path = folder && is_leak ? path_join(folder, LEAKS_FILE) : NULL;
+    FILE *file = path ? fopen(path, "ae") : NULL;
+    if (file) {
+        fprintf(file, "%s\n", text);
+        fclose(file);
+    }
+    free(path);
 }
 
 /* Without its keeper, a standing instance is there for "muster start" to adopt, and this process is only in
@@ -208,14 +221,6 @@ static struct controller_setup describe(struct control *control, bool is_restart
         described.recovery = RECOVERY_BEHIND;
     }
     return described;
-}
-
-/* Every node and every command takes a descriptor, if only for a moment. */
-static void raise_file_limit(void)
-{
-    struct rlimit limit;
-    getrlimit(RLIMIT_NOFILE, &limit);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
 int control_main(const struct premises *premises, int lifeline, const struct restart_ward *ward)

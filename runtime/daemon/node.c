@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "runtime/base/system.h"
+#include "runtime/base/units.h"
 #include "runtime/daemon/daemon.h"
 #include "runtime/daemon/membership.h"
 #include "runtime/keeper/watch.h"
@@ -63,6 +64,11 @@ static int run_one(struct node_orders *orders, int64_t index)
         return write_all(STDOUT_FILENO, JOINED_LINE, strlen(JOINED_LINE)) < 0 ? EXIT_MUSTER : 0;
     if ((size_t)index < orders->core_count)
         orders->offer.most_cores = orders->cores[index];
+    /* A Slurm that does not confine its jobs still says what their share is. */
+    int64_t share;
+    if (orders->is_by_hand && getenv("SLURM_CPUS_ON_NODE") &&
+        number_parse(getenv("SLURM_CPUS_ON_NODE"), 1, MOST_CORES, &share, &(struct error){0}) == 0)
+        orders->offer.most_cores = (int)share;
     /* It may outlast the folder that it was started in. */
     if (!orders->is_private)
         (void)!chdir("/");

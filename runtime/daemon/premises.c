@@ -211,12 +211,14 @@ static void remove_file(char *path)
 
 void premises_close(struct premises *premises, bool has_ended)
 {
-    struct error ignored;
+    struct owner owner = {0};
     premises_stop_listening(premises);
+    /* The folder may have been removed and made again by another instance. */
+    if (premises->generation > 0)
+        owner_find(premises->folder, &owner);
     for (int slot = 0; has_ended && premises->generation > 0 && slot < 2; slot++)
         remove_file(journal_path(premises, premises->generation, slot));
-    if (has_ended && premises->generation > 0 &&
-        owner_check(premises->folder, premises->generation, &ignored) == 0) {
+    if (has_ended && owner.state == OWNER_HERE && owner.pid == premises->keeper) {
         remove_file(path_join(premises->folder, CONTACT_FILE));
         remove_file(copy_path(premises, 0));
         remove_file(copy_path(premises, 1));

@@ -6,6 +6,9 @@
 #include "runtime/model/offer.h"
 #include "runtime/providers/allocation.h"
 
+/* In a standing instance's folder: a line for each burst that it could not release as it ended. */
+#define LEAKS_FILE "unreleased"
+
 /* For "musterd instance". */
 struct setup {
     char *state;              /* absolute; NULL to keep none */

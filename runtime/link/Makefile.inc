@@ -11,6 +11,8 @@ libmuster_a_SOURCES += \
 	runtime/link/frame.h \
 	runtime/link/history_wire.c \
 	runtime/link/history_wire.h \
+	runtime/link/limits.c \
+	runtime/link/limits.h \
 	runtime/link/link.c \
 	runtime/link/link.h \
 	runtime/link/local_socket.c \

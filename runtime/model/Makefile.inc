@@ -1,5 +1,5 @@
 libmuster_a_SOURCES += \
-	runtime/model/account.h \
+	runtime/model/sums.h \
 	runtime/model/admit.c \
 	runtime/model/admit.h \
 	runtime/model/allot.c \

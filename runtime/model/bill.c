@@ -106,10 +106,10 @@ static int list_attempts(const struct model *model, struct waiter *waiter, struc
 
 static void add_line(struct bill *bill, uint64_t mark, struct line line)
 {
-    int64_t number = sum_get(&line.account->line, mark);
+    int64_t number = sum_get(&line.sums->line, mark);
     if (number == 0 || !bill->lines) {
         *ARRAY_PUSH(bill->lines, bill->line_count) = line;
-        sum_add(&line.account->line, mark, (int64_t)bill->line_count);
+        sum_add(&line.sums->line, mark, (int64_t)bill->line_count);
         return;
     }
     struct line *known = &bill->lines[number - 1];
@@ -128,7 +128,7 @@ static void add_part(struct bill *bill, uint64_t mark, const struct part *part, 
         int64_t growth = after.of[resource] - before.of[resource];
         bool is_forced = resize->forces && resource == RESOURCE_MEMORY;
         add_line(bill, mark,
-                 (struct line){&node->accounts[resource], NULL, node, resource, before.of[resource], growth,
+                 (struct line){&node->sums[resource], NULL, node, resource, before.of[resource], growth,
                                growth > 0 && !is_forced});
     }
 }
@@ -141,12 +141,12 @@ static void add_attempt(struct bill *bill, uint64_t mark, const struct attempt *
             add_part(bill, mark, &attempt->parts[i], resize);
     for (size_t i = 0; i < attempt->claim_count; i++) {
         struct claim claim = attempt->claims[i];
-        add_line(bill, mark, (struct line){&claim.pool->account, claim.pool, .held = claim.count});
+        add_line(bill, mark, (struct line){&claim.pool->sums, claim.pool, .held = claim.count});
     }
     for (size_t i = 0; i < resize->license_count; i++) {
         struct pool *pool = pool_find(attempt->step->job->model->pools, resize->licenses[i].name);
         int64_t growth = resize->licenses[i].count - claims_on(attempt->claims, attempt->claim_count, pool);
-        add_line(bill, mark, (struct line){&pool->account, pool, .growth = growth, .must_fit = growth > 0});
+        add_line(bill, mark, (struct line){&pool->sums, pool, .growth = growth, .must_fit = growth > 0});
     }
 }
 
@@ -225,8 +225,7 @@ const struct line *bill_shortfall(const struct bill *bill, uint64_t promise_mark
 {
     for (size_t i = 0; i < bill->line_count; i++) {
         const struct line *line = &bill->lines[i];
-        if (line->must_fit &&
-            line->growth > line_free(line) - sum_get(&line->account->promised, promise_mark))
+        if (line->must_fit && line->growth > line_free(line) - sum_get(&line->sums->promised, promise_mark))
             return line;
     }
     return NULL;
@@ -236,7 +235,7 @@ void bill_promise(const struct bill *bill, uint64_t promise_mark)
 {
     for (size_t i = 0; i < bill->line_count; i++)
         if (bill->lines[i].must_fit)
-            sum_add(&bill->lines[i].account->promised, promise_mark, MAX(bill->lines[i].growth, 0));
+            sum_add(&bill->lines[i].sums->promised, promise_mark, MAX(bill->lines[i].growth, 0));
     for (size_t i = 0; i < bill->step_count; i++)
         bill->steps[i].promise_mark = promise_mark;
 }

@@ -271,7 +271,7 @@ static const char *check_waiter(const struct model *model, const struct waiter *
             return "a resize waits for an attempt that has ended";
     for (size_t i = 0; i < waiter->bill.line_count; i++) {
         const struct line *line = &waiter->bill.lines[i];
-        if (line->must_fit && line->growth > sum_get(&line->account->promised, model->promise_mark))
+        if (line->must_fit && line->growth > sum_get(&line->sums->promised, model->promise_mark))
             return "what a resize waits for is not held for it";
     }
     if (waiter == model->waiters && !bill_shortfall(&waiter->bill, 0))

@@ -18,11 +18,11 @@ static void keep(const struct future *future, struct attempt *attempt, int times
     if (sum_add(&attempt->waits, future->mark, times) != (times > 0))
         return;
     for (size_t i = 0; i < attempt->claim_count; i++)
-        sum_add(&attempt->claims[i].pool->account.kept, future->mark, attempt->claims[i].count * times);
+        sum_add(&attempt->claims[i].pool->sums.kept, future->mark, attempt->claims[i].count * times);
     for (const struct part *part = attempt->parts; part < attempt->parts + attempt->part_count; part++) {
         struct amounts footprint = grant_footprint(&part->grant);
         for (int i = 0; !part->ended && i < RESOURCE_COUNT; i++)
-            sum_add(&part->grant.node->accounts[i].kept, future->mark, footprint.of[i] * times);
+            sum_add(&part->grant.node->sums[i].kept, future->mark, footprint.of[i] * times);
     }
 }
 
@@ -35,9 +35,9 @@ static void set_stuck(const struct future *future, struct waiter *waiter, bool i
 
 static bool falls_short(const struct future *future, const struct line *line)
 {
-    int64_t ahead = future->is_in_turn ? sum_get(&line->account->awaited, future->pass_mark) : 0;
+    int64_t ahead = future->is_in_turn ? sum_get(&line->sums->awaited, future->pass_mark) : 0;
     return line->must_fit &&
-           line->growth > line_total(line) - sum_get(&line->account->kept, future->mark) - ahead;
+           line->growth > line_total(line) - sum_get(&line->sums->kept, future->mark) - ahead;
 }
 
 static const struct line *first_short(const struct future *future, const struct bill *bill)
@@ -62,7 +62,7 @@ static bool serve(struct model *model, struct future *future)
         for (size_t i = 0; waiter->is_stuck && i < waiter->bill.line_count; i++) {
             const struct line *line = &waiter->bill.lines[i];
             if (future->is_in_turn ? line->must_fit : falls_short(future, line))
-                sum_add(&line->account->awaited, future->pass_mark, MAX(line->growth, 0));
+                sum_add(&line->sums->awaited, future->pass_mark, MAX(line->growth, 0));
         }
     }
     return has_served;
@@ -93,7 +93,7 @@ bool impasse_in_turn(struct model *model)
 static bool holds_what_is_lacked(const struct future *future, const struct bill *bill)
 {
     for (size_t i = 0; i < bill->line_count; i++)
-        if (bill->lines[i].held > 0 && sum_get(&bill->lines[i].account->awaited, future->pass_mark) > 0)
+        if (bill->lines[i].held > 0 && sum_get(&bill->lines[i].sums->awaited, future->pass_mark) > 0)
             return true;
     return false;
 }

@@ -8,8 +8,8 @@
 
 #include "runtime/base/idset.h"
 #include "runtime/base/units.h"
-#include "runtime/model/account.h"
 #include "runtime/model/node_facts.h"
+#include "runtime/model/sums.h"
 
 enum resource {
     RESOURCE_CORES,
@@ -67,7 +67,7 @@ struct node {
     struct amounts held;
     uint64_t held_mark;
     uint64_t chosen_mark;
-    struct account accounts[RESOURCE_COUNT];
+    struct sums sums[RESOURCE_COUNT];
 
     UT_hash_handle hh;
     struct node *prev, *next; /* among those to dismiss, or the retired */

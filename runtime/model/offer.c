@@ -11,10 +11,7 @@
 void offer_suit(struct offer *offer, const struct job_spec *job)
 {
     offer->detail = job ? job_spec_detail(job) : DETAIL_DEVICES;
-    offer->counts_memory = !job;
-    for (size_t i = 0; job && i < job->step_count; i++)
-        offer->counts_memory |= job->steps[i].memory_bytes > 0 || job->steps[i].memory_limit_bytes > 0 ||
-                                job->steps[i].later_memory.count > 0;
+    offer->counts_memory = !job || !job->direct;
     strings_clear(&offer->env);
     if (job && offer->detail == DETAIL_DEVICES)
         strings_extend(&offer->env, job->params.items);

@@ -45,7 +45,7 @@ bool claims_are_free(const struct claim *claims, size_t count)
 bool claims_are_spare(const struct claim *claims, size_t count, uint64_t promise_mark)
 {
     for (size_t i = 0; i < count; i++)
-        if (claims[i].count > claims[i].pool->free - sum_get(&claims[i].pool->account.promised, promise_mark))
+        if (claims[i].count > claims[i].pool->free - sum_get(&claims[i].pool->sums.promised, promise_mark))
             return false;
     return true;
 }

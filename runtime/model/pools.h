@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "runtime/base/wire.h"
-#include "runtime/model/account.h"
+#include "runtime/model/sums.h"
 
 struct pool {
     char *name;
@@ -16,7 +16,7 @@ struct pool {
     bool was_lowered;  /* only then may `free` be negative */
     int64_t held;      /* the scheduler's scratch space, as in a node */
     uint64_t held_mark;
-    struct account account;
+    struct sums sums;
     struct pool *next;
 };
 

@@ -43,8 +43,7 @@ static bool is_available(const struct quest *quest, struct share share)
         return true;
     struct amounts wanted = allot_amounts(search->step, share);
     for (int i = 0; i < RESOURCE_COUNT; i++) {
-        int64_t held =
-            (has_holds ? node->held.of[i] : 0) + sum_get(&node->accounts[i].promised, promise_mark);
+        int64_t held = (has_holds ? node->held.of[i] : 0) + sum_get(&node->sums[i].promised, promise_mark);
         if (wanted.of[i] > 0 && node->free.of[i] - wanted.of[i] < held)
             return false;
     }

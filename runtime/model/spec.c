@@ -271,6 +271,8 @@ void job_spec_transfer_head(struct wire *wire, struct job_spec *job)
     wire_strings(wire, &job->env);
     wire_strings(wire, &job->params);
     wire_int(wire, &job->umask);
+    for (int i = 0; i < LIMIT_COUNT; i++)
+        wire_int64(wire, &job->limits[i]);
     wire_check(wire, job->name && job->folder);
 }
 

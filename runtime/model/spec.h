@@ -10,6 +10,7 @@
 #define DEFAULT_READY_TIMEOUT_MS 300000
 #define NO_STEP (-1)
 #define MOST_NODE_LOSSES 3
+#define LIMIT_COUNT 3
 #define HOME_GROUP "home"
 #define NO_LIMIT (-1)
 #define DEFAULT_ORIGIN "the default"
@@ -159,11 +160,12 @@ struct step_spec {
 
 struct job_spec {
     char *name;
-    bool direct;           /* a direct launch: one step, with one index */
-    char *folder;          /* absolute: the workflow file's, or the launch's working folder */
-    struct strings env;    /* the submitter's environment */
-    struct strings params; /* NAME=VALUE, added to it as they stand */
-    int umask;             /* the submitter's */
+    bool direct;                 /* a direct launch: one step, with one index */
+    char *folder;                /* absolute: the workflow file's, or the launch's working folder */
+    struct strings env;          /* the submitter's environment */
+    struct strings params;       /* NAME=VALUE, added to it as they stand */
+    int umask;                   /* the submitter's */
+    int64_t limits[LIMIT_COUNT]; /* likewise: see limits.h */
     struct licenses *pools;
     size_t pool_count;
     struct step_spec *steps;

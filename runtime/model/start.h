@@ -16,7 +16,6 @@ struct start_order {
 
     struct strings variables; /* NAME=VALUE, from lists and services */
     int port;                 /* that a service had before, and keeps; or 0 */
-    struct holding holding;
 };
 
 void start_order_transfer(struct wire *wire, struct start_order *order);

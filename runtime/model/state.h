@@ -234,7 +234,7 @@ struct bill {
     struct attempt **attempts;
     size_t attempt_count;
     struct line {
-        struct account *account;
+        struct sums *sums;
         struct pool *pool; /* or else a resource of a node */
         struct node *node;
         enum resource resource;

@@ -9,7 +9,7 @@ struct sum {
     int64_t value;
 };
 
-struct account {
+struct sums {
     struct sum promised; /* to the resizes that wait, under the model's `promise_mark` */
     struct sum line;     /* 1 + its position in the bill that is being drawn up */
     struct sum kept;     /* in a search for an impasse: by work that is not about to end */
