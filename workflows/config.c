@@ -85,6 +85,8 @@ static const struct key *split_key(const char *dotted, struct strings *path, str
     const struct key *key = keys_require(&settings_keys, take_part(&rest, path), list);
     if (rest && key == &settings_keys.keys[SETTINGS_DEFAULTS]) {
         key = keys_require(&step_keys, take_part(&rest, path), list);
+    } else if (rest && key == &settings_keys.keys[SETTINGS_ACCOUNTING]) {
+        key = keys_require(&accounting_keys, take_part(&rest, path), list);
     } else if (rest && key == &settings_keys.keys[SETTINGS_BURSTS] && *rest != '.' && is_member_name(rest)) {
         take_part(&rest, path);
         if (rest)

@@ -38,10 +38,19 @@ static const struct key settings_rows[] = {
                           "tree-width radix", NULL},
     [SETTINGS_BURSTS] = {"bursts", NODE_MAP | NODE_EMPTY, 0, "Sources of more nodes, by name.",
                          "{cloud: {provider: slurm, nodes: 10}}", "providers burst", NULL},
-    {"accounting", 0, KEY_UNSUPPORTED, "no usage is gathered, so remove it"},
+    [SETTINGS_ACCOUNTING] = {"accounting", NODE_MAP | NODE_EMPTY, 0, "How usage is measured.",
+                             "{gatherer: proc, interval: 5s}", "usage", NULL},
 };
 
 const struct key_table settings_keys = {settings_rows, COUNT_OF(settings_rows)};
+
+static const struct key accounting_rows[] = {
+    [ACCOUNTING_GATHERER] = {"gatherer", NODE_TEXT, 0, "What measures usage.", "proc", "type method", NULL},
+    [ACCOUNTING_INTERVAL] = {"interval", NODE_TEXT, 0, "The time between samples.", "5s", "frequency period",
+                             NULL},
+};
+
+const struct key_table accounting_keys = {accounting_rows, COUNT_OF(accounting_rows)};
 
 const struct key *keys_find(const struct key_table *table, const char *name)
 {
@@ -68,8 +77,6 @@ static const struct key *guess_key(const struct key_table *table, const char *na
 {
     struct suggestion suggestion = {.typed = name};
     for (size_t i = 0; i < table->count; i++) {
-        if (table->keys[i].flags & KEY_UNSUPPORTED)
-            continue;
         if (is_called(&table->keys[i], name))
             return &table->keys[i];
         suggestion_offer(&suggestion, table->keys[i].name);
@@ -81,8 +88,7 @@ static void advise_all_keys(const struct key_table *table, struct diagnostics *l
 {
     struct buffer names = {0};
     for (size_t i = 0; i < table->count; i++)
-        if (!(table->keys[i].flags & KEY_UNSUPPORTED))
-            buffer_printf(&names, "%s%s", i ? ", " : "", table->keys[i].name);
+        buffer_printf(&names, "%s%s", i ? ", " : "", table->keys[i].name);
     advise(list, "the keys here are %s", buffer_text(&names));
     buffer_clear(&names);
 }
@@ -112,21 +118,12 @@ static const struct key *advise_unknown(const struct key_table *table, const cha
     return guess;
 }
 
-static void refuse_unsupported(const struct key *key, struct position at, struct diagnostics *list)
-{
-    diagnose(list, at, "\"%s\" is not supported", key->name);
-    advise(list, "%s", key->help);
-}
-
 const struct key *keys_require(const struct key_table *table, const char *name, struct diagnostics *list)
 {
     const struct key *key = keys_find(table, name);
     if (!key) {
         diagnose(list, NOWHERE, "unknown key \"%s\"", name);
         advise_unknown(table, name, NULL, list);
-    } else if (key->flags & KEY_UNSUPPORTED) {
-        refuse_unsupported(key, NOWHERE, list);
-        return NULL;
     }
     return key;
 }
@@ -144,9 +141,7 @@ void keys_match(const struct key_table *table, const struct node *map, const cha
     for (size_t i = 0; i < map->count; i++) {
         const struct entry *entry = &map->entries[i];
         const struct key *key = keys_find(table, entry->key->text);
-        if (key && (key->flags & KEY_UNSUPPORTED)) {
-            refuse_unsupported(key, entry->key->at, list);
-        } else if (key && entry_expect(entry, key->kinds, key->example, list)) {
+        if (key && entry_expect(entry, key->kinds, key->example, list)) {
             keyed->entries[key - table->keys] = entry;
         } else if (!key && !is_ignored(table, entry->key->text)) {
             diagnose(list, entry->key->at, "unknown key \"%s\"", entry->key->text);

@@ -9,11 +9,10 @@ enum key_flag {
     KEY_GIVES_COMMAND = 1,
     KEY_GIVES_INDICES = 2,
     KEY_ALTERNATIVES = KEY_GIVES_COMMAND | KEY_GIVES_INDICES,
-    KEY_PLACES = 4,       /* has no meaning beside `batch` */
-    KEY_OF_SERVICE = 8,   /* has meaning only in a service */
-    KEY_UNSUPPORTED = 16, /* refused by name, with its help as the fix */
-    KEY_FIXED = 32,       /* a setting that cannot change in a live instance */
-    KEY_REPLACES = 64,    /* a map that has it replaces an earlier layer's whole */
+    KEY_PLACES = 4,     /* has no meaning beside `batch` */
+    KEY_OF_SERVICE = 8, /* has meaning only in a service */
+    KEY_FIXED = 16,     /* a setting that cannot change in a live instance */
+    KEY_REPLACES = 32,  /* a map that has it replaces an earlier layer's whole */
 };
 
 struct key {
@@ -49,7 +48,13 @@ enum settings_key {
     SETTINGS_NODE_TIMEOUT,
     SETTINGS_CONTROLLER_TIMEOUT,
     SETTINGS_FAN_OUT,
-    SETTINGS_BURSTS
+    SETTINGS_BURSTS,
+    SETTINGS_ACCOUNTING
+};
+
+enum accounting_key {
+    ACCOUNTING_GATHERER,
+    ACCOUNTING_INTERVAL
 };
 
 /* The step's keys that others depend on. */
@@ -63,6 +68,7 @@ enum step_key {
 };
 
 extern const struct key_table settings_keys;
+extern const struct key_table accounting_keys;
 extern const struct key_table top_keys;
 extern const struct key_table step_keys;
 
@@ -80,5 +86,5 @@ void keys_match(const struct key_table *table, const struct node *map, const cha
 /* The key with this name, or NULL. */
 const struct key *keys_find(const struct key_table *table, const char *name);
 
-/* The same, but reports a name that is unknown or not supported, as an error in the command line. */
+/* The same, but reports a name that is unknown, as an error in the command line. */
 const struct key *keys_require(const struct key_table *table, const char *name, struct diagnostics *list);

@@ -14,6 +14,7 @@
 
 #define FILE_NAME "muster/config.yaml"
 #define LEAST_NODE_TIMEOUT_MS 500
+#define LEAST_SAMPLE_INTERVAL_MS 10
 #define MOST_SOCKET_BYTES (sizeof((struct sockaddr_un){0}).sun_path - 1)
 
 const char *auth_setting_name(enum auth auth)
@@ -56,7 +57,7 @@ static void read_socket(struct diagnostics *list, const struct node *value, char
     *path = xstrdup(value->text);
 }
 
-static int64_t read_timeout(struct diagnostics *list, const struct entry *entry, int64_t least_ms)
+static int64_t read_time(struct diagnostics *list, const struct entry *entry, int64_t least_ms)
 {
     int64_t ms = least_ms;
     value_duration(list, entry->value, &ms);
@@ -67,6 +68,27 @@ static int64_t read_timeout(struct diagnostics *list, const struct entry *entry,
     return ms;
 }
 
+static enum gatherer read_gatherer(struct diagnostics *list, const struct node *value)
+{
+    for (enum gatherer gatherer = 0; gatherer < GATHERER_COUNT; gatherer++)
+        if (strcmp(value->text, gatherer_names[gatherer]) == 0)
+            return gatherer;
+    diagnose(list, value->at, "\"gatherer\" cannot be \"%s\"", value->text);
+    advise(list, "use auto, rusage, proc or cgroup");
+    return GATHERER_AUTO;
+}
+
+static void read_accounting(struct timing *timing, const struct node *map, struct diagnostics *list)
+{
+    struct keyed keyed = {0};
+    keys_match(&accounting_keys, map, NULL, &keyed, list);
+    if (keyed.entries[ACCOUNTING_GATHERER])
+        timing->gatherer = read_gatherer(list, keyed.entries[ACCOUNTING_GATHERER]->value);
+    if (keyed.entries[ACCOUNTING_INTERVAL])
+        timing->sample_interval_ms =
+            read_time(list, keyed.entries[ACCOUNTING_INTERVAL], LEAST_SAMPLE_INTERVAL_MS);
+}
+
 static void read_values(struct settings *values, const struct entry *const *entries, struct diagnostics *list)
 {
     struct timing *timing = &values->timing;
@@ -75,11 +97,13 @@ static void read_values(struct settings *values, const struct entry *const *entr
     if (entries[SETTINGS_MUNGE_SOCKET])
         read_socket(list, entries[SETTINGS_MUNGE_SOCKET]->value, &values->munge_socket);
     if (entries[SETTINGS_NODE_TIMEOUT])
-        timing->node_timeout_ms = read_timeout(list, entries[SETTINGS_NODE_TIMEOUT], LEAST_NODE_TIMEOUT_MS);
+        timing->node_timeout_ms = read_time(list, entries[SETTINGS_NODE_TIMEOUT], LEAST_NODE_TIMEOUT_MS);
     if (entries[SETTINGS_CONTROLLER_TIMEOUT])
-        timing->controller_timeout_ms = read_timeout(list, entries[SETTINGS_CONTROLLER_TIMEOUT], 1);
+        timing->controller_timeout_ms = read_time(list, entries[SETTINGS_CONTROLLER_TIMEOUT], 1);
     if (entries[SETTINGS_FAN_OUT])
         timing->fan_out = (int)value_number(list, entries[SETTINGS_FAN_OUT], 1, MOST_HOSTS);
+    if (entries[SETTINGS_ACCOUNTING])
+        read_accounting(timing, entries[SETTINGS_ACCOUNTING]->value, list);
 }
 
 static void read_keys(struct settings_files *settings, struct reader *reader, const struct node *root)

@@ -30,6 +30,15 @@ static json_t *built_in_defaults(void)
     return map;
 }
 
+static json_t *built_in_accounting(const struct timing *timing)
+{
+    const struct key *keys = accounting_keys.keys;
+    json_t *map = must(json_object());
+    put_text(map, &keys[ACCOUNTING_GATHERER], gatherer_names[timing->gatherer]);
+    put_text(map, &keys[ACCOUNTING_INTERVAL], duration_format(timing->sample_interval_ms).text);
+    return map;
+}
+
 json_t *settings_tree_built_in(void)
 {
     const struct key *keys = settings_keys.keys;
@@ -42,6 +51,7 @@ json_t *settings_tree_built_in(void)
     put_text(tree, &keys[SETTINGS_NODE_TIMEOUT], duration_format(timing.node_timeout_ms).text);
     put_text(tree, &keys[SETTINGS_CONTROLLER_TIMEOUT], duration_format(timing.controller_timeout_ms).text);
     put_text(tree, &keys[SETTINGS_FAN_OUT], number_format(timing.fan_out).text);
+    json_object_set_new(tree, keys[SETTINGS_ACCOUNTING].name, built_in_accounting(&timing));
     return tree;
 }
 

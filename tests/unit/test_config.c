@@ -91,6 +91,18 @@ TEST(every_key_arrives)
     assert_null(strstr(show(NULL, false), "x-anchor"));
 }
 
+TEST(accounting_merges_by_key)
+{
+    load("accounting: {interval: 10ms}");
+    assert_true(settings.timing.gatherer == GATHERER_AUTO && settings.timing.sample_interval_ms == 10);
+    assert_string_equal(show("accounting.gatherer", false), "auto\n");
+    set("accounting.gatherer", "proc");
+    assert_true(settings.timing.gatherer == GATHERER_PROC && settings.timing.sample_interval_ms == 10);
+    set("accounting", "{interval: 2s}");
+    assert_true(settings.timing.gatherer == GATHERER_PROC && settings.timing.sample_interval_ms == 2000);
+    assert_string_equal(show("accounting", false), "gatherer: proc\ninterval: 2s\n");
+}
+
 TEST(bad_files_are_refused_with_positions)
 {
     assert_bad_file("auth: none", ":1:7: \"auth\" cannot be \"none\"", "use any, munge or key");
@@ -99,7 +111,9 @@ TEST(bad_files_are_refused_with_positions)
     assert_bad_file("controller-timeout: 0", ":1:21: ", "or more");
     assert_bad_file("fan-out: 0", ":1:10: ", "from 1 to");
     assert_bad_file("fanout: 2", ":1:1: unknown key", "did you mean \"fan-out\"?");
-    assert_bad_file("accounting: {}", ":1:1: \"accounting\" is not supported", "remove it");
+    assert_bad_file("accounting: {gatherer: ps}", ":1:24: ", "use auto, rusage, proc or cgroup");
+    assert_bad_file("accounting: {interval: 9ms}", ":1:24: ", "use 10ms or more");
+    assert_bad_file("accounting: {frequency: 1s}", ":1:14: unknown key", "did you mean \"interval\"?");
     assert_bad_file("\ndefaults: {timeout: 90}", ":2:21: ", "90s");
     assert_bad_file("defaults: {tasks: 1, nodes: 2}", ":1:29: ", "fewer");
 }
@@ -191,7 +205,7 @@ TEST(a_bad_change_changes_nothing)
     assert_not_set("defaults.timeout", "90", "muster config set: the time \"90\" has no unit: ");
     assert_not_set("auth", "key", "fixed when the instance starts");
     assert_not_set("munge-socket", "/m", "fixed when the instance starts");
-    assert_not_set("accounting.interval", "1s", "\"accounting\" is not supported");
+    assert_not_set("accounting.gather", "proc", "did you mean \"gatherer\"?");
     assert_not_set("x-a", "1", "unknown key");
     assert_not_set("licenses.", "1", "unknown key");
     assert_not_set("licenses.\xed\xa0\x80", "1", "unknown key");
@@ -380,6 +394,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CONFIG_TEST(without_files_the_values_are_built_in),
         CONFIG_TEST(every_key_arrives),
+        CONFIG_TEST(accounting_merges_by_key),
         CONFIG_TEST(bad_files_are_refused_with_positions),
         CONFIG_TEST(files_saved_on_windows_keep_their_values_and_lines),
         CONFIG_TEST(a_workflow_is_read_with_an_instances_settings_in_place_of_files),

@@ -8,17 +8,13 @@
 static void assert_same_keys(const struct key_table *table, const json_t *object)
 {
     const json_t *properties = json_object_get(object, "properties");
-    size_t supported = 0;
     for (size_t i = 0; i < table->count; i++) {
         const struct key *key = &table->keys[i];
-        if (key->flags & KEY_UNSUPPORTED)
-            continue;
-        supported++;
         const char *help =
             json_string_value(json_object_get(json_object_get(properties, key->name), "description"));
         assert_string_equal(help ? help : key->name, key->help);
     }
-    assert_int_equal(json_object_size(properties), supported);
+    assert_int_equal(json_object_size(properties), table->count);
 }
 
 TEST(the_schema_follows_the_tables)

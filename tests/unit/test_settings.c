@@ -50,7 +50,7 @@ TEST(errors_quote_the_settings_file)
                         "2 | defaults: {grace: 5}");
     assert_bad_settings("licences: {a: 1}", ":1:1: unknown key \"licences\"", "did you mean \"licenses\"?");
     assert_bad_settings("retries: 1", ":1:1: unknown key \"retries\"", "put it in \"defaults\"");
-    assert_bad_settings("accounting: {}", ":1:1: \"accounting\" is not supported", "remove it");
+    assert_bad_settings("accounting: {gatherer: ps}", ":1:24: ", "use auto, rusage, proc or cgroup");
     assert_bad_settings("licenses: {a: [", "not valid YAML", "^");
     assert_bad_settings("- a", ":1:1: these are not settings", "write them like defaults:");
     overrides.config = "/no/such.yaml";

@@ -205,8 +205,6 @@ static void every_example_in_the_table_is_accepted(void **state)
     overrides.resuming = true;
     for (size_t i = 0; i < step_keys.count; i++) {
         const struct key *key = &step_keys.keys[i];
-        if (key->flags & KEY_UNSUPPORTED)
-            continue;
         char *text = xasprintf("defaults: {run: x, count: 1}\nsteps:\n  prepare:\n  b: {needs: a}\n"
                                "  a:\n    %s: %s\n    %s",
                                key->name, key->example, key->flags & KEY_OF_SERVICE ? "service: true" : "");
