@@ -63,6 +63,14 @@ muster_SOURCES = \
 	launcher/target.c \
 	launcher/target.h \
 	launcher/ticket.c \
+	launcher/usage.c \
+	launcher/usage.h \
+	launcher/usage_data.c \
+	launcher/usage_figures.c \
+	launcher/usage_figures.h \
+	launcher/usage_table.c \
+	launcher/usage_walk.c \
+	launcher/usage_walk.h \
 	launcher/venue.c \
 	launcher/venue.h \
 	launcher/wait.c \

@@ -11,6 +11,7 @@ int command_resume(char **arguments);
 int command_status(char **arguments);
 int command_wait(char **arguments);
 int command_logs(char **arguments);
+int command_usage(char **arguments);
 int command_cancel(char **arguments);
 int command_start(char **arguments);
 int command_stop(char **arguments);

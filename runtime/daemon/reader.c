@@ -17,6 +17,10 @@ static struct message read_answer(struct store *store, const struct message *req
     struct message answer = {0};
     if (request->type == MESSAGE_LOGS) {
         answer = store_read_logs(store, request, link);
+    } else if (request->type == MESSAGE_USAGE) {
+        answer = store_read_usage(store, request);
+    } else if (request->type == MESSAGE_LIVE_USAGE) {
+        answer.type = MESSAGE_LIVE_USAGE;
     } else if (request->type == MESSAGE_ORIGIN) {
         struct origin origin = {0};
         store_read_origin(store, &origin);

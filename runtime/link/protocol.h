@@ -35,8 +35,8 @@ enum message_type {
      * The answer's tail is the name and the text, as strings, or `number` tickets. */
     MESSAGE_TICKET,
     MESSAGE_DRAIN, /* serial, tail: ids */
-    /* tail: a logs_request. The answer's tail is that moved on, and then `number` accounts of attempts that
-     * have ended. Its code says if there are more. */
+    /* tail: a logs_request. The answer's tail is that moved on, and then `number` accounts in the order of
+     * step, index and attempt; one with no stored end has no figures. Its code says if there are more. */
     MESSAGE_USAGE,
     MESSAGE_LIVE_USAGE, /* the answer's tail is `number` accounts, of the attempts that run now */
     /* serial, tail: a resize, with that token. A task sends it to its agent, with its mark first in the tail,

@@ -1,4 +1,5 @@
 libmuster_a_SOURCES += \
+	runtime/store/accounts.c \
 	runtime/store/arrival.c \
 	runtime/store/arrival.h \
 	runtime/store/database.c \

@@ -23,7 +23,9 @@ static const char *const migrations[] = {
     "CREATE INDEX output_by_index ON output (step, idx);",
 
     /* The number of the last output from each sender in this run. */
-    "CREATE TABLE marks (sender INTEGER PRIMARY KEY, number INTEGER);",
+    "CREATE TABLE marks (sender INTEGER PRIMARY KEY, number INTEGER);"
+    /* As account_transfer_figures() writes them, so a change to that makes a new format. */
+    "ALTER TABLE attempts ADD COLUMN figures BLOB;",
 };
 
 #define FORMAT_VERSION ((int)COUNT_OF(migrations))

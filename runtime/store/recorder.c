@@ -202,20 +202,26 @@ static void add_waiting(struct recorder *recorder, struct message *request)
         catch_up(recorder);
 }
 
-static int read_logs(struct recorder *recorder, const struct message *request, struct message *answer,
-                     struct error *error)
+static struct message read_page(struct store *store, const struct message *request, struct link *link)
+{
+    return request->type == MESSAGE_LOGS ? store_read_logs(store, request, link)
+                                         : store_read_usage(store, request);
+}
+
+static int answer_page(struct recorder *recorder, const struct message *request, struct message *answer,
+                       struct error *error)
 {
     struct tenants *tenants = &recorder->tenants;
     struct tenant *tenant = tenant_find(tenants, request->job);
     if (tenant && !recorder->stall && tenant_commit(tenants, tenant, error) < 0)
         stall(recorder, error->text);
     if (tenant && tenant->store) {
-        *answer = store_read_logs(tenant_open(tenants, tenant), request, tenants->link);
+        *answer = read_page(tenant_open(tenants, tenant), request, tenants->link);
         return tenant_check(tenants, tenant, error);
     }
     char *folder = state_job_folder(tenants->tenancy->state, request->job);
     struct store *store = store_connect(folder, STORE_READ);
-    *answer = store_read_logs(store, request, tenants->link);
+    *answer = read_page(store, request, tenants->link);
     int result = store_failure(store) ? error_set(error, "%s", store_failure(store)) : 0;
     store_close(store);
     free(folder);
@@ -227,8 +233,8 @@ static void answer_request(struct recorder *recorder, const struct message *requ
     struct error error;
     struct message answer = answer_to(request);
     int result;
-    if (request->type == MESSAGE_LOGS)
-        result = read_logs(recorder, request, &answer, &error);
+    if (request->type == MESSAGE_LOGS || request->type == MESSAGE_USAGE)
+        result = answer_page(recorder, request, &answer, &error);
     else if (request->type == RECORD_BEGIN)
         result = arrival_begin(&recorder->tenants, request, recorder->stall, &error);
     else if (recorder->stall)
@@ -256,7 +262,8 @@ static void on_message(void *context, struct message *message)
             refuse(recorder, message, recorder->deposal);
     } else if (type == RECORD_COMMIT || type == RECORD_END) {
         add_waiting(recorder, message);
-    } else if (type == RECORD_CLAIM || type == RECORD_BEGIN || type == MESSAGE_LOGS) {
+    } else if (type == RECORD_CLAIM || type == RECORD_BEGIN || type == MESSAGE_LOGS ||
+               type == MESSAGE_USAGE) {
         answer_request(recorder, message);
     }
 }

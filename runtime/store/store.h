@@ -39,6 +39,8 @@ void store_read_history(struct store *store, struct history *history, struct job
 /* Sends one page of output for a MESSAGE_LOGS over `link`, and returns the message that ends the page.
  * Each has the request's `serial` and `job`. */
 struct message store_read_logs(struct store *store, const struct message *message, struct link *link);
+/* The answer to a MESSAGE_USAGE, likewise. */
+struct message store_read_usage(struct store *store, const struct message *message);
 
 /* Starts a run, and writes that without waiting for the disk. */
 void store_begin_run(struct store *store, int64_t run, const struct beginning *beginning);

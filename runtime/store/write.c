@@ -136,10 +136,11 @@ static void add_attempt(struct store *store, int64_t step, const struct message 
 {
     if (record->rank >= 0 && record->rank < STATE_COUNT)
         EXECUTE(store,
-                "INSERT INTO attempts VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (step, idx, attempt)"
-                " DO UPDATE SET run = ?4, state = ?5, exit_code = ?6 WHERE ?5 != 'running' OR run != ?4",
-                "iiiiti", step, record->index, record->value, store->run,
-                state_name((enum state)record->rank), (int64_t)record->code);
+                "INSERT INTO attempts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (step, idx, attempt)"
+                " DO UPDATE SET run = ?4, state = ?5, exit_code = ?6, figures = ?7"
+                " WHERE ?5 != 'running' OR run != ?4",
+                "iiiitib", step, record->index, record->value, store->run,
+                state_name((enum state)record->rank), (int64_t)record->code, &record->tail);
 }
 
 static void add_status(struct store *store, const struct message *record)
