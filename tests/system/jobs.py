@@ -1,4 +1,4 @@
-"""What `muster status --json` says."""
+"""What `muster status --json` and `muster usage --json` say."""
 
 from __future__ import annotations
 
@@ -29,6 +29,14 @@ def why(muster: Muster, step: str) -> str:
 
 def wait_for_indices(muster: Muster, step: str, **states: str) -> None:
     wait_until(lambda: steps_of(muster)[step] == states, f"{step} has {states}")
+
+
+def usage_of(muster: Muster, target: object = "last") -> dict[str, Any]:
+    return json.loads(muster("usage", target, "--json").out)
+
+
+def attempts_of(muster: Muster, target: object = "last") -> list[dict[str, Any]]:
+    return usage_of(muster, target)["attempts"]
 
 
 def members(compact: str) -> set[int]:

@@ -8,7 +8,7 @@ import sqlite3
 import pytest
 
 from .harness import Muster
-from .jobs import steps_of
+from .jobs import attempts_of, steps_of
 
 # A run that was killed after its first index.
 FORMAT_1 = """
@@ -41,11 +41,20 @@ FORMAT_2 = FORMAT_1 + """
     PRAGMA user_version = 2;
     CREATE TABLE marks (sender INTEGER PRIMARY KEY, number INTEGER);
     INSERT INTO marks VALUES (0, 1000), (1, 1000);
+    ALTER TABLE attempts ADD COLUMN figures BLOB;
+    UPDATE attempts SET figures = X'086578697402048020804000A01F80897A801080100002040204' WHERE idx = 0;
 """
 
 
-@pytest.mark.parametrize("script", [FORMAT_1, FORMAT_2], ids=["1", "2"])
-def test_format(muster: Muster, script: str) -> None:
+FIGURES_1 = {"state": "done", "cause": None, "gatherers": [], "cores": None}
+FIGURES_2 = {"state": "done", "cause": "exit", "gatherers": ["proc"], "tasks": 1, "cores": 2,
+             "memory_bytes": 2048, "memory_limit_bytes": 4096, "wall_seconds": 2, "cpu_seconds": 1,
+             "peak_memory_bytes": 1024, "peak_task_bytes": 1024, "read_bytes": 1, "written_bytes": 2,
+             "cpu_efficiency": 0.25, "memory_efficiency": 0.5}
+
+
+@pytest.mark.parametrize("script, figures", [(FORMAT_1, FIGURES_1), (FORMAT_2, FIGURES_2)], ids=["1", "2"])
+def test_format(muster: Muster, script: str, figures: dict[str, object]) -> None:
     workflow = muster.write("flow.yaml", """
         params: {word: new}
         steps:
@@ -62,10 +71,15 @@ def test_format(muster: Muster, script: str) -> None:
     before = store.read_bytes()
     assert steps_of(muster) == {"a": {"done": "0", "interrupted": "1"}}
     assert muster("logs", "1/a/0").out == "x\nnew\n"
+    done, cut_short = attempts_of(muster)
+    assert figures.items() <= done.items()
+    assert (cut_short["state"], cut_short["cause"], cut_short["gatherers"]) == ("interrupted", "killed", [])
     assert store.read_bytes() == before
     assert not any(log.stat().st_size for log in store.parent.glob("store.db-*"))
     assert muster("run", "--continue", "flow.yaml").lines == ["a/1: y", "a/1: new"]
     assert muster("logs", "1/a/0").out == "x\nnew\n"
     assert muster("logs", "1/a/1", "--attempt", 2).out == "y\nnew\n"
+    *old, new = attempts_of(muster)
+    assert old == [done, cut_short] and (new["index"], new["attempt"], new["cause"]) == (1, 2, "exit")
     with contextlib.closing(sqlite3.connect(store)) as database:
         assert database.execute("PRAGMA user_version").fetchone() == (2,)

@@ -258,7 +258,7 @@ TEST(an_old_format_changes_only_when_a_run_begins)
     start_job(WORKFLOW);
     send_output(1, 5, 1, "old ");
     end_job(1);
-    change_store(1, "DROP TABLE marks; PRAGMA user_version = 1");
+    change_store(1, "DROP TABLE marks; ALTER TABLE attempts DROP COLUMN figures; PRAGMA user_version = 1");
     assert_logs(1, "old ");
     assert_claimed(1, 2, STATE_INTERRUPTED, true, 0);
     end_job(1);
