@@ -51,7 +51,9 @@ static void refit_attempt(struct model *model, struct attempt *attempt, const st
     set_claims(model, resize, &attempt->claims, &attempt->claim_count);
     attempt_book_claims(attempt, 1);
     struct holding holding = resize_holding(resize, attempt->holding);
-    if (holding_equals(&holding, &attempt->holding))
+    /* Cores or memory that it holds already may still be on their way to its nodes, and a refit makes the
+     * answer wait for them. */
+    if (holding_equals(&holding, &attempt->holding) && !resize->cores.is_set && !resize->memory_bytes.is_set)
         return;
     if (holding.cores != attempt->holding.cores)
         seats_prepare(attempt);

@@ -60,6 +60,15 @@ static struct rig with_tools(int cores, int tools, const char *indices)
     return rig;
 }
 
+TEST(a_request_that_is_made_again_refits_again)
+{
+    struct rig rig = with_tools(2, 0, "0");
+    assert_int_equal(ask_for(&rig, 0, (struct resize){MEMORY(80)}), RESIZE_GRANTED);
+    assert_int_equal(ask_for(&rig, 0, (struct resize){MEMORY(80)}), RESIZE_GRANTED);
+    assert_int_equal(rig.refits, 2);
+    rig_finish(&rig);
+}
+
 TEST(growth_holds_back_a_second_job_until_it_shrinks)
 {
     struct rig rig = with_tools(2, 0, "0");
@@ -289,6 +298,7 @@ TEST(only_a_retry_after_running_out_of_memory_takes_the_next_size)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_request_that_is_made_again_refits_again),
         cmocka_unit_test(growth_holds_back_a_second_job_until_it_shrinks),
         cmocka_unit_test(measured_memory_holds_work_back_and_is_not_counted_twice),
         cmocka_unit_test(forced_memory_closes_the_node_and_cores_cannot_be_forced),
