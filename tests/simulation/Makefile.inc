@@ -7,6 +7,7 @@ tests_simulation_simulation_SOURCES = \
 	tests/simulation/loop.c \
 	tests/simulation/main.c \
 	tests/simulation/network.c \
+	tests/simulation/petitions.c \
 	tests/simulation/plans.c \
 	tests/simulation/run.c \
 	tests/simulation/simulation.h \

@@ -52,9 +52,10 @@ static void start_controller(void *context)
         buffer_append(&past, disk_journal()->data, disk_journal()->length);
         head.recovery = RECOVERY_BEHIND;
     }
-    struct settings settings = {.timing = {NODE_TIMEOUT_MS, 100 * NODE_TIMEOUT_MS, 32},
-                                .pools = &(struct licenses){POOL, 3},
-                                .pool_count = 1};
+    struct settings settings = {
+        .timing = {NODE_TIMEOUT_MS, 100 * NODE_TIMEOUT_MS, 32, GATHERER_AUTO, DEFAULT_SAMPLE_INTERVAL_MS},
+        .pools = &(struct licenses){POOL, 3},
+        .pool_count = 1};
     struct controller_setup setup = {.settings = &settings,
                                      .first_nodes = sim.may_grow ? 1 : sim.host_count,
                                      .may_grow = sim.may_grow,

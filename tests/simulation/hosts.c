@@ -31,6 +31,7 @@ static struct machine *machine_with(int cores)
         snprintf(description, sizeof description, "core:%d pu:1", cores);
         machines[cores] = must(machine_describe(description, &error));
         machine_offer(machines[cores], cores);
+        machine_offer_memory(machines[cores], NODE_MEMORY);
     }
     return machines[cores];
 }
@@ -217,14 +218,6 @@ void host_terminate(void)
         host->is_terminated = true;
         process_later(host->process, 2000, on_termination_unanswered, host);
     }
-}
-
-void host_drain(void)
-{
-    struct host *host = victim("drains");
-    if (host && sim.controller && peer_find(sim.controller, host->facts.id))
-        enact(sim.controller,
-              &(struct message){.type = ENTRY_NODE_EVENT, .node = host->facts.id, .code = EVENT_NODE_DRAIN});
 }
 
 bool hosts_time_out(void)

@@ -57,6 +57,12 @@ static bool has_seen_everything(const struct shared *shared)
         [SIGHT_DISOWNED] = "attempts lost with the head",
         [SIGHT_NODE_LOST] = "retries after a node's loss",
         [SIGHT_STALL] = "stalls of the store",
+        [SIGHT_RESIZE_GRANTED] = "resizes granted",
+        [SIGHT_RESIZE_REFUSED] = "resizes refused",
+        [SIGHT_RESIZE_QUEUED] = "resizes queued",
+        [SIGHT_RESIZE_WITHDRAWN] = "resizes withdrawn",
+        [SIGHT_REFIT] = "refits",
+        [SIGHT_MEASUREMENT] = "measurements",
     };
     bool has_seen = true;
     for (size_t i = 0; i < SIGHT_COUNT; i++) {

@@ -92,6 +92,8 @@ static void on_send(void *context, void *const *ends, size_t count, struct messa
     struct deed *retired = message->type == MESSAGE_RETIRE ? deed_find(message->serial) : NULL;
     if (retired)
         retired->is_condemned = true;
+    if (message->type == MESSAGE_REFIT)
+        truth_note_refit(message);
     for (size_t i = 0; i + 1 < count; i++) {
         struct message copy = message_copy(message);
         post(((struct end *)ends[i])->other, &copy);

@@ -24,6 +24,7 @@ static struct step_spec *add_shaped_step(struct job_spec *job)
     step->fingerprint = job->direct ? NULL : xstrdup(name);
     step->nodes = one_in(job->direct ? 1 : 3) ? 1 + (int)draw(sim.host_count) : 0;
     step->cores = 1 + (int)draw(2);
+    step->memory_bytes = draw(3) * MEMORY_UNIT;
     *ARRAY_PUSH(step->programs, step->program_count) =
         (struct program_spec){xstrdup("true"), .tasks = MAX(step->nodes, 1) + (int)draw(2)};
     step->on_failure = (enum failure_action)draw(ACTION_COUNT);

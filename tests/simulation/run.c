@@ -83,10 +83,25 @@ static const struct trouble {
     void (*befall)(void);
     int weight;
 } troubles[] = {
-    {crash, 12},         {crash_at_write, 6},     {crash_at_snapshot, 3}, {kill_head, 5},
-    {fill_disk, 2},      {host_die, 2},           {host_freeze, 1},       {host_partition, 2},
-    {host_cut, 2},       {host_terminate, 1},     {host_drain, 1},        {head_hasten_snapshot, 6},
-    {user_interrupt, 2}, {user_ask_about_job, 6}, {user_resize_pool, 2},  {shut_down, 1},
+    {crash, 12},
+    {crash_at_write, 6},
+    {crash_at_snapshot, 3},
+    {kill_head, 5},
+    {fill_disk, 2},
+    {host_die, 2},
+    {host_freeze, 1},
+    {host_partition, 2},
+    {host_cut, 2},
+    {host_terminate, 1},
+    {user_drain, 1},
+    {head_hasten_snapshot, 6},
+    {user_interrupt, 2},
+    {user_ask_about_job, 6},
+    {user_resize_pool, 2},
+    {shut_down, 1},
+    {user_resize_work, 10},
+    {user_resize_node, 3},
+    {user_withdraw_resize, 3},
 };
 
 static void make_trouble(void)
@@ -155,7 +170,8 @@ static void check_controller_drained(const struct controller *controller)
             controller->tokens->phase);
     REQUIRE(!controller->is_shutting_down, "the instance never ends");
     REQUIRE(!controller->gatherings && !controller->clients && !controller->absent && !model->held &&
-                !model->liens && !model->attempts,
+                !model->liens && !model->attempts && !model->waiters && !model->to_answer &&
+                !controller->resizings && !controller->polls && !controller->subtotals,
             "the controller's tables have not drained");
     for (const struct agent_peer *peer = controller->peers; peer; peer = peer->hh.next)
         REQUIRE(!peer->visits && !peer->unsent.first && peer->link && peer->node->is_reachable,
@@ -171,6 +187,7 @@ static void draw_instance(void)
     sim.latency_ms = draw(one_in(2) ? 3 : 30);
     sim.task_ms = draw(one_in(2) ? 5 : 60);
     sim.failure_odds = one_in(2) ? 10 : 200;
+    sim.resize_odds = one_in(2) ? 3 : 30;
     sim.plan_count = 1 + (int)draw(MOST_PLANS);
     for (int i = 0; i < sim.plan_count; i++) {
         plan_draw(&sim.plans[i], i);
@@ -185,13 +202,14 @@ void simulate(uint64_t seed)
     draw_instance();
     head_start();
     hosts_start();
-    run_until_quiet(draw(16));
+    run_until_quiet(draw(20));
     while (hosts_time_out() || cancel_stranded_job())
         run_until_quiet(0);
     if (sim.controller)
         check_controller_drained(sim.controller);
     users_check_done();
     truth_check_end();
+    petitions_check_end();
     if (sim.controller) {
         hosts_check_drained();
         user_shut_down(SHUTDOWN_IF_IDLE);
@@ -204,5 +222,6 @@ void simulate(uint64_t seed)
     head_destroy();
     disk_destroy();
     truth_destroy();
+    petitions_destroy();
     process_destroy(sim.world);
 }

@@ -20,6 +20,8 @@
 #define MOST_LIVES 128
 #define NODE_TIMEOUT_MS 3000
 #define VERDICT_SIZE 256
+#define MEMORY_UNIT (INT64_C(1) << 30)
+#define NODE_MEMORY (8 * MEMORY_UNIT)
 #define POOL "tool"
 /* A list's file is never on disk. Its name is this, and then how many lines it has. */
 #define LIST_PREFIX "/simulated/"
@@ -57,15 +59,30 @@ struct deed {
     int64_t pool;      /* its size when the attempt was granted */
     bool is_disowned;  /* the head died before it was on disk */
     bool is_condemned; /* a controller has told its nodes to retire it */
+    int64_t granted_turn;
+    int64_t stopped_turn; /* when a controller first meant to kill it, or INT64_MAX */
+    int cores_sent;       /* for each task, in the last refit that a controller has sent; or 0 */
     int good_tasks;
     struct deed_part {
         struct life *life;
         bool has_started;
         int cores; /* in use now */
+        struct holding holding;
         int64_t output_end;
     } parts[MOST_HOSTS];
     int part_count;
     struct deed *next;
+};
+
+/* A request to resize. */
+struct petition {
+    struct resize resize; /* but for its licences */
+    struct wish licenses;
+    int64_t asked_turn;
+    int64_t answered_turn; /* or INT64_MAX */
+    int64_t pool;          /* its largest size between those */
+    bool was_queued, is_granted, is_withdrawn;
+    struct petition *next;
 };
 
 /* A job id: what happened under it, and what the disk says of it. */
@@ -100,6 +117,12 @@ enum sight {
     SIGHT_DISOWNED,
     SIGHT_NODE_LOST,
     SIGHT_STALL,
+    SIGHT_RESIZE_GRANTED,
+    SIGHT_RESIZE_REFUSED,
+    SIGHT_RESIZE_QUEUED,
+    SIGHT_RESIZE_WITHDRAWN,
+    SIGHT_REFIT,
+    SIGHT_MEASUREMENT,
     SIGHT_COUNT
 };
 
@@ -116,6 +139,7 @@ struct simulation {
     bool has_store, is_standing, may_grow;
     int host_count;
     int64_t latency_ms, task_ms, failure_odds;
+    int64_t resize_odds; /* against each move of a task */
 
     struct event_base *world;      /* runs the network and the troubles, and never stops */
     struct controller *controller; /* NULL while there is none */
@@ -129,7 +153,8 @@ struct simulation {
     struct life lives[MOST_LIVES];
     int life_count;
     struct dossier dossiers[MOST_JOBS];
-    struct deed *deeds; /* the latest is first */
+    struct deed *deeds;         /* the latest is first */
+    struct petition *petitions; /* likewise */
 };
 
 extern struct simulation sim;
@@ -204,7 +229,6 @@ void host_freeze(void);
 void host_partition(void);
 void host_cut(void);
 void host_terminate(void);
-void host_drain(void);
 /* The network says that its owner has destroyed this link. */
 void hosts_notice_closed(const struct link *link);
 /* Returns whether some task was waiting for a lost node. */
@@ -229,9 +253,26 @@ void user_cancel(int64_t job, int step, const struct idset *indices);
 void user_ask_about_job(void);
 void user_interrupt(void);
 void user_resize_pool(void);
+void user_resize_work(void);
+void user_resize_node(void);
+void user_withdraw_resize(void);
+void user_drain(void);
 void user_shut_down(enum shutdown how);
 void users_check_done(void);
 void users_destroy(void);
+
+/* petitions.c */
+/* Draws the wishes for a resize that has only its target, and takes its indices. */
+struct petition *petition_create(struct resize resize, struct message *request);
+void petition_hear(struct petition *petition, const struct message *answer);
+void petition_withdraw(struct petition *petition);
+/* What an attempt may be using, if its step began with `first`: each licence from the moment that its grant
+ * is heard until it is offered back. Raises `pool` to the largest that those may have come from. */
+int64_t petitions_licenses(const struct deed *deed, int64_t first, int64_t *pool);
+void petitions_watch_controller(void);
+void petitions_disown(void);
+void petitions_check_end(void);
+void petitions_destroy(void);
 
 /* truth.c */
 struct life *life_create(int64_t incarnation, int cores);
@@ -244,6 +285,10 @@ void truth_watch_controller(void);
 /* A controller has started from the journal's copy, which knows attempts up to this one. */
 void truth_disown(int64_t last_serial);
 void truth_start(struct deed *deed, int position, const struct life *life, int cores);
+/* As it is sent, and as a node obeys it. */
+void truth_note_refit(const struct message *refit);
+void truth_refit(struct deed *deed, int position, int cores);
+void truth_check_licenses(const struct deed *new);
 void truth_record(const struct message *record);
 /* Moves a reader's place in a node's output over this message, which must come next. */
 void truth_follow_output(int64_t *place, const struct message *output, const char *reader);

@@ -69,6 +69,8 @@ static void note_grant(const struct attempt *attempt)
     struct deed *deed = xcalloc(1, sizeof *deed);
     *deed = (struct deed){attempt->serial, attempt->step->job->id, attempt->step->number,
                           attempt->index,  attempt->number,        sim.controller->settings.pools->count};
+    deed->granted_turn = sim.turn;
+    deed->stopped_turn = INT64_MAX;
     for (size_t i = 0; i < attempt->part_count; i++)
         deed->parts[deed->part_count++].life = life_find(attempt->parts[i].grant.node->facts.incarnation);
     trace("attempt %" PRId64 " is granted: %" PRId64 "/%d/%" PRId64 ", number %d, on %d nodes", deed->serial,
@@ -101,13 +103,19 @@ void truth_watch_controller(void)
         REQUIRE(!dossier->plan || dossier->plan == plan, "the id %" PRId64 " is used again", job->id);
         dossier->plan = plan;
     }
-    for (const struct attempt *attempt = model->attempts; attempt; attempt = attempt->hh.next)
+    for (const struct attempt *attempt = model->attempts; attempt; attempt = attempt->hh.next) {
         if (!sim.deeds || attempt->serial > sim.deeds->serial)
             note_grant(attempt);
+        struct deed *stopped = attempt->kill_signal ? deed_find(attempt->serial) : NULL;
+        if (stopped)
+            stopped->stopped_turn = MIN(stopped->stopped_turn, sim.turn);
+    }
+    petitions_watch_controller();
 }
 
 void truth_disown(int64_t last_serial)
 {
+    petitions_disown();
     for (struct deed *deed = sim.deeds; deed && deed->serial > last_serial; deed = deed->next) {
         deed->is_disowned = true;
         deed->is_condemned = false;
@@ -121,26 +129,47 @@ void truth_disown(int64_t last_serial)
     }
 }
 
-static void check_limits(const struct deed *new, const struct life *life)
+/* Refits that are sent together come in any order, so one may count on the cores that another will free. */
+static int cores_in_use(const struct deed *deed, const struct deed_part *part, bool is_refit)
+{
+    bool is_shrinking = is_refit && deed->cores_sent > 0 && deed->cores_sent < part->holding.cores;
+    return is_shrinking ? part->cores / part->holding.cores * deed->cores_sent : part->cores;
+}
+
+static void check_cores(const struct deed *new, const struct life *life, bool is_refit)
 {
     int64_t cores = 0;
+    for (const struct deed *deed = sim.deeds; deed; deed = deed->next)
+        for (int i = 0; i < deed->part_count; i++)
+            cores += deed->parts[i].life == life ? cores_in_use(deed, &deed->parts[i], is_refit) : 0;
+    REQUIRE(cores <= life->cores, "attempt %" PRId64 " overdraws its node's cores", new->serial);
+}
+
+void truth_check_licenses(const struct deed *new)
+{
     int64_t licenses = 0;
     int64_t pool = 0;
-    int64_t siblings = 0;
     for (const struct deed *deed = sim.deeds; deed; deed = deed->next) {
-        for (int i = 0; i < deed->part_count; i++)
-            cores += deed->parts[i].life == life ? deed->parts[i].cores : 0;
         if (!is_running(deed))
             continue;
-        licenses += spec_of(deed)->license_count ? spec_of(deed)->licenses->count : 0;
+        const struct step_spec *step = spec_of(deed);
         pool = MAX(pool, deed->pool);
+        licenses += petitions_licenses(deed, step->license_count ? step->licenses->count : 0, &pool);
+    }
+    REQUIRE(licenses <= pool, "attempt %" PRId64 " overdraws the licences", new->serial);
+}
+
+static void check_siblings(const struct deed *new)
+{
+    int64_t siblings = 0;
+    for (const struct deed *deed = sim.deeds; deed; deed = deed->next) {
+        if (!is_running(deed))
+            continue;
         bool is_sibling = deed->job == new->job && deed->step == new->step;
         siblings += is_sibling;
         REQUIRE(deed == new || !is_sibling || deed->index != new->index,
                 "attempts %" PRId64 " and %" PRId64 " run one index at once", deed->serial, new->serial);
     }
-    REQUIRE(cores <= life->cores, "attempt %" PRId64 " overdraws its node's cores", new->serial);
-    REQUIRE(licenses <= pool, "attempt %" PRId64 " overdraws the licences", new->serial);
     REQUIRE(!spec_of(new)->max_running || siblings <= spec_of(new)->max_running,
             "attempt %" PRId64 " exceeds max-running", new->serial);
 }
@@ -171,11 +200,35 @@ void truth_start(struct deed *deed, int position, const struct life *life, int c
     part->cores = cores;
     if (life->is_written_off || deed->is_disowned)
         return;
-    check_limits(deed, life);
+    check_cores(deed, life, false);
+    truth_check_licenses(deed);
+    check_siblings(deed);
     const struct step_spec *step = spec_of(deed);
     for (size_t i = 0; i < step->need_count; i++)
         REQUIRE(is_met(deed, &step->needs[i]), "attempt %" PRId64 " starts before step %d allows it",
                 deed->serial, step->needs[i].step);
+}
+
+void truth_note_refit(const struct message *refit)
+{
+    struct holding holding = {0};
+    struct wire wire = message_reader(refit);
+    holding_transfer(&wire, &holding);
+    struct deed *deed = deed_find(refit->serial);
+    if (deed)
+        deed->cores_sent = holding.cores;
+}
+
+void truth_refit(struct deed *deed, int position, int cores)
+{
+    struct deed_part *part = &deed->parts[position];
+    bool grows = cores > part->cores;
+    if (part->cores == 0)
+        return;
+    part->cores = cores;
+    sim.sights[SIGHT_REFIT]++;
+    if (grows && !part->life->is_written_off && !deed->is_disowned)
+        check_cores(deed, part->life, true);
 }
 
 void truth_follow_output(int64_t *place, const struct message *output, const char *reader)

@@ -10,6 +10,7 @@ struct user {
     struct link *link;
     struct message request;
     bool is_done;
+    struct petition *petition;
 
     /* A submitter's: */
     struct plan *plan;
@@ -145,6 +146,9 @@ static void on_message(void *context, struct message *message)
     struct user *user = context;
     if (user->plan) {
         hear_as_submitter(user, message);
+    } else if (message->type == MESSAGE_RESIZE) {
+        petition_hear(user->petition, message);
+        finish(user);
     } else if (message->type == MESSAGE_SETTINGS) {
         on_settings(user, message);
     } else if (message->type == MESSAGE_ASK_AGAIN && dossier_of(user->request.job)->is_owned) {
@@ -184,7 +188,7 @@ static struct user *user_create(struct message request)
     const struct user *other;
     LL_COUNT(users, other, count);
     snprintf(user->place.name, sizeof user->place.name, "user%d", count);
-    user->request.serial = 1000000 + count;
+    user->request.serial = request.serial ? request.serial : 1000000 + count;
     LL_PREPEND(users, user);
     process_later(user->process, 0, dial, user);
     return user;
@@ -215,6 +219,7 @@ void user_cancel(int64_t job, int step, const struct idset *indices)
 void user_ask_about_job(void)
 {
     struct plan *plan = &sim.plans[draw(sim.plan_count)];
+    static const int questions[] = {MESSAGE_STATUS, MESSAGE_WAIT, MESSAGE_LIVE_USAGE};
     struct idset indices = {0};
     int step = one_in(2) ? EVERY_STEP : (int)draw((int64_t)plan->spec.step_count);
     if (step != EVERY_STEP && one_in(2))
@@ -222,7 +227,7 @@ void user_ask_about_job(void)
     if (plan->id && one_in(3))
         user_cancel(plan->id, step, &indices);
     else if (plan->id)
-        user_create((struct message){.type = one_in(2) ? MESSAGE_STATUS : MESSAGE_WAIT, .job = plan->id});
+        user_create((struct message){.type = questions[draw(COUNT_OF(questions))], .job = plan->id});
     idset_clear(&indices);
 }
 
@@ -246,6 +251,55 @@ void user_interrupt(void)
 void user_resize_pool(void)
 {
     user_create((struct message){.type = MESSAGE_SETTINGS});
+}
+
+static void user_resize(struct resize target)
+{
+    struct message request;
+    struct petition *petition = petition_create(target, &request);
+    user_create(request)->petition = petition;
+}
+
+/* Aims at the job, step or index of one of the latest attempts. */
+void user_resize_work(void)
+{
+    const struct deed *deed = sim.deeds;
+    while (deed && deed->next && one_in(2))
+        deed = deed->next;
+    if (!deed)
+        return;
+    struct resize target = {
+        .target = RESIZE_STEPS, .job = deed->job, .step = one_in(4) ? NO_STEP : deed->step};
+    if (target.step != NO_STEP && one_in(2))
+        idset_add(&target.indices, deed->index);
+    user_resize(target);
+}
+
+void user_resize_node(void)
+{
+    user_resize((struct resize){.target = RESIZE_NODE, .node = draw(sim.host_count)});
+}
+
+void user_withdraw_resize(void)
+{
+    for (struct user *user = users; user; user = user->next) {
+        if (user->petition && !user->is_done) {
+            petition_withdraw(user->petition);
+            finish(user);
+            return;
+        }
+    }
+}
+
+void user_drain(void)
+{
+    struct idset ids = {0};
+    idset_add(&ids, draw(sim.host_count));
+    struct message request = {.type = MESSAGE_DRAIN};
+    struct wire wire = wire_writer(&request.tail);
+    wire_idset(&wire, &ids);
+    idset_clear(&ids);
+    user_create(request);
 }
 
 void user_shut_down(enum shutdown how)

@@ -1,5 +1,6 @@
-/* An agent whose tasks are scripts: they fence, write to each other, read input, print, and end. Each checks
- * what it is given. */
+/* An agent whose tasks are scripts: they fence, write to each other, read input, print, resize, and end.
+ * Each checks what it is given. */
+#include "runtime/link/usage.h"
 #include "runtime/model/start.h"
 #include "tests/simulation/simulation.h"
 
@@ -25,6 +26,7 @@ struct chore {
     bool reads;
     int64_t asked, read;
     int outputs;
+    struct petition *petition; /* that its tasks wait for */
     bool is_ready, is_over, is_retired;
     int signal;
     struct chore *prev, *next;
@@ -66,6 +68,8 @@ static void free_cores(const struct chore *chore)
 
 static void chore_destroy(struct chore *chore)
 {
+    if (chore->petition)
+        petition_withdraw(chore->petition);
     free_cores(chore);
     DL_DELETE(chore->worker->chores, chore);
     idset_clear(&chore->ranks);
@@ -136,8 +140,35 @@ static void on_fence(struct chore *chore, const struct message *fence)
     sim.sights[SIGHT_FENCE]++;
 }
 
+static void ask_to_resize(struct chore *chore)
+{
+    struct message request;
+    chore->petition =
+        petition_create((struct resize){.target = RESIZE_ATTEMPT, .serial = chore->deed->serial}, &request);
+    link_send(chore->worker->link, &request);
+}
+
+static void withdraw(struct chore *chore)
+{
+    if (!chore->petition)
+        return;
+    link_send(
+        chore->worker->link,
+        &(struct message){.type = MESSAGE_RESIZE, .serial = chore->petition->resize.token, .code = true});
+    petition_withdraw(chore->petition);
+    chore->petition = NULL;
+}
+
+static void write_usage(struct wire *wire)
+{
+    struct usage usage = {.wall_ms = draw(1000), .cpu_us = draw(1000000)};
+    usage_note_gatherer(&usage, GATHERER_PROC);
+    usage_transfer(wire, &usage);
+}
+
 static void end_task(struct chore *chore)
 {
+    withdraw(chore);
     int rank = (int)idset_next(&chore->ranks, IDSET_NONE);
     int code = chore->signal ? chore->signal : one_in(sim.failure_odds) ? 1 + (int)draw(9) : 0;
     idset_remove(&chore->ranks, rank);
@@ -154,7 +185,10 @@ static void end_chore(struct chore *chore)
 {
     struct worker *worker = chore->worker;
     free_cores(chore);
-    tell(chore, (struct message){.type = MESSAGE_ATTEMPT_ENDED});
+    struct message end = {.type = MESSAGE_ATTEMPT_ENDED};
+    struct wire wire = wire_writer(&end.tail);
+    write_usage(&wire);
+    tell(chore, end);
     chore->is_over = true;
     if (chore->deed->part_count == 1 || chore->is_retired)
         chore_destroy(chore);
@@ -168,7 +202,16 @@ static bool run_tasks(struct chore *chore)
         return false;
     if (chore->read < chore->asked || (chore->step->is_batch && chore->position > 0))
         return false;
-    if (chore->entered < chore->rounds) {
+    if (chore->petition) {
+        if (!one_in(6))
+            return false;
+        withdraw(chore);
+    } else if (one_in(sim.resize_odds)) {
+        ask_to_resize(chore);
+    } else if (one_in(3 * sim.resize_odds)) {
+        tell(chore, (struct message){.type = MESSAGE_MEASURED, .index = draw(4) * MEMORY_UNIT});
+        sim.sights[SIGHT_MEASUREMENT]++;
+    } else if (chore->entered < chore->rounds) {
         enter_round(chore);
     } else if (chore->reads) {
         link_send(chore->worker->link, &(struct message){.type = MESSAGE_INPUT_WANTED,
@@ -208,6 +251,41 @@ static void on_move(void *context)
     }
 }
 
+static int cores_at(const struct layout *layout, int position)
+{
+    int cores = 0;
+    for (size_t rank = 0; rank < layout->size; rank++)
+        cores += layout->tasks[rank].node == position ? layout->tasks[rank].cores : 0;
+    return cores;
+}
+
+static void on_refit(const struct chore *chore, const struct message *refit)
+{
+    struct holding holding = {0};
+    struct layout layout = {0};
+    struct wire wire = message_reader(refit);
+    holding_transfer(&wire, &holding);
+    layout_transfer(&wire, &layout);
+    REQUIRE(wire_finish(&wire), "a refit is damaged");
+    chore->deed->parts[chore->position].holding = holding;
+    truth_refit(chore->deed, chore->position, cores_at(&layout, chore->position));
+    layout_clear(&layout);
+}
+
+static void answer_poll(const struct worker *worker, const struct message *question)
+{
+    struct message answer = {.type = MESSAGE_POLL, .number = question->number};
+    struct wire wire = wire_writer(&answer.tail);
+    for (const struct chore *chore = worker->chores; chore; chore = chore->next) {
+        if (question->code != QUESTION_USAGE || chore->deed->job != question->job)
+            continue;
+        wire_int64(&wire, &chore->deed->serial);
+        write_usage(&wire);
+        answer.value++;
+    }
+    link_send(worker->link, &answer);
+}
+
 static void take_place(struct chore *chore, const struct message *start)
 {
     struct start_order order = {0};
@@ -216,14 +294,11 @@ static void take_place(struct chore *chore, const struct message *start)
     const struct layout *layout = &order.layout;
     for (int i = 0; layout->nodes && i < layout->node_count; i++)
         chore->position = layout->nodes[i].id == chore->worker->facts->id ? i : chore->position;
-    int cores = 0;
-    for (size_t rank = 0; rank < layout->size; rank++) {
-        if (layout->tasks[rank].node != chore->position)
-            continue;
-        cores += layout->tasks[rank].cores;
-        if (!chore->step->is_batch || rank == 0)
+    int cores = cores_at(layout, chore->position);
+    for (size_t rank = 0; rank < layout->size; rank++)
+        if (layout->tasks[rank].node == chore->position && (!chore->step->is_batch || rank == 0))
             idset_add(&chore->ranks, (int64_t)rank);
-    }
+    chore->deed->parts[chore->position].holding = order.holding;
     start_order_clear(&order);
     truth_start(chore->deed, chore->position, chore->worker->life, cores);
 }
@@ -270,7 +345,15 @@ static void tell_chore(struct chore *chore, const struct message *message)
         kill_chore(chore, message->code);
         return;
     }
-    if (is_named && message->type == MESSAGE_FENCE)
+    if (message->type == MESSAGE_RESIZE && chore->petition &&
+        chore->petition->resize.token == message->serial) {
+        petition_hear(chore->petition, message);
+        chore->petition = NULL;
+        wake(chore);
+    }
+    if (is_named && message->type == MESSAGE_REFIT)
+        on_refit(chore, message);
+    else if (is_named && message->type == MESSAGE_FENCE)
         on_fence(chore, message);
     else if (is_named && message->type == MESSAGE_PEER)
         REQUIRE(strtol(buffer_text(&message->tail), NULL, 10) == chore->heard++,
@@ -296,6 +379,8 @@ static void on_message(void *context, struct message *message)
         job->credited = MAX(job->credited, message->number);
     else if (message->type == MESSAGE_START)
         on_start(worker, message);
+    else if (message->type == MESSAGE_POLL)
+        answer_poll(worker, message);
     for (size_t i = 0; message->type == MESSAGE_LEAVE && i < MOST_JOBS; i++)
         worker->jobs[i].is_known = false;
     worker->is_leaving |= message->type == MESSAGE_LEAVE;
