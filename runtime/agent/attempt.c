@@ -116,6 +116,7 @@ void attempt_task_ended(struct local_attempt *attempt, const struct fault *fault
         world_poll(attempt->facts.world);
     attempt->tasks[fault->rank].alive = false;
     attempt->live_tasks--;
+    resizing_withdraw_task(attempt, fault->rank);
     report_fault(attempt, MESSAGE_TASK_ENDED, fault);
     offspring_task_ended(attempt, fault->rank);
 }
@@ -388,6 +389,7 @@ void attempt_free(struct local_attempt *attempt)
     HASH_DEL(attempt->agent->attempts, attempt);
     while (attempt->offspring)
         offspring_destroy(attempt, attempt->offspring);
+    resizing_withdraw_task(attempt, NO_RANK);
     world_destroy(attempt->facts.world);
     start_order_clear(&attempt->facts.order);
     event_free(attempt->next_move);
@@ -402,11 +404,13 @@ void attempt_free(struct local_attempt *attempt)
 
 static void on_joined(void *context, int rank)
 {
+    resizing_withdraw_task(context, rank);
     report(context, &(struct message){.type = MESSAGE_JOINED, .rank = rank});
 }
 
 static void on_finalized(void *context, int rank)
 {
+    resizing_withdraw_task(context, rank);
     report(context, &(struct message){.type = MESSAGE_FINALIZED, .rank = rank});
 }
 
@@ -431,6 +435,7 @@ const struct world_handler attempt_world_handler = {
     .joined = on_joined,
     .finalized = on_finalized,
     .aborted = on_aborted,
+    .resize = resizing_ask_by_pmix,
     .fence = company_fence,
     .send = on_send,
     .broken = on_broken,

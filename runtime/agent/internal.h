@@ -70,6 +70,7 @@ struct local_attempt {
     struct probe *probe; /* while a service is not ready */
     struct input *input; /* NULL unless its tasks are fed */
     struct child *children;
+    struct pmix_asker *pmix_askers;
 
     int signal;             /* what its process groups are being sent to end them, or 0 */
     struct idset signalled; /* the groups that have had it */
@@ -212,6 +213,10 @@ void callers_stop(struct agent *agent);
 void resizing_ask(struct local_attempt *attempt, struct resize *resize, struct resize_asker *asker);
 /* Safe for one that does not wait. */
 void resizing_withdraw(struct agent *agent, struct resize_asker *asker);
+/* The world handler's `resize`. */
+void resizing_ask_by_pmix(void *context, int task, struct size_request *request, int64_t ticket);
+/* Withdraws what a program that has gone from this task asked by PMIx, or any task's for NO_RANK. */
+void resizing_withdraw_task(struct local_attempt *attempt, int task);
 void resizing_answered(struct agent *agent, const struct message *answer);
 void resizing_refit(struct local_attempt *attempt, const struct message *order);
 

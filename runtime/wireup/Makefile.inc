@@ -36,6 +36,8 @@ libmuster_a_SOURCES += \
 	runtime/wireup/protocol.h \
 	runtime/wireup/relay.c \
 	runtime/wireup/relay.h \
+	runtime/wireup/size_request.c \
+	runtime/wireup/size_request.h \
 	runtime/wireup/spawn_request.c \
 	runtime/wireup/spawn_request.h \
 	runtime/wireup/wireup.h \
@@ -69,6 +71,8 @@ muster_pmix_SOURCES = \
 	runtime/wireup/server/parcels.h \
 	runtime/wireup/server/requests.c \
 	runtime/wireup/server/requests.h \
+	runtime/wireup/server/sizes.c \
+	runtime/wireup/server/sizes.h \
 	runtime/wireup/server/tickets.c \
 	runtime/wireup/server/tickets.h \
 	runtime/wireup/server/translate.c \

@@ -92,7 +92,7 @@ static void answer(const struct name_asker *asker, enum name_result result, stru
     link_send(host->link, &message);
 }
 
-/* This and the next three return whether the message made sense. */
+/* This and the next four return whether the message made sense. */
 static bool serve_names(struct host *host, const struct message *message)
 {
     struct name_request request = {0};
@@ -123,6 +123,18 @@ static bool serve_spawn(struct host *host, struct world *world, const struct mes
     return wire_finish(&wire);
 }
 
+static bool serve_resize(const struct world *world, const struct message *message)
+{
+    struct size_request request = {0};
+    struct wire wire = message_reader(message);
+    size_request_transfer(&wire, &request);
+    if (wire_finish(&wire))
+        world->wireup->handler->resize(world->context, world->first_task + message->rank, &request,
+                                       message->value);
+    resize_clear(&request.resize);
+    return wire_finish(&wire);
+}
+
 static bool pass_on(const struct host *host, enum courier_message type, const struct message *message)
 {
     if (!world_has_node(host->world, message->node))
@@ -150,6 +162,8 @@ static bool serve_world(struct host *host, struct world *world, const struct mes
         handler->aborted(world->context, world->first_task + message->rank, message->code);
     else if (message->type == SERVER_SPAWN)
         return serve_spawn(host, world, message);
+    else if (message->type == SERVER_RESIZE)
+        return serve_resize(world, message);
     else if (message->type == SERVER_NAMES)
         return serve_names(host, message);
     else
@@ -253,6 +267,15 @@ void host_forward(struct host *host, enum server_message type, const struct mess
     struct message copy = message_copy(message);
     copy.type = (int)type;
     link_send(host->link, &copy);
+}
+
+void world_resized(struct world *first, int64_t ticket, const char *failure)
+{
+    struct strings reason = {0};
+    if (failure)
+        strings_add(&reason, failure);
+    answer(&(struct name_asker){.context = first->host, .ticket = ticket}, NAME_OK, &reason);
+    strings_clear(&reason);
 }
 
 void host_poll(struct host *host)

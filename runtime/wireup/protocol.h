@@ -27,8 +27,9 @@ enum server_message {
     /* Requests from it: rank, value: a ticket for the answer. */
     SERVER_NAMES, /* code: enum name_operation; tail: struct name_request */
     SERVER_SPAWN, /* tail: struct spawn_request */
-    /* To it; value: the ticket; code: enum name_result; tail: strings, the values found or the new world's
-     * name. */
+    SERVER_RESIZE, /* tail: struct size_request */
+    /* To it; value: the ticket; code: enum name_result; tail: strings, the values found, the new world's
+     * name, or why a resize was refused. */
     SERVER_ANSWER,
 
     /* Between the servers of different nodes. value: the asker's ticket. See server/parcels.h. */

@@ -6,6 +6,7 @@
 
 #include "runtime/base/scratch.h"
 #include "runtime/topology/layout.h"
+#include "runtime/wireup/size_request.h"
 #include "runtime/wireup/spawn_request.h"
 
 struct wireup; /* one for each agent */
@@ -24,6 +25,8 @@ struct world_handler {
     void (*joined)(void *context, int rank);
     void (*finalized)(void *context, int rank);
     void (*aborted)(void *context, int rank, int code);
+    /* Answer with world_resized(), now or later, unless that program has gone. May change the request. */
+    void (*resize)(void *context, int rank, struct size_request *request, int64_t ticket);
     /* Every local rank has entered a fence over the whole world. Answer with world_fence_done(). */
     void (*fence)(void *context, const char *data, size_t length);
     /* Has `data`, of at most WORLD_MESSAGE_LIMIT bytes, given to world_receive() on another node, which is a
@@ -67,6 +70,9 @@ void world_environment(const struct world *world, int rank, const struct strings
 
 /* Completes the oldest open fence with the data of every node, concatenated. */
 void world_fence_done(struct world *world, const char *data, size_t length);
+
+/* `failure` is NULL if the request was granted. */
+void world_resized(struct world *first, int64_t ticket, const char *failure);
 
 /* What another node gave to the handler's `send`. It may come before any local task has connected. */
 void world_receive(struct world *first, int from_node, const char *data, size_t length);

@@ -4,6 +4,7 @@
 
 #include "runtime/wireup/directory.h"
 #include "runtime/wireup/server/guests.h"
+#include "runtime/wireup/server/sizes.h"
 #include "runtime/wireup/server/tickets.h"
 #include "runtime/wireup/server/translate.h"
 
@@ -69,6 +70,21 @@ pmix_status_t request_spawn(const pmix_proc_t *client, const pmix_info_t info[],
     return ask(client, &message, (struct pending){.spawned = done, .context = context});
 }
 
+pmix_status_t request_resize(const pmix_proc_t *client, pmix_alloc_directive_t directive,
+                             const pmix_info_t info[], size_t count, pmix_info_cbfunc_t done, void *context)
+{
+    struct size_request request = {0};
+    pmix_status_t status = sizes_translate(directive, info, count, &request);
+    if (status == PMIX_SUCCESS) {
+        struct message message = {.type = SERVER_RESIZE};
+        struct wire wire = wire_writer(&message.tail);
+        size_request_transfer(&wire, &request);
+        status = ask(client, &message, (struct pending){.resized = done, .context = context});
+    }
+    resize_clear(&request.resize);
+    return status;
+}
+
 static void finish_lookup(const struct pending *pending, pmix_status_t status, const struct strings *values)
 {
     pmix_pdata_t *found = xcalloc(values->count + 1, sizeof *found);
@@ -100,6 +116,8 @@ static void finish(const struct pending *pending, enum name_result result, const
     };
     if (pending->spawned)
         finish_spawn(pending, texts);
+    else if (pending->resized)
+        sizes_answer(pending, texts->count ? texts->items[0] : NULL);
     else if (pending->looked_up)
         finish_lookup(pending, statuses[result], texts);
     else if (pending->changed)

@@ -12,6 +12,7 @@ struct pending {
     pmix_spawn_cbfunc_t spawned;
     pmix_modex_cbfunc_t gathered;
     pmix_info_cbfunc_t grouped;
+    pmix_info_cbfunc_t resized;
     void *context;
     pmix_data_array_t members; /* for `grouped`; libpmix keeps them until it is called */
 };

@@ -102,6 +102,7 @@ pmix_server_module_t upcalls = {
     .lookup = request_lookup,
     .unpublish = request_unpublish,
     .spawn = request_spawn,
+    .allocate = request_resize,
     .connect = group_connect,
     .disconnect = group_disconnect,
     .group = group_change,
