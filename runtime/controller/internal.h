@@ -190,6 +190,7 @@ struct controller {
     struct meeting *meetings;
     struct poll *polls;
     struct resizing *resizings;
+    struct event *reclaims_over;
     struct idset refitted; /* the nodes that have been told to, since that was last confirmed */
     struct source *sources;
     struct event *burst_review;

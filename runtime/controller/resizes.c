@@ -6,6 +6,9 @@
 
 #include "runtime/controller/polls.h"
 
+/* After a crash, once the nodes are back, a queued request keeps its place this long for whoever asked. */
+#define RECLAIM_MS 1000
+
 struct resizing {
     int64_t token;
     int64_t client;      /* its number, or 0 for a task's */
@@ -70,22 +73,37 @@ bool resizes_apply(struct controller *controller, const struct message *entry)
     return true;
 }
 
-static void withdraw(struct controller *controller, struct resizing *resizing)
+static void withdraw(struct controller *controller, int64_t token)
 {
-    enact(controller, &(struct message){.type = MESSAGE_RESIZE, .serial = resizing->token, .code = true});
-    DL_DELETE(controller->resizings, resizing);
+    enact(controller, &(struct message){.type = MESSAGE_RESIZE, .serial = token, .code = true});
+    struct resizing *resizing = find(controller, token);
+    if (resizing)
+        DL_DELETE(controller->resizings, resizing);
     free(resizing);
+}
+
+/* Withdrawing one may decide others, so the search starts again. */
+static void on_reclaims_over(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    struct controller *controller = context;
+    for (const struct waiter *waiter = controller->model->waiters; waiter;) {
+        bool is_claimed = find(controller, waiter->resize.token);
+        if (!is_claimed)
+            withdraw(controller, waiter->resize.token);
+        waiter = is_claimed ? waiter->next : controller->model->waiters;
+    }
 }
 
 static void take(struct controller *controller, const struct message *request, int64_t client,
                  int64_t incarnation)
 {
-    struct resizing *resizing = find(controller, request->serial);
     if (request->code) {
-        if (resizing)
-            withdraw(controller, resizing);
+        withdraw(controller, request->serial);
         return;
     }
+    struct resizing *resizing = find(controller, request->serial);
     if (!resizing) {
         resizing = xcalloc(1, sizeof *resizing);
         DL_APPEND(controller->resizings, resizing);
@@ -123,7 +141,7 @@ void resizes_forget_client(const struct client *client)
     struct resizing *resizing, *next;
     DL_FOREACH_SAFE (client->controller->resizings, resizing, next)
         if (resizing->client == client->number)
-            withdraw(client->controller, resizing);
+            withdraw(client->controller, resizing->token);
 }
 
 void resizes_refit(struct controller *controller, const struct attempt *attempt, struct agent_peer *only)
@@ -164,8 +182,13 @@ void resizes_confirm(struct controller *controller)
         poll_start(controller, &controller->refitted, &(struct message){.code = QUESTION_REFITTED},
                    2 * controller->settings.timing.node_timeout_ms, &handler, resizing);
     }
-    if (controller->absent == 0)
-        idset_clear(&controller->refitted);
+    if (controller->absent > 0)
+        return;
+    idset_clear(&controller->refitted);
+    if (controller->model->waiters && !controller->reclaims_over) {
+        controller->reclaims_over = must(evtimer_new(controller->base, on_reclaims_over, controller));
+        timer_set(controller->reclaims_over, RECLAIM_MS);
+    }
 }
 
 void resizes_destroy(struct controller *controller)
@@ -173,5 +196,6 @@ void resizes_destroy(struct controller *controller)
     struct resizing *resizing, *next;
     DL_FOREACH_SAFE (controller->resizings, resizing, next)
         free(resizing);
+    event_close(controller->reclaims_over);
     idset_clear(&controller->refitted);
 }

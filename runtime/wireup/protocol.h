@@ -25,8 +25,8 @@ enum server_message {
     SERVER_FENCE,     /* from it; tail: this node's data */
 
     /* Requests from it: rank, value: a ticket for the answer. */
-    SERVER_NAMES, /* code: enum name_operation; tail: struct name_request */
-    SERVER_SPAWN, /* tail: struct spawn_request */
+    SERVER_NAMES,  /* code: enum name_operation; tail: struct name_request */
+    SERVER_SPAWN,  /* tail: struct spawn_request */
     SERVER_RESIZE, /* tail: struct size_request */
     /* To it; value: the ticket; code: enum name_result; tail: strings, the values found, the new world's
      * name, or why a resize was refused. */

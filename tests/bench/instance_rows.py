@@ -13,14 +13,14 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 from ..mpis import CONDA_OPENMPI, DEBIAN_MPICH, DEBIAN_OPENMPI
 from ..system import cluster_slurm
 from ..system.cluster import PROGRAMS, Cluster, system_program
 from ..system.cluster_machine import has_privilege
 from ..system.processes import parent_of, peak_memory_bytes
-from .measure import Row, Size
+from .measure import Contender, Row, Size
 from .setting import MPIRUN_AS_ROOT, PEERS, TRUE, Bench, Unavailable
 
 TIMEOUT_SECONDS = 180
@@ -126,9 +126,8 @@ def exec_through_instance(bench: Bench) -> Row:
     }, against=("srun", "flux run"), most=0.2, repeats=5, timeout_seconds=60, env=env)
 
 
-def submit(bench: Bench) -> Row:
-    """With its state in memory, an instance shows what a submission costs when syncs are free."""
-    workflow = bench.write("one.yaml", f"steps: {{a: {{run: {TRUE}}}}}")
+def beside_sync(work: str, bench: Bench, prepare: Callable[[Instance], Contender]) -> Row:
+    """With its state in memory, an instance shows what a command costs when syncs are free."""
     memory = Path(bench.cleanup.enter_context(tempfile.TemporaryDirectory(dir="/dev/shm")))
     log = bench.cleanup.enter_context((bench.folder / "synced").open("wb", buffering=0))
 
@@ -138,11 +137,17 @@ def submit(bench: Bench) -> Row:
         os.fsync(log.fileno())
         return time.perf_counter() - start
 
-    return Row("submit to a standing instance", {
-        "muster": Instance(bench, bench.cleanup).command("submit", workflow),
-        "state in memory": Instance(bench, bench.cleanup, state=memory).command("submit", workflow),
+    return Row(work, {
+        "muster": prepare(Instance(bench, bench.cleanup)),
+        "state in memory": prepare(Instance(bench, bench.cleanup, state=memory)),
         "one disk sync": sync,
     }, beyond="one disk sync", most_share_ms=10, repeats=10)
+
+
+def submit(bench: Bench) -> Row:
+    workflow = bench.write("one.yaml", f"steps: {{a: {{run: {TRUE}}}}}")
+    return beside_sync("submit to a standing instance", bench,
+                       lambda instance: instance.command("submit", workflow))
 
 
 def open_fifo(bench: Bench, name: str) -> int:

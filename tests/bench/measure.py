@@ -9,10 +9,12 @@ import statistics
 import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Callable
+from typing import Callable, Union
 
 # A contender that has been timed for this long sits out the remaining rounds.
 ENOUGH_SECONDS = 20
+
+Contender = Union[list[object], Callable[[], float]]
 
 
 @dataclass
@@ -27,7 +29,7 @@ class Row:
     work: str
     # Names to commands, or to functions that time themselves, in seconds. One is called "muster".
     # An empty command stands for a peer that cannot run here.
-    contenders: dict[str, list[object] | Callable[[], float]]
+    contenders: dict[str, Contender]
     # Muster's time may be `most` times that of the fastest of the contenders named in `against`.
     against: tuple[str, ...] = ()
     most: float = 0

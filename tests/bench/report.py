@@ -26,7 +26,7 @@ def _line(name: str, timing: Timing, items: int, ours: float | None) -> str:
     if timing.median is None:
         return f"  {name:<18}" + ("skipped: not available" if timing.skipped else f"failed: {timing.failure}")
     return _COLUMNS.format(name, f"{timing.median * 1000:,.2f}", len(timing.seconds),
-                           f"{items / timing.median:,.0f}" if items else "",
+                           f"{items / timing.median:,.0f}" if items and timing.median else "",
                            f"{timing.peak_mb:,.1f}" if timing.peak_mb else "",
                            f"{ours / timing.median:.2f}" if ours else "")
 

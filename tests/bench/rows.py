@@ -8,7 +8,7 @@ from functools import partial
 from typing import Callable
 
 from ..mpis import CONDA_OPENMPI, DEBIAN_MPICH, DEBIAN_OPENMPI, Mpi
-from . import instance_rows
+from . import accounting_rows, instance_rows
 from .measure import Row
 from .setting import MPIRUN_AS_ROOT, PEERS, TRUE, Bench
 
@@ -152,6 +152,11 @@ ROWS: dict[str, Callable[[Bench], Row]] = {
     "instance-exec": instance_rows.exec_through_instance,
     "instance-submit": instance_rows.submit,
     "instance-recovery": partial(instance_rows.recovery, 1),
+    "resize": accounting_rows.resize,
+    "sampling": accounting_rows.sampling,
+    "gatherer-auto": partial(accounting_rows.gatherer, "auto"),
+    "gatherer-proc": partial(accounting_rows.gatherer, "proc"),
+    "gatherer-cgroup": partial(accounting_rows.gatherer, "cgroup"),
     "join-first-task": instance_rows.join_to_task,
     "join-10": partial(instance_rows.join_at_once, 10),
     "join-500-large": partial(instance_rows.join_at_once, 500),

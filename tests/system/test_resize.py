@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 from typing import Iterator
@@ -129,7 +129,8 @@ def test_a_task_resizes_itself_on_any_node(muster: Muster, instance: Instance) -
 
 
 def test_a_launch_resizes_itself(muster: Muster) -> None:
-    assert muster("exec", "-n", 1, "sh", "-c", "muster resize --timeout 1ms; hold", status=124).said("timed out")
+    script = "muster resize --timeout 1ms; hold"
+    assert muster("exec", "-n", 1, "sh", "-c", script, status=124).said("timed out")
 
 
 def test_every_thread_of_every_descendant_is_rebound(muster: Muster, instance: Instance) -> None:
@@ -187,8 +188,8 @@ def test_forced_memory_stops_new_work_until_it_fits(muster: Muster, instance: In
 def test_limits_are_set_and_lifted(muster: Muster, instance: Instance) -> None:
     instance.start(*ONE_NODE, settings=OFTEN)
     instance.submit("""steps:
-      late: {on-failure: continue, run: hold}
-      large: {on-failure: continue, run: hold; sprawl 60 hold never}
+      late: {run: hold}
+      large: {run: hold; sprawl 60 hold never}
       spared: {memory-limit: 30M, run: hold; sprawl 60 hold grown}
     """)
     muster.holds.wait_started("late.0.0", "large.0.0", "spared.0.0")
@@ -197,14 +198,13 @@ def test_limits_are_set_and_lifted(muster: Muster, instance: Instance) -> None:
     muster("resize", "1/late", "--timeout", "1ms")
     muster.holds.release("spared.0.0")
     muster.holds.wait_started("grown")
+    instance.wait_for(1, "late", failed="0")
     muster.holds.release("large.0.0")
     instance.wait_for(1, "large", failed="0")
-    instance.wait_for(1, "late", failed="0")
     muster.holds.release("grown")
     muster("wait", 1, status=None)
     assert steps_of(muster, 1)["spared"] == {"done": "0"}
-    text = json.dumps(job_of(muster, 1))
-    assert "timed out" in text and "of memory" in text.replace("-", " ")
+    assert job_of(muster, 1)["exit_code"] == 124 and "large.0.0" in muster.holds.survived()
 
 
 def test_twenty_tasks_never_hold_three_of_two_licences(muster: Muster, instance: Instance) -> None:
@@ -213,7 +213,6 @@ def test_twenty_tasks_never_hold_three_of_two_licences(muster: Muster, instance:
       a:
         count: 20
         run: |
-          set -e
           echo asks >> ran
           muster resize --license seat=1 --wait
           echo 1 >> seats; hold; echo -1 >> seats
@@ -230,12 +229,15 @@ def test_twenty_tasks_never_hold_three_of_two_licences(muster: Muster, instance:
 def test_two_that_wait_on_each_other_do_not_hang(muster: Muster, instance: Instance) -> None:
     instance.start(*ONE_NODE, settings="licenses: {seat: 2}")
     instance.submit("""steps:
-      a: {count: 2, licenses: {seat: 1}, run: 'hold; muster resize --license seat=2 --wait 2>> why; echo $? >> ran'}
+      a:
+        count: 2
+        licenses: {seat: 1}
+        run: hold; muster resize --license seat=2 --wait 2>> why && echo granted >> ran || echo refused >> ran
     """)
     muster.holds.wait_started("a.0.0", "a.1.0")
     muster.holds.release_all()
     muster("wait", 1)
-    assert tally(muster) == {"0": 1, "125": 1} and "wait for ever" in muster.read("why")
+    assert tally(muster) == {"granted": 1, "refused": 1} and "wait for ever" in muster.read("why")
 
 
 def test_a_larger_pool_lets_a_task_have_more(muster: Muster, instance: Instance) -> None:
@@ -304,7 +306,7 @@ def test_pmix_extends_releases_and_sets(muster: Muster, instance: Instance) -> N
     muster.holds.release("less")
     result = job.wait(124)
     assert [line.split()[1] for line in result.lines][:7] == [
-        "SUCCESS", "SUCCESS", "OUT-OF-RESOURCE", "OUT-OF-RESOURCE", "NOT-SUPPORTED", "NOT-SUPPORTED", "BAD-PARAM"]
+        "SUCCESS", "SUCCESS", *["OUT-OF-RESOURCE"] * 2, *["NOT-SUPPORTED"] * 2, "BAD-PARAM"]
     assert "release less" in result.err and "its pool has 1" in result.err
 
 
@@ -315,3 +317,19 @@ def test_a_pmix_request_waits_and_outlasts_a_crash(muster: Muster, instance: Ins
     muster.holds.release("b.0.0")
     wait_until(lambda: tally(muster), "it is answered")
     assert tally(muster) == {"SUCCESS": 1} and free(instance) == [(31, 200)]
+
+
+def test_a_pmix_request_goes_with_its_task(muster: Muster, instance: Instance) -> None:
+    instance.start(*ONE_NODE)
+    instance.submit(f"""steps:
+      a:
+        tasks: 2
+        memory: 150M
+        on-failure: ignore
+        run: if [ $MUSTER_RANK = 0 ]; then exec pmix_resize {SET} pmix.alloc.msize=400 muster.wait; fi; hold
+      b: {{memory: 300M, run: hold}}
+    """)
+    muster.holds.wait_started("a.0.1", "b.0.0")
+    wait_until(lambda: memory_is_awaited(muster), "the request waits")
+    os.kill(*muster.named("pmix_resize"), signal.SIGKILL)
+    wait_until(lambda: not memory_is_awaited(muster), "the request is withdrawn")

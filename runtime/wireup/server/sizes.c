@@ -84,7 +84,7 @@ static void free_results(void *context)
     free(context);
 }
 
-/* libpmix's client drops the results of a call that failed, so the reason is also said. */
+/* An older libpmix's client drops the results of a call that failed, so the reason is also said. */
 void sizes_answer(const struct pending *pending, const char *failure)
 {
     if (!failure) {
