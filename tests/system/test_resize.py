@@ -166,7 +166,7 @@ def test_growth_holds_a_job_back_and_shrinking_starts_it(muster: Muster, instanc
 
 def test_use_beyond_a_reservation_holds_a_job_back(muster: Muster, instance: Instance) -> None:
     instance.start("--node-cores", 4, "--node-memory", "100M", settings=OFTEN)
-    instance.submit("steps: {a: {memory: 10M, run: sprawl 60 hold; hold small}}")
+    instance.submit("steps: {a: {memory: 10M, run: sprawl 80 hold; hold small}}")
     wait_until(lambda: free(instance)[0][1] < 50, "the node counts what is used")
     instance.submit("steps: {b: {memory: 50M, run: hold}}")
     assert steps_of(muster, 2) == {"b": {"waiting": "0"}}
