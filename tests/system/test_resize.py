@@ -133,6 +133,16 @@ def test_a_launch_resizes_itself(muster: Muster) -> None:
     assert muster("exec", "-n", 1, "sh", "-c", script, status=124).said("timed out")
 
 
+def test_a_launch_in_an_instance_resizes_itself(muster: Muster, instance: Instance) -> None:
+    instance.start(*ONE_NODE)
+    launch = muster.start("exec", "-n", 2, "sh", "-c",
+                          "muster resize --cores 3 --memory 200M && hold $MUSTER_RANK")
+    muster.holds.wait_started("0", "1")
+    assert free(instance) == [(26, 600)]
+    muster.holds.release_all()
+    launch.wait()
+
+
 def test_every_thread_of_every_descendant_is_rebound(muster: Muster, instance: Instance) -> None:
     instance.start("--node-memory", "1000M")
     if free(instance)[0][0] < 2:
