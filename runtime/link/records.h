@@ -34,7 +34,8 @@ enum record_type {
     RECORD_STATUS, /* tail: a job_status */
 
     /* tail: more of the journal, or with code 1 all of it afresh, for a store that keeps a copy. Answered
-     * once that and all before it are on disk. A controller has one of these under way at most. */
+     * once that and all before it are on disk, but for direct launches and for what the copy can make again.
+     * A controller has one of these under way at most. */
     RECORD_COMMIT,
 
     /* From the store. */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "runtime/link/history_wire.h"
 #include "runtime/store/folder.h"
@@ -104,7 +105,12 @@ static int begin_first(struct tenants *tenants, struct tenant *tenant, const cha
     bool is_direct = beginning->is_direct;
     bool is_sole = beginning->is_sole;
     char *key = is_direct ? state_direct_key(beginning->status.name) : xstrdup(beginning->key);
-    bool is_repeat = state_has_job(state, tenant->job, NULL);
+    bool is_repeat = state_has_job(state, tenant->job, key);
+    tenant->is_direct = is_direct;
+    tenants->has_new_id |= !is_direct;
+    /* Not even the folder of a direct launch need have reached the disk. */
+    if (is_direct && !is_repeat && tenant->generation == 0)
+        mkdir(tenant->folder, 0700);
     bool failed = false;
     if (!is_repeat)
         failed = (stall ? error_set(error, "%s", stall) : take(tenants, tenant, 0, error)) < 0 ||
@@ -170,6 +176,7 @@ int arrival_begin(struct tenants *tenants, const struct message *request, const 
     if (tenant->is_recording && tenant->run > 0)
         tenant_stop(tenants, tenant);
     tenant->run = request->number;
+    tenant->can_be_remade = tenant->run == 1;
     struct beginning *beginning = tenant->beginning = xcalloc(1, sizeof *beginning);
     struct wire wire = message_reader(request);
     beginning_transfer(&wire, beginning);

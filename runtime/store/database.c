@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "runtime/base/system.h"
@@ -171,11 +172,11 @@ void run_script(struct store *store, const char *sql)
 }
 
 /* SQLite's own way empties the log only at the next write, so that of a store which is closed after each
- * would grow for ever. Opening a store reads all of its log. */
+ * would grow for ever. Opening a store reads all of its log. A fold that is not synced could spoil it. */
 static int fold_long_log(void *context, sqlite3 *database, const char *name, int pages)
 {
-    (void)context;
-    if (pages >= LONG_LOG_PAGES)
+    const struct store *store = context;
+    if (store->is_durable && pages >= LONG_LOG_PAGES)
         sqlite3_wal_checkpoint_v2(database, name, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
     return SQLITE_OK;
 }
@@ -191,7 +192,7 @@ static void connect_database(struct store *store, const char *path, enum store_m
         return;
     /* The log stays beside the database: folding it in would cost every job two more waits for the disk. */
     sqlite3_db_config(store->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-    sqlite3_wal_hook(store->database, fold_long_log, NULL);
+    sqlite3_wal_hook(store->database, fold_long_log, store);
     run_script(store, "PRAGMA locking_mode = EXCLUSIVE; PRAGMA temp_store = MEMORY");
     store_read_format(store);
 }
@@ -207,12 +208,11 @@ static void disconnect(struct store *store)
     store->database = NULL;
 }
 
-/* A direct launch whose instance died before it made the store reads as a run that never ended. */
+/* A direct launch whose store was not made, or did not reach the disk, reads as a run that never ended. */
 static void stand_in_for_direct(struct store *store)
 {
     char *name = state_direct_name(store->folder);
-    if (name && store_ended_run(store->folder) == 0 &&
-        (!store->failed || (!store->database && store_is_lost(store)))) {
+    if (name && store_ended_run(store->folder) == 0 && (!store->failed || store_is_lost(store))) {
         disconnect(store);
         store->failed = false;
         connect_database(store, ":memory:", STORE_CREATE);
@@ -273,6 +273,19 @@ struct store *store_open(const char *folder, enum store_mode mode, struct error 
     *error = store->failure;
     store_close(store);
     return NULL;
+}
+
+bool store_discard_remains(const struct store *store)
+{
+    char *output = path_join(store->folder, "output");
+    char *database = path_join(store->folder, "store.db");
+    struct stat status;
+    /* SQLite drops the log of a database that is empty. */
+    bool discards = store_is_lost(store) && store->format == 0 && store_ended_run(store->folder) == 0 &&
+                    (stat(output, &status) < 0 || status.st_size == 0) && unlink(database) == 0;
+    free(database);
+    free(output);
+    return discards;
 }
 
 int64_t store_run(const struct store *store)

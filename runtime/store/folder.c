@@ -229,9 +229,11 @@ bool state_has_job(const char *state, int64_t job, const char *key)
     char *path = xasprintf("%s/jobs/%" PRId64 "/key", state, job);
     struct buffer text = {0};
     struct error ignored;
+    struct stat status;
+    /* A key that is empty did not reach the disk. */
     bool has =
         key ? buffer_read_file(&text, path, KEY_LIMIT, &ignored) == 0 && strcmp(buffer_text(&text), key) == 0
-            : access(path, F_OK) == 0;
+            : stat(path, &status) == 0 && status.st_size > 0;
     buffer_clear(&text);
     free(path);
     return has;

@@ -130,11 +130,24 @@ static int copy_journal(struct recorder *recorder, const struct message *commit,
     return failed ? state_write_error(folder ? folder : tenancy->state, error) : 0;
 }
 
-static int carry_out(struct recorder *recorder, const struct message *request, struct error *error)
+static int commit_all(struct recorder *recorder, struct message *commit, struct error *error)
+{
+    struct tenants *tenants = &recorder->tenants;
+    if (commit_jobs(tenants, error) < 0 || (commit->code == 1 && tenants_sync_all(tenants, error) < 0) ||
+        copy_journal(recorder, commit, error) < 0)
+        return -1;
+    /* It must not be copied twice if this is tried again. */
+    buffer_clear(&commit->tail);
+    commit->code = 0;
+    /* Last, since most file systems have by now done it along with the journal. */
+    return tenants_sync_ids(tenants, error);
+}
+
+static int carry_out(struct recorder *recorder, struct message *request, struct error *error)
 {
     struct tenants *tenants = &recorder->tenants;
     if (request->type == RECORD_COMMIT)
-        return commit_jobs(tenants, error) < 0 ? -1 : copy_journal(recorder, request, error);
+        return commit_all(recorder, request, error);
     struct tenant *tenant = arrival_find_ending(tenants, request->job);
     return tenant_commit(tenants, tenant, error) < 0 ? -1 : tenant_give_up(tenants, tenant, error);
 }

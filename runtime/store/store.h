@@ -46,5 +46,10 @@ struct message store_read_usage(struct store *store, const struct message *messa
 void store_begin_run(struct store *store, int64_t run, const struct beginning *beginning);
 /* Puts on disk what was written without waiting, by this process or by one that was killed. */
 void store_sync_files(struct store *store);
-/* Adds records (see records.h), all or none, and returns once they are on disk. Repeats do no harm. */
-void store_commit(struct store *store, const struct message *records, size_t count);
+/* The same without opening the store. Returns -1 with errno. */
+int store_sync_folder(const char *folder);
+/* Adds records (see records.h), all or none. Repeats do no harm. If `waits`, it returns once they are on
+ * disk; otherwise none may be output. */
+void store_commit(struct store *store, const struct message *records, size_t count, bool waits);
+/* Removes what a machine's crash has left of a store that never reached the disk, and says whether it did. */
+bool store_discard_remains(const struct store *store);

@@ -1,5 +1,6 @@
 #include "runtime/store/tenant.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include <utlist.h>
@@ -111,6 +112,10 @@ struct store *tenant_open(struct tenants *tenants, struct tenant *tenant)
             close_store(tenants, tenants->open);
         bool is_new = tenant->beginning && tenant->run == 1;
         tenant->store = store_connect(tenant->folder, is_new ? STORE_CREATE : STORE_WRITE);
+        if (is_new && store_discard_remains(tenant->store)) {
+            store_close(tenant->store);
+            tenant->store = store_connect(tenant->folder, STORE_CREATE);
+        }
         tenants->open_count++;
     }
     DL_APPEND2(tenants->open, tenant, prev_open, next_open);
@@ -143,6 +148,26 @@ static void lose(struct tenants *tenants, struct tenant *tenant, const char *why
         tenant_stop(tenants, tenant);
 }
 
+static bool keeps_journal(const struct tenants *tenants)
+{
+    return tenants->tenancy->generation > 0 && tenants->tenancy->journal_fds;
+}
+
+/* A direct launch has no result to keep. Until a new workflow has one, the journal's copy can make its store
+ * again, and tenants_sync_all() comes before that forgets how. */
+static bool needs_disk(const struct tenants *tenants, const struct tenant *tenant)
+{
+    if (tenant->is_synced || !tenant->can_be_remade || !(tenant->is_direct || keeps_journal(tenants)))
+        return true;
+    for (size_t i = 0; i < tenant->record_count; i++) {
+        const struct message *record = &tenant->records[i];
+        bool is_start = record->type == RECORD_ATTEMPT && record->rank == STATE_RUNNING;
+        if (tenant->is_direct ? record->type == RECORD_OUTPUT : !is_start)
+            return true;
+    }
+    return false;
+}
+
 int tenant_commit(struct tenants *tenants, struct tenant *tenant, struct error *error)
 {
     struct error why;
@@ -159,18 +184,42 @@ int tenant_commit(struct tenants *tenants, struct tenant *tenant, struct error *
         tenant_stop(tenants, tenant);
         return 0;
     }
-    if (!tenant->is_synced)
+    bool waits = needs_disk(tenants, tenant);
+    if (waits && !tenant->is_synced)
         store_sync_files(store);
-    store_commit(store, tenant->records, tenant->record_count);
+    store_commit(store, tenant->records, tenant->record_count, waits);
     bool is_lost = store_is_lost(store);
     if (tenant_check(tenants, tenant, &why) == 0) {
-        tenant->is_synced = true;
+        tenant->is_synced = waits;
         drop_records(tenants, tenant);
     } else if (is_lost) {
         tenant_fail(tenants, tenant, why.text);
     } else {
         return error_set(error, "%s", why.text);
     }
+    return 0;
+}
+
+/* A missing file is found, and told of, at the job's next commit. */
+int tenants_sync_all(struct tenants *tenants, struct error *error)
+{
+    for (struct tenant *tenant = tenants->by_job; tenant && keeps_journal(tenants);
+         tenant = tenant->hh.next) {
+        if (!tenant->is_recording || tenant->is_synced)
+            continue;
+        tenant->is_synced = store_sync_folder(tenant->folder) == 0;
+        if (!tenant->is_synced && errno != ENOENT)
+            return state_write_error(tenant->folder, error);
+    }
+    return 0;
+}
+
+int tenants_sync_ids(struct tenants *tenants, struct error *error)
+{
+    const char *state = tenants->tenancy->state;
+    if (tenants->has_new_id && keeps_journal(tenants) && state_sync(state, "jobs") < 0 && errno != ENOENT)
+        return state_write_error(state, error);
+    tenants->has_new_id = false;
     return 0;
 }
 

@@ -15,6 +15,8 @@ struct tenant {
     int64_t run;        /* 0 if only its store knows */
     bool is_claimed;    /* for a run that has yet to begin */
     bool is_recording;  /* otherwise its records are dropped */
+    bool is_direct;
+    bool can_be_remade; /* it is in its first run, whose beginning the journal held */
     bool is_ending;     /* it waits to be given up */
 
     struct beginning *beginning; /* until the store is known to have it */
@@ -37,6 +39,7 @@ struct tenants {
     struct tenant *changed;
     struct tenant *open; /* the longest unused first */
     int open_count;
+    bool has_new_id; /* a workflow has begun whose folder may not be on disk */
 };
 
 struct tenant *tenant_find(struct tenants *tenants, int64_t job);
@@ -60,6 +63,10 @@ int tenant_check(struct tenants *tenants, struct tenant *tenant, struct error *e
 
 /* These fail only for causes that may pass, and can then be repeated. */
 int tenant_commit(struct tenants *tenants, struct tenant *tenant, struct error *error);
+/* Puts on disk every store that was committed without waiting. */
+int tenants_sync_all(struct tenants *tenants, struct error *error);
+/* Puts new workflows' folders on disk, so that no other run takes their ids after a crash of the machine. */
+int tenants_sync_ids(struct tenants *tenants, struct error *error);
 int tenant_give_up(struct tenants *tenants, struct tenant *tenant, struct error *error);
 
 /* Beats for the jobs that have a heartbeat of their own, and closes idle stores. */

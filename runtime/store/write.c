@@ -180,22 +180,29 @@ static void add_record(struct store *store, const struct message *record)
         add_indices(store, step, record);
 }
 
-void store_sync_files(struct store *store)
+int store_sync_folder(const char *folder)
 {
     static const char *const names[] = {"store.db", "store.db-wal", "key", ".", "..", "../.."};
-    for (size_t i = 0; !store->failed && i < COUNT_OF(names); i++)
-        if (state_sync(store->folder, names[i]) < 0)
-            store_fail_system(store, errno);
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (state_sync(folder, names[i]) < 0)
+            return -1;
+    return 0;
 }
 
-void store_commit(struct store *store, const struct message *records, size_t count)
+void store_sync_files(struct store *store)
+{
+    if (!store->failed && store_sync_folder(store->folder) < 0)
+        store_fail_system(store, errno);
+}
+
+void store_commit(struct store *store, const struct message *records, size_t count, bool waits)
 {
     if (count == 0)
         return;
-    bool is_first = !store->is_durable;
-    if (is_first)
-        run_script(store, "PRAGMA synchronous = FULL");
-    store->is_durable = true;
+    bool is_first = waits && !store->is_durable;
+    if (is_first || !waits)
+        run_script(store, waits ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = OFF");
+    store->is_durable = waits;
     start_transaction(store);
     if (is_first)
         find_end_of_output(store);
@@ -207,7 +214,7 @@ void store_commit(struct store *store, const struct message *records, size_t cou
         store_fail_system(store, errno);
     store->output_unsynced = false;
     end_transaction(store);
-    if (store->has_ended && !store->failed) {
+    if (waits && store->has_ended && !store->failed) {
         char *path = path_join(store->folder, ENDED_LINK);
         replace_link(path, number_format(store->run).text);
         free(path);

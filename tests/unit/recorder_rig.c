@@ -12,7 +12,6 @@
 #include "runtime/store/journal.h"
 
 #define PATIENCE_SECONDS 120
-#define SERIAL 77
 
 struct rig rig;
 
@@ -112,14 +111,14 @@ struct owner owner_of(int64_t job)
 
 void send_plain(int type, int64_t job, int64_t number)
 {
-    link_send(rig.link, &(struct message){.type = type, .serial = SERIAL, .job = job, .number = number});
+    link_send(rig.link, &(struct message){.type = type, .serial = RIG_SERIAL, .job = job, .number = number});
 }
 
 void send_claim(int64_t job)
 {
     link_send(rig.link,
               &(struct message){
-                  .type = RECORD_CLAIM, .serial = SERIAL, .job = job, .value = owner_of(job).generation});
+                  .type = RECORD_CLAIM, .serial = RIG_SERIAL, .job = job, .value = owner_of(job).generation});
 }
 
 static struct job_status make_status(enum state state, enum state of_indices)
@@ -140,7 +139,7 @@ void send_begin(int64_t job, int64_t run, enum kind kind)
     strings_add(&beginning.origin.parts[ORIGIN_FILE], "/flow.yaml");
     strings_add(&beginning.fingerprints, "print");
     strings_add(&beginning.list_marks, "mark");
-    struct message message = {.type = RECORD_BEGIN, .serial = SERIAL, .job = job, .number = run};
+    struct message message = {.type = RECORD_BEGIN, .serial = RIG_SERIAL, .job = job, .number = run};
     struct wire wire = wire_writer(&message.tail);
     beginning_transfer(&wire, &beginning);
     link_send(rig.link, &message);
@@ -149,7 +148,7 @@ void send_begin(int64_t job, int64_t run, enum kind kind)
 
 void send_commit(int code, const char *journal)
 {
-    struct message message = {.type = RECORD_COMMIT, .serial = SERIAL, .code = code};
+    struct message message = {.type = RECORD_COMMIT, .serial = RIG_SERIAL, .code = code};
     buffer_append_text(&message.tail, journal);
     link_send(rig.link, &message);
 }
@@ -200,7 +199,7 @@ const struct message *expect(int type, int64_t job)
     if (message->type != type)
         fail_msg("got %d and not %d: %s", message->type, type, buffer_text(&message->tail));
     assert_int_equal(message->job, job);
-    assert_int_equal(message->serial, type == RECORD_STALLED || type == RECORD_FAILED ? 0 : SERIAL);
+    assert_int_equal(message->serial, type == RECORD_STALLED || type == RECORD_FAILED ? 0 : RIG_SERIAL);
     return message;
 }
 
@@ -233,7 +232,7 @@ void end_job(int64_t job)
 
 void assert_logs(int64_t job, const char *text)
 {
-    struct message request = {.type = MESSAGE_LOGS, .serial = SERIAL, .job = job};
+    struct message request = {.type = MESSAGE_LOGS, .serial = RIG_SERIAL, .job = job};
     struct wire wire = wire_writer(&request.tail);
     logs_request_transfer(&wire,
                           &(struct logs_request){.step = EVERY_STEP, .attempt = 1, .as_written = true});

@@ -9,6 +9,8 @@
 #include "runtime/store/recorder.h"
 #include "runtime/store/store.h"
 
+#define RIG_SERIAL 77
+
 struct rig {
     char *folder;
     struct tenancy tenancy;

@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include "runtime/base/system.h"
+#include "runtime/link/account.h"
 #include "runtime/link/history_wire.h"
+#include "runtime/link/logs.h"
 
 static bool exists(int64_t job, const char *name)
 {
@@ -237,6 +239,59 @@ TEST(the_log_stays_short_though_the_store_is_closed_after_each_commit)
     assert_in_range(status.st_size, 0, 5 * LIST_BYTES);
 }
 
+static void send_account(int64_t index, int attempt)
+{
+    struct message record = {
+        .type = RECORD_ATTEMPT, .job = 1, .index = index, .value = attempt, .rank = STATE_DONE};
+    struct wire wire = wire_writer(&record.tail);
+    account_transfer_figures(&wire, &(struct account){.usage.cpu_us = index * 10 + attempt});
+    send_record(record);
+}
+
+/* Checks that every `stride`th index from `first` on comes with its three attempts, and returns the pages. */
+static int assert_usage(struct logs_request *request, int64_t first, int64_t stride, int64_t indices)
+{
+    int pages = 0;
+    int64_t seen = 0;
+    for (bool has_more = true; has_more; pages++) {
+        struct message message = {.type = MESSAGE_USAGE, .serial = RIG_SERIAL, .job = 1};
+        struct wire wire = wire_writer(&message.tail);
+        logs_request_transfer(&wire, request);
+        link_send(rig.link, &message);
+        const struct message *answer = expect(MESSAGE_USAGE, 1);
+        idset_clear(&request->indices);
+        wire = message_reader(answer);
+        logs_request_transfer(&wire, request);
+        for (int64_t i = 0; i < answer->number; i++, seen++) {
+            struct account account = {0};
+            account_transfer(&wire, &account);
+            assert_true(account.index == first + seen / 3 * stride && account.attempt == seen % 3 + 1);
+            assert_true(account.state == STATE_DONE &&
+                        account.usage.cpu_us == account.index * 10 + account.attempt);
+        }
+        assert_true(wire_finish(&wire));
+        has_more = answer->code;
+    }
+    assert_int_equal(seen, 3 * indices);
+    idset_clear(&request->indices);
+    return pages;
+}
+
+TEST(usage_comes_in_pages_and_a_repeated_start_keeps_the_figures)
+{
+    rig_start();
+    start_job(WORKFLOW);
+    for (int attempt = 1; attempt <= 3; attempt++)
+        for (int64_t index = 0; index < 3000; index++)
+            send_account(index, attempt);
+    send_attempt(1, 7, 1, STATE_RUNNING);
+    assert_true(assert_usage(&(struct logs_request){.step = EVERY_STEP}, 0, 1, 3000) > 2);
+    end_job(1);
+    struct logs_request some = {0};
+    idset_append(&some.indices, (struct idrange){1000, 2998, 2});
+    assert_int_equal(assert_usage(&some, 1000, 2, 1000), 2);
+}
+
 /* Returns the format afterwards. */
 static int change_store(int64_t job, const char *sql)
 {
@@ -287,6 +342,7 @@ int main(void)
         RIG_TEST(a_standing_instance_has_its_jobs_while_it_has_its_address),
         RIG_TEST(many_jobs_take_few_descriptors),
         RIG_TEST(the_log_stays_short_though_the_store_is_closed_after_each_commit),
+        RIG_TEST(usage_comes_in_pages_and_a_repeated_start_keeps_the_figures),
         RIG_TEST(an_old_format_changes_only_when_a_run_begins),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,9 +3,11 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -227,6 +229,89 @@ TEST(a_lost_store_fails_only_its_job)
     assert_stored(4, STATE_INTERRUPTED, "1-2");
 }
 
+static void fill_with_zeroes(int64_t job, const char *name, off_t size)
+{
+    assert_int_equal(truncate(job_path(job, name), 0), 0);
+    assert_int_equal(truncate(job_path(job, name), size), 0);
+}
+
+TEST(a_repeated_beginning_remakes_what_a_machines_crash_has_lost)
+{
+    static const enum kind kinds[] = {WORKFLOW, WORKFLOW, WORKFLOW, WORKFLOW, DIRECT, DIRECT};
+    rig_stand("here");
+    rig_start();
+    for (int job = 1; job <= 6; job++)
+        send_attempt(start_job(kinds[job - 1]), 1, 1, STATE_RUNNING);
+    commit();
+    rig_stand("here");
+    state_withdraw_job(job_path(1, ""));
+    fill_with_zeroes(2, "key", 0);
+    fill_with_zeroes(2, "store.db", 0);
+    fill_with_zeroes(3, "store.db", 4096);
+    fill_with_zeroes(4, "store.db-wal", 100);
+    remove_tree(job_path(5, ""));
+    fill_with_zeroes(6, "store.db", 4096);
+    assert_false(state_has_job(rig.tenancy.state, 2, NULL));
+    assert_stored(6, STATE_INTERRUPTED, "");
+    rig_start();
+    for (int job = 1; job <= 6; job++) {
+        send_begin(job, 1, kinds[job - 1]);
+        expect(RECORD_BEGIN, job);
+        send_attempt(job, 1, 1, STATE_DONE);
+        end_job(job);
+        assert_true(state_has_job(rig.tenancy.state, job, job <= 4 ? "4:flow" : "exec flow"));
+        assert_stored(job, STATE_INTERRUPTED, "1");
+    }
+}
+
+/* These stand in for the C library's, and so count SQLite's too. */
+static atomic_int syncs;
+
+int fsync(int fd)
+{
+    syncs++;
+    return (int)syscall(SYS_fsync, fd);
+}
+
+int fdatasync(int fd)
+{
+    syncs++;
+    return (int)syscall(SYS_fdatasync, fd);
+}
+
+static int syncs_of_commit(int code)
+{
+    send_commit(code, "entry");
+    expect(RECORD_COMMIT, 0);
+    return atomic_exchange(&syncs, 0);
+}
+
+TEST(a_store_is_synced_for_a_result_and_before_the_journal_forgets_it)
+{
+    rig_stand("here");
+    rig_start();
+    syncs_of_commit(1);
+    int of_restart = syncs_of_commit(1);
+    send_outcome(start_job(DIRECT), STATE_DONE);
+    end_job(1);
+    assert_int_equal(syncs_of_commit(0), 1);
+    send_attempt(start_job(WORKFLOW), 1, 1, STATE_RUNNING);
+    assert_int_equal(syncs_of_commit(0), 2);
+    send_attempt(2, 1, 1, STATE_DONE);
+    assert_true(syncs_of_commit(0) > 2);
+    assert_int_equal(syncs_of_commit(1), of_restart);
+
+    start_job(DIRECT);
+    assert_int_equal(syncs_of_commit(0), 1);
+    assert_true(syncs_of_commit(1) > of_restart);
+    start_job(WORKFLOW);
+    syncs_of_commit(0);
+    rig_start();
+    send_plain(RECORD_ADOPT, 4, 1);
+    syncs_of_commit(0);
+    assert_true(syncs_of_commit(1) > of_restart);
+}
+
 TEST(an_instance_that_was_succeeded_writes_nothing_more)
 {
     rig_stand("here");
@@ -251,6 +336,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         RIG_TEST(all_may_be_sent_again_after_sigkill_at_any_moment),
         RIG_TEST(a_lost_store_fails_only_its_job),
+        RIG_TEST(a_repeated_beginning_remakes_what_a_machines_crash_has_lost),
+        RIG_TEST(a_store_is_synced_for_a_result_and_before_the_journal_forgets_it),
         RIG_TEST(an_instance_that_was_succeeded_writes_nothing_more),
         RIG_TEST(a_full_disk_delays_answers_and_loses_nothing),
         RIG_TEST(a_restart_on_a_full_disk_refuses_no_job_that_had_begun),
