@@ -69,7 +69,7 @@ bool step_usage_is_short(const struct step_usage *step)
     return step->shortage_bytes > 0 || step->index_shortage_bytes > 0;
 }
 
-/* To a size that size_format() writes exactly. */
+/* To a size that size_format() writes exactly, up to 1T. */
 static int64_t round_up(int64_t bytes)
 {
     int64_t unit = bytes > GIGABYTE ? GIGABYTE / 2 : MEGABYTE;
