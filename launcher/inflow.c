@@ -64,7 +64,7 @@ static void offer(struct inflow *inflow, struct message *output)
         return;
     }
     inflow->floor = output->value == OUTPUT_MID_LINE ? source : NULL;
-    if (inflow->floor)
+    if (output->value == OUTPUT_MID_LINE)
         await_pause(inflow);
     source->shown = output->number;
     owe(inflow, source, output_cost(output));

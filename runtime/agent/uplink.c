@@ -51,7 +51,7 @@ static struct kept_job *find_job(const struct uplink *uplink, int64_t id)
 
 static void drop_job(struct uplink *uplink, struct kept_job *job)
 {
-    HASH_DEL(uplink->jobs, job);
+    HASH_DEL(uplink->jobs, job); /* NOLINT(clang-analyzer-unix.Malloc): a table's first has no `prev` */
     queue_clear(&job->output);
     free(job);
 }
@@ -72,7 +72,7 @@ static struct wide_attempt *find_wide(const struct uplink *uplink, int64_t seria
 
 static void drop_wide(struct uplink *uplink, struct wide_attempt *wide)
 {
-    HASH_DEL(uplink->wide, wide);
+    HASH_DEL(uplink->wide, wide); /* NOLINT(clang-analyzer-unix.Malloc): a table's first has no `prev` */
     exchange_destroy(wide->exchange);
     free(wide);
 }

@@ -37,8 +37,10 @@ static void on_decide(evutil_socket_t fd, short what, void *context)
     if ((model_deadline(model) && model_deadline(model) <= now) ||
         (model_needs_time(model) && now - model->now_ms >= TICK_MS))
         controller_tick(controller);
-    if (controller->is_behind && controller->absent == 0 && !controller->awaits_commit)
+    if (controller->is_behind && controller->absent == 0 && !controller->awaits_commit) {
         enact(controller, &(struct message){.type = ENTRY_CAUGHT_UP});
+        resizes_take_up_deferred(controller);
+    }
     struct order order;
     while (model_next(model, &order) && !holds_back(controller, &order))
         orders_carry_out(controller, &order);
@@ -102,6 +104,8 @@ bool entry_apply(struct controller *controller, const struct message *entry)
         return true;
     case ENTRY_BEHIND:
         controller->is_behind = true;
+        /* The nodes may have obeyed refits that the copy lacks. */
+        controller->has_resized = true;
         controller->model->last_serial += entry->value;
         charges_stop_doubtful(controller);
         return true;

@@ -347,6 +347,8 @@ void resizes_conclude(struct controller *controller, int64_t token, const char *
 void resizes_refit(struct controller *controller, const struct attempt *attempt, struct agent_peer *only);
 /* Call once the model has no more orders. */
 void resizes_confirm(struct controller *controller);
+/* Once the controller is no longer behind. */
+void resizes_take_up_deferred(struct controller *controller);
 void resizes_forget_client(const struct client *client);
 void resizes_destroy(struct controller *controller);
 

@@ -11,11 +11,18 @@
 
 struct resizing {
     int64_t token;
-    int64_t client;      /* its number, or 0 for a task's */
-    int64_t incarnation; /* of that task's node */
-    bool is_granted;     /* and waits for the model's orders to go out */
+    int64_t client;         /* its number, or 0 for a task's */
+    int64_t incarnation;    /* of that task's node */
+    bool is_granted;        /* and waits for the model's orders to go out */
+    struct buffer deferred; /* the request, while the controller is behind */
     struct resizing *prev, *next;
 };
+
+static void destroy(struct resizing *resizing)
+{
+    buffer_clear(&resizing->deferred);
+    free(resizing);
+}
 
 static struct resizing *find(const struct controller *controller, int64_t token)
 {
@@ -39,7 +46,7 @@ static void answer(struct controller *controller, struct resizing *resizing, con
         sequel.message.tail = (struct buffer){0};
     }
     buffer_clear(&sequel.message.tail);
-    free(resizing);
+    destroy(resizing);
 }
 
 void resizes_conclude(struct controller *controller, int64_t token, const char *failure)
@@ -79,7 +86,7 @@ static void withdraw(struct controller *controller, int64_t token)
     struct resizing *resizing = find(controller, token);
     if (resizing)
         DL_DELETE(controller->resizings, resizing);
-    free(resizing);
+    destroy(resizing);
 }
 
 /* Withdrawing one may decide others, so the search starts again. */
@@ -108,9 +115,14 @@ static void take(struct controller *controller, const struct message *request, i
         resizing = xcalloc(1, sizeof *resizing);
         DL_APPEND(controller->resizings, resizing);
     }
-    *resizing =
-        (struct resizing){request->serial, client, incarnation, false, resizing->prev, resizing->next};
-    enact(controller, request);
+    buffer_clear(&resizing->deferred);
+    *resizing = (struct resizing){request->serial, client, incarnation, .prev = resizing->prev,
+                                  .next = resizing->next};
+    /* Work that the controller does not know of may still hold what is asked for. */
+    if (controller->is_behind)
+        buffer_append(&resizing->deferred, request->tail.data, request->tail.length);
+    else
+        enact(controller, request);
 }
 
 void resizes_serve(const struct client *client, const struct message *request)
@@ -164,6 +176,19 @@ void resizes_refit(struct controller *controller, const struct attempt *attempt,
         orders_send(controller, attempt, &refit);
 }
 
+void resizes_take_up_deferred(struct controller *controller)
+{
+    struct resizing *resizing, *next;
+    DL_FOREACH_SAFE (controller->resizings, resizing, next) {
+        struct message request = {
+            .type = MESSAGE_RESIZE, .serial = resizing->token, .tail = resizing->deferred};
+        resizing->deferred = (struct buffer){0};
+        if (request.tail.length > 0)
+            enact(controller, &request);
+        buffer_clear(&request.tail);
+    }
+}
+
 static void on_refitted(struct controller *controller, void *context, const char *failure, bool is_whole)
 {
     answer(controller, context,
@@ -195,7 +220,7 @@ void resizes_destroy(struct controller *controller)
 {
     struct resizing *resizing, *next;
     DL_FOREACH_SAFE (controller->resizings, resizing, next)
-        free(resizing);
+        destroy(resizing);
     event_close(controller->reclaims_over);
     idset_clear(&controller->refitted);
 }

@@ -31,9 +31,14 @@ void worlds_forget(struct controller *controller, int64_t serial)
 
 void worlds_destroy(struct controller *controller)
 {
-    struct gathering *gathering, *next;
-    HASH_ITER (hh, controller->gatherings, gathering, next)
-        worlds_forget(controller, gathering->serial);
+    struct gathering *gathering = controller->gatherings;
+    HASH_CLEAR(hh, controller->gatherings);
+    while (gathering) {
+        struct gathering *next = gathering->hh.next;
+        fences_clear(&gathering->fences);
+        free(gathering);
+        gathering = next;
+    }
 }
 
 const struct slice_plan *worlds_slice(const struct controller *controller, const struct attempt *attempt)

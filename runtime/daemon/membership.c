@@ -88,15 +88,14 @@ static void on_welcomed(void *context, int64_t id, const struct timing *timing)
     timer_set(membership->deadline, timing->controller_timeout_ms);
 }
 
+/* A private instance's command has heard any refusal itself. */
 static void on_parted(void *context, enum parting parting, const struct strings *reasons)
 {
     struct membership *membership = context;
+    bool is_news = !(membership->controller_timeout_ms && membership->candidate->orders->is_private);
     if (parting == PARTING_GIVEN_UP)
         event_active(membership->rejoin, 0, 0);
-    else if (parting == PARTING_REFUSED && membership->controller_timeout_ms &&
-             membership->candidate->orders->is_private)
-        event_base_loopbreak(membership->base);
-    else if (parting == PARTING_REFUSED)
+    else if (parting == PARTING_REFUSED && is_news)
         give_up(membership, "%s", reasons->count ? reasons->items[0] : "the controller refused this node");
     else
         event_base_loopbreak(membership->base);

@@ -6,7 +6,7 @@
 struct offer {
     int cores;            /* 0 for all that there are */
     int64_t memory_bytes; /* likewise */
-    int most_cores; /* caps those that there are, unless it is 0 */
+    int most_cores;       /* caps those that there are, unless it is 0 */
     enum detail detail;
     bool counts_memory; /* otherwise none is offered, unless `memory_bytes` says so */
     struct strings env; /* entries that override this process's own, for the visibility of GPUs */

@@ -26,8 +26,8 @@ struct layout {
     struct placed_task *tasks; /* by rank */
     size_t size;
     int node_count;
-    struct placed_node *nodes;    /* `node_count` of them; may be NULL where there is one */
-    bool oversubscribed;          /* some node has more tasks than cores, so they should yield when idle */
+    struct placed_node *nodes; /* `node_count` of them; may be NULL where there is one */
+    bool oversubscribed;       /* some node has more tasks than cores, so they should yield when idle */
 };
 
 /* The task's CPUs as "0-3,8", to free, or NULL if it is not bound. */

@@ -338,6 +338,9 @@ static void tell_chore(struct chore *chore, const struct message *message)
     bool is_named = message->serial == chore->deed->serial;
     if (message->type == MESSAGE_LEAVE || (is_named && message->type == MESSAGE_RETIRE)) {
         chore->is_retired = true;
+        /* Its output may have been waiting for credit, which no longer counts. */
+        if (!chore->is_over)
+            wake(chore);
         kill_chore(chore, message->type == MESSAGE_LEAVE ? message->code : SIGKILL);
         return;
     }
