@@ -98,6 +98,7 @@ static void advise_all_keys(const struct key_table *table, struct diagnostics *l
 static const struct key *advise_unknown(const struct key_table *table, const char *name,
                                         const struct node *value, struct diagnostics *list)
 {
+    assert(table->keys);
     bool is_map = value && value->kind == NODE_MAP;
     const struct key *guess = guess_key(table, name);
     bool is_of_workflow = table == &top_keys || table == &step_keys;
