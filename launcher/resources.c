@@ -1,5 +1,6 @@
 #include "launcher/resources.h"
 
+#include <inttypes.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,9 @@
 #include "runtime/base/hostlist.h"
 #include "runtime/base/system.h"
 #include "runtime/base/units.h"
+#include "runtime/link/local_socket.h"
+#include "runtime/link/protocol.h"
+#include "runtime/model/expand.h"
 
 #define FIELD(name) offsetof(struct resource_options, name)
 
@@ -171,6 +175,33 @@ static int use_named(const struct resource_options *options, struct allocation *
     return result;
 }
 
+static void set_amount(const char *variable, int64_t amount)
+{
+    char *text = xasprintf("%" PRId64, amount);
+    if (amount > 0)
+        setenv(variable, text, true);
+    free(text);
+}
+
+/* The variables of the task that this runs in give its size at its start. */
+static void follow_resizes(void)
+{
+    static bool has_asked;
+    char *mark = getenv(MARK_VARIABLE);
+    const char *agent = getenv(AGENT_VARIABLE);
+    if (has_asked || !mark || !agent)
+        return;
+    has_asked = true;
+    struct message request = {.type = MESSAGE_SHARE}, answer = {0};
+    struct wire wire = wire_writer(&request.tail);
+    wire_text(&wire, &mark);
+    if (local_ask(agent, &request, &answer) && answer.type == MESSAGE_SHARE) {
+        set_amount(task_variable_name(VARIABLE_CORES), answer.value);
+        set_amount(MEMORY_VARIABLE, answer.number);
+    }
+    buffer_clear(&answer.tail);
+}
+
 static int use_enclosing(const struct resource_options *options, struct allocation *allocation,
                          struct error *error)
 {
@@ -191,6 +222,7 @@ static int use_enclosing(const struct resource_options *options, struct allocati
 int resources_allocation(const struct resource_options *options, struct allocation *allocation,
                          struct error *error)
 {
+    follow_resizes();
     bool names_hosts = options->hosts || options->host_file;
     if (resources_refuse_conflicts(options, names_hosts, error) < 0)
         return -1;
@@ -205,6 +237,7 @@ int resources_allocation(const struct resource_options *options, struct allocati
 struct machine *resources_node_machine(const struct resource_options *options, const struct job_spec *job,
                                        int position)
 {
+    follow_resizes();
     struct offer offer = {.cores = options->offer.cores,
                           .memory_bytes = options->offer.memory_bytes,
                           .local_index = options->local_nodes ? position : 0,

@@ -64,7 +64,11 @@ static void print_ticket(const struct message *answer, const struct ticketing *t
     struct error ignored;
     message_strings(answer, &texts);
     if (texts.count == 2) {
-        fputs(texts.items[1], stdout);
+        if (ticketing->as_json)
+            json_print(json_pack("{ss ss ss}", "name", texts.items[0], "group", ticketing->group, "ticket",
+                                 texts.items[1]));
+        else
+            fputs(texts.items[1], stdout);
         say("this ticket lets machines join as the group \"%s\" for %s; \"muster ticket --revoke %s\" ends "
             "that",
             ticketing->group, duration_format(ticketing->valid_ms).text, texts.items[0]);

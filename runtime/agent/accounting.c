@@ -96,8 +96,11 @@ void accounting_explain_end(const struct ending *ending, struct fault *fault)
 
 struct usage attempt_usage(struct local_attempt *attempt)
 {
-    if (attempt->tally)
+    if (attempt->tally) {
         attempt->usage = tally_read(attempt->tally);
+        /* A batch script stands for all the tasks of its node. */
+        attempt->usage.peak_task_bytes /= command_shares(&attempt->facts);
+    }
     return attempt->usage;
 }
 

@@ -1,6 +1,6 @@
-/* The agent's socket, by which a task asks things of it: to be resized or, as a batch step's script, to have
- * agents on the step's other nodes. Those run there as guests: as the step's own processes, on its cores, and
- * no longer than it does. */
+/* The agent's socket, by which a task asks things of it: what it holds, to be resized or, as a batch step's
+ * script, to have agents on the step's other nodes. Those run there as guests: as the step's own processes,
+ * on its cores, and no longer than it does. */
 #include <stdlib.h>
 #include <string.h>
 #include <utlist.h>
@@ -47,6 +47,15 @@ static void invite(const struct local_attempt *attempt, struct wire *wire)
     buffer_clear(&orders);
 }
 
+static void tell_share(const struct caller *caller, const struct attempt_facts *facts)
+{
+    const struct holding *holding = &facts->order.holding;
+    int shares = command_shares(facts);
+    link_send(caller->link, &(struct message){.type = MESSAGE_SHARE,
+                                              .value = (int64_t)holding->cores * shares,
+                                              .number = holding->memory_bytes * shares});
+}
+
 static void on_resized(void *context, const char *failure)
 {
     send_text(((const struct caller *)context)->link, MESSAGE_RESIZE, failure ? failure : "");
@@ -69,6 +78,8 @@ static void on_message(void *context, struct message *message)
     }
     if (attempt && message->type == MESSAGE_GUESTS)
         invite(attempt, &wire);
+    if (attempt && message->type == MESSAGE_SHARE && attempt->was_resized)
+        tell_share(caller, &attempt->facts);
     hang_up(caller);
 }
 

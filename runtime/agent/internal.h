@@ -56,6 +56,7 @@ struct local_attempt {
     bool stands_by; /* for the guests of a batch script on another node, until it is killed */
     bool is_over;   /* here, but it stays for its other nodes' sake until it is retired */
     bool is_retired;
+    bool was_resized;
 
     struct task *tasks; /* by number: the first world's ranks, and then each spawned world's */
     size_t task_count;

@@ -106,6 +106,7 @@ void resizing_refit(struct local_attempt *attempt, const struct message *order)
     if (wire_finish(&wire) && attempt->facts.world) {
         bool keeps_cores = layout.size == 0 || holding.cores == attempt->facts.order.holding.cores;
         attempt->facts.order.holding = holding;
+        attempt->was_resized = true;
         if (!keeps_cores && attempt_rebind(attempt, &layout, &error) < 0 && !attempt->agent->rebind_failure)
             attempt->agent->rebind_failure = xstrdup(error.text);
         attempt_apply_holding(attempt);

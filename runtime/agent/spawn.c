@@ -11,6 +11,7 @@
 
 #include "runtime/agent/newborn.h"
 #include "runtime/base/system.h"
+#include "runtime/model/expand.h"
 
 /* Two paths, and room for the dynamic linker should it have to bind a symbol. */
 #define STACK_SIZE (48 << 10)
@@ -25,6 +26,21 @@ static bool may_set_memory_policy(void)
         is_default = syscall(SYS_get_mempolicy, &policy, NULL, 0, NULL, 0) == 0 && policy == MPOL_DEFAULT;
     asked = true;
     return is_default;
+}
+
+/* The task that this agent runs in may have given back some of its cores. */
+static void keep_within_enclosing_task(struct newborn *newborn)
+{
+    size_t size = CPU_ALLOC_SIZE(MOST_CORES);
+    cpu_set_t *own = getenv(MARK_VARIABLE) ? xcalloc(1, size) : NULL;
+    if (own && newborn->mask_size <= size && sched_getaffinity(0, size, own) == 0) {
+        CPU_AND_S(newborn->mask_size, newborn->mask, newborn->mask, own);
+        if (CPU_COUNT_S(newborn->mask_size, newborn->mask) == 0) {
+            free(newborn->mask);
+            newborn->mask = NULL;
+        }
+    }
+    free(own);
 }
 
 static void prepare(struct newborn *newborn)
@@ -45,6 +61,7 @@ static void prepare(struct newborn *newborn)
     newborn->mask = xcalloc(1, newborn->mask_size);
     for (int cpu = -1; (cpu = hwloc_bitmap_next(spawn->place->cpus, cpu)) >= 0;)
         CPU_SET_S(cpu, newborn->mask_size, newborn->mask);
+    keep_within_enclosing_task(newborn);
 }
 
 static struct newborn *newborn_create(const struct spawn *spawn, size_t stack_size)

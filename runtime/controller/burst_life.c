@@ -34,6 +34,7 @@ static void destroy(struct controller *controller, struct burst *burst)
 {
     DL_DELETE(controller->bursts, burst);
     burst_order_clear(&burst->order);
+    idset_clear(&burst->joined);
     free(burst);
 }
 
@@ -253,6 +254,7 @@ void bursts_note_node(struct controller *controller, const struct node *node)
             continue;
         burst->has_had_nodes = true;
         burst->joined_ms = now_ms();
+        idset_add(&burst->joined, node->facts.id);
         if (!source_is_unchanged(controller, burst))
             continue;
         struct source *source = source_of(controller, burst->order.settings.name);
@@ -263,7 +265,8 @@ void bursts_note_node(struct controller *controller, const struct node *node)
     }
 }
 
-/* Idle nodes stay while they are part of what wide work is waiting for. */
+/* Idle nodes stay while they are part of what wide work is waiting for, unless their request has lost some:
+ * then it is given back, so that max-nodes leaves room for a whole one. */
 static bool has_idled(struct controller *controller, const struct burst *burst, int live)
 {
     const struct burst_settings *settings =
@@ -274,7 +277,8 @@ static bool has_idled(struct controller *controller, const struct burst *burst, 
     /* One that is still queued is withdrawn only if Muster asked for it. */
     if (!settings->is_auto)
         return live > 0;
-    return !source_is_unchanged(controller, burst) || !source_is_wanted(controller, settings);
+    return (live > 0 && (uint64_t)live < idset_count(&burst->joined)) ||
+           !source_is_unchanged(controller, burst) || !source_is_wanted(controller, settings);
 }
 
 /* A lost node stays among the peers, since its provider may yet replace it. A drained one does not. */

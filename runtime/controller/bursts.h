@@ -18,6 +18,7 @@ struct burst {
     int64_t token;
     enum burst_state state;
     bool has_had_nodes;
+    struct idset joined; /* the ids of those that this controller has seen */
 
     bool is_busy;         /* with a commit or an errand */
     enum burst_verb verb; /* of the next errand, or of that one */

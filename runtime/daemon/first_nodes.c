@@ -18,26 +18,11 @@
 /* Their controller listens already, so one that cannot reach it soon never will. */
 #define JOIN_TIMEOUT_MS 10000
 
-/* Sends one request to a local socket, and waits for any answer. Takes the tail. */
-static bool tell(const char *name, struct message *request)
-{
-    struct buffer bytes = {0};
-    encode_with_hello(request, &bytes);
-    int fd = local_connect(name);
-    char answer;
-    bool is_told = fd >= 0 && write_all(fd, bytes.data, bytes.length) == 0 && read(fd, &answer, 1) >= 0;
-    if (fd >= 0)
-        close(fd);
-    buffer_clear(&bytes);
-
-    return is_told;
-}
-
 static void complain(void *context, const struct strings *lines)
 {
     const struct premises *premises = context;
     struct message complaint = strings_message(MESSAGE_LAUNCH_FAILED, lines);
-    tell(premises->name, &complaint);
+    local_ask(premises->name, &complaint, NULL);
 }
 
 static void complain_of(struct premises *premises, const char *what)
@@ -102,7 +87,7 @@ static void invite_guests(struct premises *premises, struct buffer *orders)
     wire_text(&wire, &mark);
     wire_buffer(&wire, orders);
     const char *agent = getenv(AGENT_VARIABLE);
-    if (!tell(agent ? agent : "", &request))
+    if (!local_ask(agent ? agent : "", &request, NULL))
         complain_of(premises, "the agent of the enclosing batch step does not answer: has that step ended?");
 }
 

@@ -1,5 +1,8 @@
 #include "runtime/link/local_socket.h"
 
+#include "runtime/base/system.h"
+#include "runtime/link/protocol.h"
+
 #include <errno.h>
 #include <stddef.h>
 #include <string.h>
@@ -53,4 +56,20 @@ int local_connect(const char *name)
         return -1;
     }
     return keep_if_own(fd);
+}
+
+bool local_ask(const char *name, struct message *request, struct message *answer)
+{
+    struct buffer bytes = {0};
+    encode_with_hello(request, &bytes);
+    int fd = local_connect(name);
+    char frame[256];
+    ssize_t length =
+        fd < 0 || write_all(fd, bytes.data, bytes.length) < 0 ? -1 : read(fd, frame, sizeof frame);
+    if (answer && length > 0)
+        frame_decode(frame, (size_t)length, answer);
+    if (fd >= 0)
+        close(fd);
+    buffer_clear(&bytes);
+    return length >= 0;
 }

@@ -4,9 +4,14 @@
 #pragma once
 
 #include "runtime/base/error.h"
+#include "runtime/link/frame.h"
 
 /* Returns a non-blocking listener, or -1. */
 int local_listen(const char *name, struct error *error);
 /* Each returns -1 if there is no peer, or it is another user's. */
 int local_accept(int listener);
 int local_connect(const char *name);
+
+/* Sends a hello and the request, whose tail it takes, and blocks until the peer answers or hangs up.
+ * `answer` may be NULL, and must have no tail. Returns whether the request was delivered. */
+bool local_ask(const char *name, struct message *request, struct message *answer);

@@ -114,6 +114,9 @@ enum message_type {
 
     /* From a batch step's script to its agent. tail: the attempt's mark, and orders for a node. */
     MESSAGE_GUESTS,
+    /* From a task to its agent. tail: the attempt's mark. It is answered only if the attempt has been
+     * resized, with value: the task's cores, and number: its memory. */
+    MESSAGE_SHARE,
 };
 
 enum shutdown {

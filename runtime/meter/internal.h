@@ -171,6 +171,8 @@ enum sighting {
 enum sighting process_read(struct meter *meter, struct process *process);
 /* The anonymous and shared memory that count as its own. */
 struct footprint process_footprint(const struct process *process);
+/* A thread through which /proc shows its memory: the first, unless that has ended before the others. */
+pid_t process_live_thread(const struct process *process);
 /* Adds at least the first, even if /proc hides it. */
 void process_list_threads(const struct process *process, struct idset *threads);
 

@@ -51,11 +51,24 @@ static bool borrows_memory(const struct process *process)
                                 syscall(SYS_kcmp, process->pid, process->parent, KCMP_VM, 0, 0) == 0);
 }
 
+pid_t process_live_thread(const struct process *process)
+{
+    if (process->resident_pages > 0 || process->threads <= 1)
+        return process->pid;
+    struct idset threads = {0};
+    process_list_threads(process, &threads);
+    idset_remove(&threads, process->pid);
+    pid_t thread = idset_is_empty(&threads) ? process->pid : (pid_t)idset_last(&threads);
+    idset_clear(&threads);
+    return thread;
+}
+
 static void read_memory(struct meter *meter, struct process *process, bool is_new)
 {
     struct buffer *text = &meter->text;
-    if (borrows_memory(process) ||
-        !kernel_file_read(&process->status, text, "/proc/%d/status", process->pid)) {
+    pid_t thread = process_live_thread(process);
+    struct kernel_file *file = thread == process->pid ? &process->status : NULL;
+    if (borrows_memory(process) || !kernel_file_read(file, text, "/proc/%d/status", thread)) {
         process->mapped = (struct footprint){0};
         process->resident_bytes = process->most_resident_bytes = 0;
         return;

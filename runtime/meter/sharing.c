@@ -43,7 +43,7 @@ static void apportion(struct process *process, struct buffer *text)
     if (process->resident_bytes == 0)
         return;
     /* It is not dumpable, or the kernel is older than 5.3. */
-    if (!kernel_file_read(NULL, text, "/proc/%d/smaps_rollup", process->pid) ||
+    if (!kernel_file_read(NULL, text, "/proc/%d/smaps_rollup", process_live_thread(process)) ||
         !strstr(text->data, "Pss_Anon:")) {
         process->share_bytes = process->is_fork ? 0 : process->mapped.shared_bytes;
         return;
@@ -90,5 +90,8 @@ void sharing_apportion(struct tally *tally, bool trusts_cgroups)
                 apportion(process, &tally->meter->text);
         gauge->needs_apportioning = false;
     }
+    /* One that has ended or run a program meanwhile has left its share to those that were read after it. */
+    for (struct gauge *gauge = tally->gauges; gauge; gauge = gauge->next)
+        family_walk(gauge, false);
     tally->allowance_us -= thread_time_us() - began_us;
 }

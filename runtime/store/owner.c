@@ -231,6 +231,18 @@ int owner_check(const char *folder, int64_t generation, struct error *error)
     return -1;
 }
 
+int owner_check_address(const char *folder, int64_t generation, const char *address, struct error *error)
+{
+    struct strings fields = {0};
+    const char *found = read_fields(folder, generation, &fields, NULL);
+    bool is_replaced = *found && strcmp(found, address) != 0;
+    strings_clear(&fields);
+    if (!is_replaced)
+        return owner_check(folder, generation, error);
+    owner_explain_loss(folder, error);
+    return -1;
+}
+
 int owner_beat(const char *folder, int64_t generation, struct error *error)
 {
     char *path = link_path(folder, generation);

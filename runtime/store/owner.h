@@ -56,6 +56,8 @@ int64_t owner_take_for_instance(const char *folder, int64_t previous, const char
 /* These two fail if the folder has been removed, or another process has taken over. */
 int owner_check(const char *folder, int64_t generation, struct error *error);
 int owner_beat(const char *folder, int64_t generation, struct error *error);
+/* The same, and also if the folder was made again by an instance with another address. */
+int owner_check_address(const char *folder, int64_t generation, const char *address, struct error *error);
 /* Says which of those it was. */
 void owner_explain_loss(const char *folder, struct error *error);
 

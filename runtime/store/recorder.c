@@ -79,9 +79,10 @@ static void clear_waiting(struct recorder *recorder)
 /* A successor may have the same address, and so the same jobs: nothing more may be written to them. */
 static bool is_deposed(struct recorder *recorder)
 {
+    const struct tenancy *tenancy = recorder->tenants.tenancy;
     struct error why;
     if (recorder->deposal || !recorder->instance_folder ||
-        owner_check(recorder->instance_folder, recorder->tenants.tenancy->generation, &why) == 0)
+        owner_check_address(recorder->instance_folder, tenancy->generation, tenancy->address, &why) == 0)
         return recorder->deposal;
     recorder->deposal = xstrdup(why.text);
     send_cause(recorder, RECORD_FAILED, why.text);

@@ -231,3 +231,23 @@ def test_a_name_stays_text_in_csv(muster: Muster, instance: Instance) -> None:
     muster("exec", "-n", 1, muster.write(name, "#!/bin/sh\n", 0o755))
     (row,) = csv.DictReader(muster("usage", "last", "--csv").lines)
     assert row["step"] == f"'{name}" and attempts_of(muster)[0]["step"] == name
+
+
+@as_nobody
+def test_a_program_that_runs_others_counts_once(muster: Muster) -> None:
+    muster.write("forks.pl", '$b = "x"; $b x= 100 << 20; system("true") for 1 .. 150')
+    muster.run("steps: {a: {count: 2, memory-limit: 125M, run: [perl, forks.pl]}}", *ROOMY)
+    assert all(100 * MB < attempt["peak_memory_bytes"] < 115 * MB for attempt in attempts_of(muster))
+
+
+@as_nobody
+def test_threads_that_outlive_the_first_are_held_to_the_limit(muster: Muster) -> None:
+    run = subject("thread burn 50 touch 80 wait end retire")
+    muster.run(f"steps: {{a: {{memory-limit: 30M, run: '{run}'}}}}", *ROOMY, status=137)
+    assert causes_of(muster) == {"a": "out-of-memory"}
+
+
+def test_a_batch_script_is_divided_among_its_tasks(muster: Muster) -> None:
+    muster.run("steps: {a: {tasks: 2, batch: ./subject touch 100}}", *ROOMY)
+    (attempt,) = attempts_of(muster)
+    assert attempt["peak_task_bytes"] == attempt["peak_memory_bytes"] // 2 == pytest.approx(50 * MB, rel=0.1)

@@ -129,6 +129,20 @@ def test_a_backlog_grows_the_instance_up_to_max_nodes(muster: Muster, instance: 
     assert list(nodes_by_id(instance)) == [0]
 
 
+def test_a_request_that_has_lost_a_node_is_replaced(muster: Muster, instance: Instance) -> None:
+    start(muster, instance, nodes=2, auto=True, idle="300ms")
+    job = instance.attach("""
+        steps:
+          a: {group: cloud, tasks: 2, run: 'hold node$MUSTER_NODE_ID.$MUSTER_ATTEMPT'}
+          b: {needs: [a], group: cloud, tasks: 2, run: 'true'}
+        """)
+    wait_for_work_on(muster, 1, 2)
+    muster("drain", 2)
+    muster.holds.release_all()
+    job.wait()
+    assert sum(tally(muster, "asked").values()) == 2
+
+
 def test_only_ready_work_that_does_not_fit_asks_for_nodes(muster: Muster, instance: Instance) -> None:
     """The burst "witness" comes second in each review, so its request shows that "cloud" made none."""
     settings = json.loads(cloud(muster, nodes=2, offset=10, auto=True))

@@ -84,6 +84,15 @@ def test_sigterm_to_the_keeper_interrupts_the_jobs(muster: Muster, instance: Ins
     assert steps_of(muster) == {"a": {"interrupted": "0"}}
 
 
+def test_an_instance_ends_when_its_state_folder_is_made_again(muster: Muster, instance: Instance) -> None:
+    instance.start()
+    first = instance.controller()
+    (muster.folder / ".muster").rename(muster.folder / "old")
+    instance.start()
+    wait_until(lambda: not is_alive(first), "the first instance has ended")
+    muster("wait", instance.submit("steps: {a: {run: 'true'}}"))
+
+
 def test_the_oldest_job_goes_first(muster: Muster, instance: Instance) -> None:
     instance.start("--node-cores", 1)
     instance.submit("steps: {a: {run: hold}}")

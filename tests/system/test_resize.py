@@ -165,6 +165,36 @@ def test_every_thread_of_every_descendant_is_rebound(muster: Muster, instance: I
     assert narrow < wide and binding() < wide
 
 
+def test_nested_commands_start_with_the_new_size(muster: Muster) -> None:
+    muster.write("inner.yaml", "steps: {a: {cores: 3, memory: 300M, run: 'true'}}")
+    result = muster.run("""
+        steps:
+          a:
+            memory: 100M
+            batch: |
+              muster resize --cores 3 --memory 500M
+              muster run inner.yaml
+              muster resize --cores 2
+              muster exec printenv MUSTER_SIZE > sizes
+        """, *ONE_NODE)
+    assert (muster.folder / "sizes").read_text() == "2\n2\n", result.err
+
+
+def test_a_nested_run_leaves_the_cores_that_were_given_back(muster: Muster, instance: Instance) -> None:
+    instance.start("--node-memory", "1000M")
+    if free(instance)[0][0] < 2:
+        pytest.skip("rebinding needs two cores")
+    muster.write("inner.yaml", "steps: {first: {run: hold first},"
+                               " then: {needs: [first], count: 2, run: hold then$MUSTER_INDEX}}")
+    instance.submit("steps: {a: {cores: 2, batch: muster run inner.yaml}}")
+    muster.holds.wait_started("first")
+    muster("resize", "1/a/0", "--cores", 1)
+    kept = os.sched_getaffinity(muster.holds.pid("first"))
+    muster.holds.release("first")
+    muster.holds.wait_started("then0", "then1")
+    assert [os.sched_getaffinity(muster.holds.pid(name)) for name in ("then0", "then1")] == [kept, kept]
+
+
 def test_growth_holds_a_job_back_and_shrinking_starts_it(muster: Muster, instance: Instance) -> None:
     start_pair(instance, "muster resize --memory 600M && hold && muster resize --memory 200M && hold small")
     instance.submit("steps: {c: {memory: 300M, run: hold}}")

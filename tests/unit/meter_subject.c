@@ -8,8 +8,8 @@
  *               has a child do that, and waits for it, goes on, or has it orphaned
  *   thread ... end
  *               has a thread do that
- *   session, hide, ignore
- *               leaves its process group, stops being dumpable, ignores SIGCHLD */
+ * session, hide, ignore, retire
+ *               leaves its process group, stops being dumpable, ignores SIGCHLD, ends only this thread */
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -103,6 +103,8 @@ static void act_plainly(const char *word)
         setsid();
     else if (strcmp(word, "hide") == 0)
         prctl(PR_SET_DUMPABLE, 0);
+    else if (strcmp(word, "retire") == 0)
+        pthread_exit(NULL);
     else
         check(strcmp(word, "ignore") == 0 && signal(SIGCHLD, SIG_IGN) != SIG_ERR);
 }
