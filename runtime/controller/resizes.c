@@ -84,8 +84,9 @@ static void withdraw(struct controller *controller, int64_t token)
 {
     enact(controller, &(struct message){.type = MESSAGE_RESIZE, .serial = token, .code = true});
     struct resizing *resizing = find(controller, token);
-    if (resizing)
-        DL_DELETE(controller->resizings, resizing);
+    if (!resizing)
+        return;
+    DL_DELETE(controller->resizings, resizing);
     destroy(resizing);
 }
 
