@@ -93,6 +93,20 @@ def test_an_instance_ends_when_its_state_folder_is_made_again(muster: Muster, in
     muster("wait", instance.submit("steps: {a: {run: 'true'}}"))
 
 
+def test_a_job_has_its_submitters_umask_and_limits(muster: Muster, instance: Instance) -> None:
+    instance.start()
+    script = ("umask 027; ulimit -Ss 3000; ulimit -Sn 300;"
+              " muster exec -n 1 sh -c 'umask; ulimit -s; ulimit -n'")
+    assert muster.spawn("sh", "-c", script).wait().out == "0027\n3000\n300\n"
+
+
+def test_a_job_from_a_deleted_folder_is_refused(muster: Muster, instance: Instance) -> None:
+    instance.start()
+    script = "export MUSTER_STATE=$PWD/.muster; mkdir gone; cd gone; rmdir ../gone; muster exec -n 1 true"
+    assert muster.spawn("sh", "-c", script).wait(125).said("folder")
+    assert instance.jobs() == []
+
+
 def test_the_oldest_job_goes_first(muster: Muster, instance: Instance) -> None:
     instance.start("--node-cores", 1)
     instance.submit("steps: {a: {run: hold}}")

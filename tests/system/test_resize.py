@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import shlex
-import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -16,8 +15,7 @@ import pytest
 from .harness import HERE, Muster, Running
 from .instances import Instance, tally
 from .jobs import job_of, steps_of
-from .scratch import has_private_shared_memory
-from .stranger import StrangersMuster, publish_programs
+from .unprivileged import Unprivileged
 from .waiting import wait_until
 
 ONE_NODE = ("--node-cores", 32, "--node-memory", "1000M")
@@ -34,22 +32,15 @@ def tools(tmp_path_factory: pytest.TempPathFactory) -> Path:
     return folder
 
 
-@pytest.fixture(scope="module")
-def public_tools(tools: Path) -> Iterator[Path]:
-    if not has_private_shared_memory():
-        pytest.skip("only root can be another user")
-    folder = publish_programs(*tools.iterdir())
-    yield folder
-    shutil.rmtree(folder)
-
-
-@pytest.fixture(params=["self", "stranger"])
+@pytest.fixture(params=["self", "nobody"])
 def muster(request: pytest.FixtureRequest, muster: Muster, tools: Path) -> Iterator[Muster]:
     if request.param == "self":
         muster.env["PATH"] += f":{tools}"
         yield muster
         return
-    harness = StrangersMuster(request.getfixturevalue("public_tools"))
+    if os.geteuid() != 0:
+        pytest.skip("only root can be another user")
+    harness = Unprivileged(*tools.iterdir())
     yield harness
     assert harness.close() == []
 

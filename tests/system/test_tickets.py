@@ -131,3 +131,10 @@ def test_an_instance_that_takes_only_munge_prints_no_ticket(muster: Muster, clus
                    settings=f"{{auth: munge, munge-socket: {cluster.munge_socket()}}}")
     refusal = muster("ticket", status=125)
     assert refusal.said("auth: munge") and refusal.out == ""
+
+
+def test_a_ticket_as_json_can_be_revoked_by_its_name(muster: Muster, instance: Instance) -> None:
+    instance.start()
+    made = json.loads(muster("ticket", "--group", "far", "--json").out)
+    assert made["group"] == "far" and made["ticket"].startswith("muster-ticket-")
+    muster("ticket", "--revoke", made["name"])

@@ -16,12 +16,13 @@ NOBODY = 65534
 class Unprivileged(Muster):
     """For a pytest that runs as root. The build, and even /tmp, may be closed to other users."""
 
-    def __init__(self) -> None:
+    def __init__(self, *tools: Path) -> None:
         self._root = Path(tempfile.mkdtemp(prefix="test-nobody-", dir="/var/tmp"))
         super().__init__(self._root)
         self._programs = self._root / "bin"
         self._programs.mkdir()
-        for program in (BUILD / "muster", BUILD / "musterd", BUILD / "muster-pmix", HERE / "bin/hold"):
+        for program in (BUILD / "muster", BUILD / "musterd", BUILD / "muster-pmix", *(HERE / "bin").iterdir(),
+                        *tools):
             shutil.copy(program, self._programs)
         self.scratch.folder = Path(shutil.move(self.scratch.folder, self._root / "tmp"))
         self.env.update(PATH=f"{self._programs}:/usr/bin:/bin", TMPDIR=str(self.scratch.folder))
