@@ -40,6 +40,14 @@ static bool all_are_terminated(const struct controller *controller)
     return !controller->setup.may_grow;
 }
 
+/* A cancelled job may still have steps that always run. */
+static void keep_until_the_end(struct agent_peer *peer)
+{
+    peer_welcome(peer, true);
+    model_reach(peer->controller->model, peer->node, peer->link != NULL);
+    controller_wake(peer->controller);
+}
+
 static void on_timer(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
@@ -51,7 +59,7 @@ static void on_timer(evutil_socket_t fd, short what, void *context)
     if (peer->node->state == NODE_LOST)
         node_event(peer, EVENT_NODE_CLEARED);
     else if (peer->is_terminated && peer->controller->shutdown_signal)
-        peer_welcome(peer, true);
+        keep_until_the_end(peer);
     else if (peer->is_terminated || peer->node->parts)
         peer_lose(peer, peer->is_terminated ? SIGTERM : SIGKILL);
 }

@@ -1,14 +1,14 @@
 #include "runtime/link/local_socket.h"
 
-#include "runtime/base/system.h"
-#include "runtime/link/protocol.h"
-
 #include <errno.h>
 #include <stddef.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
+
+#include "runtime/base/system.h"
+#include "runtime/link/protocol.h"
 
 static socklen_t make_address(const char *name, struct sockaddr_un *address)
 {
