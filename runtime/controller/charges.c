@@ -149,7 +149,9 @@ bool charges_apply(struct controller *controller, const struct message *entry)
 
 void charge_send(struct charge *charge, struct message *message)
 {
-    if (charge->is_attached && charge->submitter)
+    /* After the machine's crash, a job may have output before it is accepted again. */
+    bool must_queue = charge->phase == PHASE_BEGINNING && charge->unheard.first;
+    if (charge->is_attached && charge->submitter && !must_queue)
         link_send(charge->submitter->link, message);
     else if (charge->is_attached && !charge->is_released)
         queue_add(&charge->unheard, message);
