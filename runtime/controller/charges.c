@@ -289,7 +289,7 @@ static void on_last_call(evutil_socket_t fd, short what, void *context)
 
 void charges_call_last(struct controller *controller)
 {
-    if (controller->last_call || !controller->tokens)
+    if (controller->last_call || !controller->tokens || may_get_more_output(controller))
         return;
     for (const struct charge *charge = controller->tokens; charge; charge = charge->by_token.next)
         if (charge->phase != PHASE_ENDED)
