@@ -36,10 +36,11 @@ struct process {
     int64_t faults;
     int64_t resident_pages;
 
-    struct footprint mapped; /* with shared pages in full */
-    int64_t inherited_bytes; /* the part of its anonymous memory that is counted in other processes */
-    int64_t share_bytes;     /* its own part of its shared memory */
-    int64_t resident_bytes;  /* with mapped files */
+    struct footprint mapped;     /* with shared pages in full */
+    int64_t inherited_bytes;     /* the part of its anonymous memory that is counted in other processes */
+    int64_t share_bytes;         /* its own part of its shared memory */
+    int64_t shared_before_bytes; /* what it had mapped before that was last worked out */
+    int64_t resident_bytes;      /* with mapped files */
     int64_t most_resident_bytes;
 
     UT_hash_handle hh;

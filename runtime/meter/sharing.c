@@ -54,6 +54,19 @@ static void apportion(struct process *process, struct buffer *text)
     process->share_bytes = kernel_field(text, "Pss_Shmem:") << 10;
 }
 
+/* Shares are read one after another. A process that has ended or run a program meanwhile has left its share
+ * to those read after it, and pages that one has newly mapped are counted in those read before it. */
+static void discount_changes(struct gauge *gauge)
+{
+    for (struct process *process = gauge->processes; process; process = process->next)
+        process->shared_before_bytes = process->mapped.shared_bytes;
+    family_walk(gauge, false);
+    for (struct process *process = gauge->processes; process; process = process->next) {
+        int64_t growth = MAX(process->mapped.shared_bytes - process->shared_before_bytes, 0);
+        process->share_bytes = MAX(process->share_bytes - growth, 0);
+    }
+}
+
 static bool can_afford(struct tally *tally, bool is_urgent)
 {
     int64_t now = now_ms(), count = tally->meter->tally_count;
@@ -90,8 +103,7 @@ void sharing_apportion(struct tally *tally, bool trusts_cgroups)
                 apportion(process, &tally->meter->text);
         gauge->needs_apportioning = false;
     }
-    /* One that has ended or run a program meanwhile has left its share to those that were read after it. */
     for (struct gauge *gauge = tally->gauges; gauge; gauge = gauge->next)
-        family_walk(gauge, false);
+        discount_changes(gauge);
     tally->allowance_us -= thread_time_us() - began_us;
 }

@@ -136,6 +136,7 @@ static void check_tasks_together(void)
     rig_start(rig_trial(0), "touch 60 say wait");
     rig_hear();
     rig_hear();
+    usage_of(0); /* a peak of several tasks is sure to be seen only by a sample */
     rig_release(2);
     rig_finish();
     assert_near(usage_of(0).peak_memory_bytes, 100 * MB, 5);
