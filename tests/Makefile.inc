@@ -17,8 +17,18 @@ tests_bench_stopwatch_LDADD =
 tests_bench_third_LDADD =
 CLEANFILES += $(bench_programs)
 
+# These two hold the real controller.
+stage_programs = tests/bench/ceiling tests/bench/fence
+EXTRA_PROGRAMS += $(stage_programs)
+STAGE = tests/bench/fleet.c tests/bench/fleet.h tests/bench/stage.c tests/bench/stage.h
+tests_bench_ceiling_SOURCES = tests/bench/ceiling.c $(STAGE)
+tests_bench_fence_SOURCES = tests/bench/fence.c $(STAGE)
+tests_bench_fence_LDFLAGS = $(AM_LDFLAGS) \
+	-Wl,--wrap=stream_receive,--wrap=channel_send,--wrap=tls_read,--wrap=tls_write
+CLEANFILES += $(stage_programs)
+
 .PHONY: bench
-bench: all $(bench_programs)
+bench: all $(bench_programs) $(stage_programs)
 	@cd $(top_srcdir) && python3 -B -m tests.bench '$(abs_top_builddir)' $(BENCH)
 
 EXTRA_DIST += docs examples packaging pytest.ini quickstart \
