@@ -106,25 +106,39 @@ static sqlite3_stmt *prepare(struct store *store, const char *sql)
     return statement;
 }
 
+static void bind_list(struct store *store, sqlite3_stmt *statement, int first, const char *types,
+                      va_list arguments)
+{
+    for (int i = 0; statement && types[i]; i++) {
+        if (types[i] == 'i') {
+            sqlite3_bind_int64(statement, first + i, va_arg(arguments, int64_t));
+        } else if (types[i] == 't') {
+            check(store, sqlite3_bind_text(statement, first + i, va_arg(arguments, const char *), -1,
+                                           SQLITE_STATIC));
+        } else {
+            const struct buffer *bytes = va_arg(arguments, const struct buffer *);
+            check(store, sqlite3_bind_blob64(statement, first + i, buffer_text(bytes), bytes->length,
+                                             SQLITE_STATIC));
+        }
+    }
+}
+
 sqlite3_stmt *query(struct store *store, const char *sql, const char *types, ...)
 {
     sqlite3_stmt *statement = store->failed ? NULL : prepare(store, sql);
     va_list arguments;
     va_start(arguments, types);
-    for (int i = 0; statement && types[i]; i++) {
-        if (types[i] == 'i') {
-            sqlite3_bind_int64(statement, i + 1, va_arg(arguments, int64_t));
-        } else if (types[i] == 't') {
-            check(store,
-                  sqlite3_bind_text(statement, i + 1, va_arg(arguments, const char *), -1, SQLITE_STATIC));
-        } else {
-            const struct buffer *bytes = va_arg(arguments, const struct buffer *);
-            check(store,
-                  sqlite3_bind_blob64(statement, i + 1, buffer_text(bytes), bytes->length, SQLITE_STATIC));
-        }
-    }
+    bind_list(store, statement, 1, types, arguments);
     va_end(arguments);
     return statement;
+}
+
+void query_bind(struct store *store, sqlite3_stmt *statement, int first, const char *types, ...)
+{
+    va_list arguments;
+    va_start(arguments, types);
+    bind_list(store, statement, first, types, arguments);
+    va_end(arguments);
 }
 
 bool query_row(struct store *store, sqlite3_stmt *statement)

@@ -47,6 +47,8 @@ void store_fail_damaged(struct store *store, const char *how);
 /* Binds one argument for each letter of `types`: "i" an int64_t, "t" a text or NULL, "b" a struct buffer
  * pointer. `sql` is a literal, and is prepared once. Arguments must last until the query has been read. */
 sqlite3_stmt *query(struct store *store, const char *sql, const char *types, ...);
+/* Binds more arguments in that way, from the parameter numbered `first`. */
+void query_bind(struct store *store, sqlite3_stmt *statement, int first, const char *types, ...);
 /* Steps to the next row, if there is one. */
 bool query_row(struct store *store, sqlite3_stmt *statement);
 #define EXECUTE(store, ...) query_row(store, query(store, __VA_ARGS__))
@@ -66,3 +68,5 @@ void store_read_format(struct store *store);
 void store_migrate(struct store *store);
 
 void store_write_origin(struct store *store, const struct origin *origin);
+/* Writes those of the records that are RECORD_ATTEMPT. */
+void store_write_attempts(struct store *store, const struct message *records, size_t count);

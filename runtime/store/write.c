@@ -131,18 +131,6 @@ static void add_output(struct store *store, int64_t step, const struct message *
     store->output_unsynced = true;
 }
 
-/* The repeat of an attempt's start must not undo its end. */
-static void add_attempt(struct store *store, int64_t step, const struct message *record)
-{
-    if (record->rank >= 0 && record->rank < STATE_COUNT)
-        EXECUTE(store,
-                "INSERT INTO attempts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (step, idx, attempt)"
-                " DO UPDATE SET run = ?4, state = ?5, exit_code = ?6, figures = ?7"
-                " WHERE ?5 != 'running' OR run != ?4",
-                "iiiitib", step, record->index, record->value, store->run,
-                state_name((enum state)record->rank), (int64_t)record->code, &record->tail);
-}
-
 static void add_status(struct store *store, const struct message *record)
 {
     struct job_status status = {0};
@@ -170,9 +158,7 @@ static void add_record(struct store *store, const struct message *record)
     if (record->step < 0 || (size_t)record->step >= store->step_count)
         return;
     int64_t step = store->step_ids[record->step];
-    if (record->type == RECORD_ATTEMPT)
-        add_attempt(store, step, record);
-    else if (record->type == RECORD_OUTPUT)
+    if (record->type == RECORD_OUTPUT)
         add_output(store, step, record);
     else if (record->type == RECORD_ITEMS)
         EXECUTE(store, "REPLACE INTO items VALUES (?, ?)", "ib", step, &record->tail);
@@ -208,6 +194,7 @@ void store_commit(struct store *store, const struct message *records, size_t cou
         find_end_of_output(store);
     if (!store->step_ids)
         find_steps(store);
+    store_write_attempts(store, records, count);
     for (size_t i = 0; i < count && !store->failed; i++)
         add_record(store, &records[i]);
     if (store->output_unsynced && !store->failed && fdatasync(store->output) < 0)

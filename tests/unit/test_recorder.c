@@ -292,6 +292,26 @@ TEST(usage_comes_in_pages_and_a_repeated_start_keeps_the_figures)
     assert_int_equal(assert_usage(&some, 1000, 2, 1000), 2);
 }
 
+TEST(an_attempts_last_end_stands_in_any_order_and_over_any_commits)
+{
+    rig_start();
+    start_job(WORKFLOW);
+    for (int64_t index = 9; index >= 0; index--) {
+        send_attempt(1, index, 1, STATE_RUNNING);
+        send_attempt(1, index, 1, index % 2 ? STATE_FAILED : STATE_DONE);
+        if (index == 5)
+            commit();
+    }
+    for (int64_t index = 0; index < 10; index++) {
+        if (index == 1 || index == 7)
+            send_attempt(1, index, 1, STATE_DONE);
+        send_attempt(1, index, 1, STATE_RUNNING);
+        send_attempt(1, index, 2, STATE_RUNNING);
+    }
+    commit();
+    assert_stored(1, STATE_INTERRUPTED, "0-2,4,6-8");
+}
+
 /* Returns the format afterwards. */
 static int change_store(int64_t job, const char *sql)
 {
@@ -343,6 +363,7 @@ int main(void)
         RIG_TEST(many_jobs_take_few_descriptors),
         RIG_TEST(the_log_stays_short_though_the_store_is_closed_after_each_commit),
         RIG_TEST(usage_comes_in_pages_and_a_repeated_start_keeps_the_figures),
+        RIG_TEST(an_attempts_last_end_stands_in_any_order_and_over_any_commits),
         RIG_TEST(an_old_format_changes_only_when_a_run_begins),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
