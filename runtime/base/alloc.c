@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define MOST_CACHED_BYTES 1024
+
 void *must(void *pointer)
 {
     if (!pointer) {
@@ -13,9 +15,15 @@ void *must(void *pointer)
     return pointer;
 }
 
+/* glibc's calloc() passes over the thread's cache of small blocks, and takes a lock. The compiler would turn
+ * malloc() and memset() back into it. */
 void *xcalloc(size_t count, size_t size)
 {
-    return must(calloc(count ? count : 1, size));
+    if (count > 1 || size > MOST_CACHED_BYTES)
+        return must(calloc(count ? count : 1, size));
+    void *item = must(malloc(size));
+    explicit_bzero(item, size);
+    return item;
 }
 
 void *xreallocarray(void *items, size_t count, size_t size)

@@ -10,21 +10,12 @@
 
 #include "runtime/base/units.h"
 
-char *buffer_reserve(struct buffer *buffer, size_t length)
+void buffer_grow(struct buffer *buffer, size_t length)
 {
     size_t needed = buffer->length + length + 1;
-    if (!buffer->data || needed > buffer->capacity) {
-        size_t doubled = buffer->capacity ? 2 * buffer->capacity : 64;
-        buffer->capacity = needed > doubled ? needed : doubled;
-        buffer->data = xreallocarray(buffer->data, buffer->capacity, 1);
-        buffer->data[buffer->length] = '\0';
-    }
-    return buffer->data + buffer->length;
-}
-
-void buffer_commit(struct buffer *buffer, size_t length)
-{
-    buffer->length += length;
+    size_t doubled = buffer->capacity ? 2 * buffer->capacity : 64;
+    buffer->capacity = needed > doubled ? needed : doubled;
+    buffer->data = must(realloc(buffer->data, buffer->capacity));
     buffer->data[buffer->length] = '\0';
 }
 

@@ -11,9 +11,22 @@ struct buffer {
     size_t capacity;
 };
 
+/* For buffer_reserve(). */
+void buffer_grow(struct buffer *buffer, size_t length);
+
 /* Returns room for `length` more bytes at the end, which buffer_commit() then adds. */
-NEVER_NULL char *buffer_reserve(struct buffer *buffer, size_t length);
-void buffer_commit(struct buffer *buffer, size_t length);
+NEVER_NULL static inline char *buffer_reserve(struct buffer *buffer, size_t length)
+{
+    if (!buffer->data || buffer->length + length >= buffer->capacity)
+        buffer_grow(buffer, length);
+    return buffer->data + buffer->length;
+}
+
+static inline void buffer_commit(struct buffer *buffer, size_t length)
+{
+    buffer->length += length;
+    buffer->data[buffer->length] = '\0';
+}
 
 void buffer_append(struct buffer *buffer, const void *data, size_t length);
 void buffer_append_text(struct buffer *buffer, const char *text);

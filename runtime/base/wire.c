@@ -3,6 +3,8 @@
 #include <limits.h>
 #include <string.h>
 
+#define MOST_NUMBER_BYTES 10
+
 struct wire wire_writer(struct buffer *out)
 {
     return (struct wire){.out = out};
@@ -32,33 +34,37 @@ bool wire_finish(const struct wire *wire)
     return !wire->failed && wire->next == wire->end;
 }
 
-/* Seven bits a byte, low bits first, with the sign in the lowest bit. */
-static void write_number(struct buffer *out, int64_t value)
+/* Seven bits a byte, low bits first, with the sign in the lowest bit. An index takes some 200 numbers in the
+ * controller, so these make no call unless the buffer is full. */
+static inline void write_number(struct buffer *out, int64_t value)
 {
     uint64_t bits = value < 0 ? ~((uint64_t)value << 1) : (uint64_t)value << 1;
-    char *bytes = buffer_reserve(out, 10);
-    size_t length = 0;
+    char *start = buffer_reserve(out, MOST_NUMBER_BYTES);
+    char *next = start;
     for (; bits >= 0x80; bits >>= 7)
-        bytes[length++] = (char)(bits | 0x80);
-    bytes[length++] = (char)bits;
-    buffer_commit(out, length);
+        *next++ = (char)(bits | 0x80);
+    *next++ = (char)bits;
+    buffer_commit(out, (size_t)(next - start));
 }
 
-static int64_t read_number(struct wire *wire)
+static inline int64_t read_number(struct wire *wire)
 {
     uint64_t bits = 0;
-    for (int shift = 0; shift < 64 && wire->next < wire->end; shift += 7) {
-        unsigned char byte = (unsigned char)*wire->next++;
+    const char *next = wire->next;
+    for (int shift = 0; shift < 64 && next < wire->end; shift += 7) {
+        unsigned char byte = (unsigned char)*next++;
         bits |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
+        if (byte < 0x80) {
+            wire->next = next;
             return (int64_t)(bits & 1 ? ~(bits >> 1) : bits >> 1);
+        }
     }
     wire_check(wire, false);
     return 0;
 }
 
 /* Transfers a number that, when read, must lie from `least` to `most`. */
-static int64_t transfer(struct wire *wire, int64_t value, int64_t least, int64_t most)
+static inline int64_t transfer(struct wire *wire, int64_t value, int64_t least, int64_t most)
 {
     if (wire->out) {
         write_number(wire->out, value);
