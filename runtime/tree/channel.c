@@ -22,8 +22,15 @@
  * ends such a packet. */
 #define PIECE_FLAG UINT32_C(0x80000000)
 
+struct bulk {
+    size_t references;
+    struct buffer bytes;
+};
+
 struct block {
     struct buffer bytes;
+    struct bulk *bulk; /* instead of those: it is cut into pieces as they are due */
+    size_t taken;
     struct block *prev, *next;
 };
 
@@ -144,16 +151,51 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
         release(channel);
 }
 
+struct bulk *bulk_create(struct bytes bytes)
+{
+    if (bytes.length <= BLOCK_SIZE)
+        return NULL;
+    struct bulk *bulk = xcalloc(1, sizeof *bulk);
+    bulk->references = 1;
+    buffer_append(&bulk->bytes, bytes.data, bytes.length);
+    return bulk;
+}
+
+void bulk_release(struct bulk *bulk)
+{
+    if (!bulk || --bulk->references > 0)
+        return;
+    buffer_clear(&bulk->bytes);
+    free(bulk);
+}
+
+static void append_prefix(struct buffer *block, size_t size, uint32_t flag)
+{
+    uint32_t prefix = htonl((uint32_t)size | flag);
+    buffer_reserve(block, MAX(sizeof prefix + size, 512));
+    buffer_append(block, &prefix, sizeof prefix);
+}
+
 static void next_block(struct channel *channel)
 {
     buffer_clear(&channel->out);
     channel->written = 0;
     struct block *block = channel->backlog;
-    if (block) {
-        DL_DELETE(channel->backlog, block);
-        channel->out = block->bytes;
-        free(block);
+    if (!block)
+        return;
+    channel->out = block->bytes;
+    if (block->bulk) {
+        const struct buffer *whole = &block->bulk->bytes;
+        size_t size = MIN(whole->length - block->taken, BLOCK_SIZE);
+        append_prefix(&channel->out, size, PIECE_FLAG);
+        buffer_append(&channel->out, whole->data + block->taken, size);
+        block->taken += size;
+        if (block->taken < whole->length)
+            return;
     }
+    DL_DELETE(channel->backlog, block);
+    bulk_release(block->bulk);
+    free(block);
 }
 
 /* Returns whether it has all gone. Reading reports a lost connection. */
@@ -186,28 +228,37 @@ static void on_writable(evutil_socket_t fd, short what, void *context)
         event_add(channel->writable, NULL);
 }
 
+static struct block *add_block(struct channel *channel)
+{
+    struct block *block = xcalloc(1, sizeof *block);
+    DL_APPEND(channel->backlog, block);
+    return block;
+}
+
 /* Returns the block in which the announced bytes are to follow. */
 static struct buffer *announce(struct channel *channel, bool is_urgent, size_t size, uint32_t flag)
 {
-    struct buffer *last = channel->backlog && !is_urgent ? &channel->backlog->prev->bytes : &channel->out;
-    if (!is_urgent && last->length >= BLOCK_SIZE) {
-        struct block *block = xcalloc(1, sizeof *block);
-        DL_APPEND(channel->backlog, block);
-        last = &block->bytes;
-    }
-    uint32_t prefix = htonl((uint32_t)size | flag);
-    buffer_reserve(last, MAX(sizeof prefix + size, 512));
-    buffer_append(last, &prefix, sizeof prefix);
+    struct block *queued = channel->backlog && !is_urgent ? channel->backlog->prev : NULL;
+    struct buffer *last = queued ? &queued->bytes : &channel->out;
+    if ((!is_urgent && last->length >= BLOCK_SIZE) || (queued && queued->bulk))
+        last = &add_block(channel)->bytes;
+    append_prefix(last, size, flag);
     return last;
 }
 
-static void queue_in_pieces(struct channel *channel, const struct bytes *parts, size_t count)
+/* `bulk`, unless it is NULL, stands for the last part. */
+static void queue_in_pieces(struct channel *channel, const struct bytes *parts, size_t count,
+                            struct bulk *bulk)
 {
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count - (bulk != NULL); i++)
         for (size_t done = 0; done < parts[i].length; done += BLOCK_SIZE) {
             size_t size = MIN(parts[i].length - done, BLOCK_SIZE);
             buffer_append(announce(channel, false, size, PIECE_FLAG), parts[i].data + done, size);
         }
+    if (bulk) {
+        bulk->references++;
+        add_block(channel)->bulk = bulk;
+    }
     announce(channel, false, 0, PIECE_FLAG);
 }
 
@@ -226,7 +277,7 @@ void channel_send(struct channel *channel, const struct packet *packet)
     size_t size = parts[0].length + parts[1].length + parts[2].length;
     bool is_urgent = packet->kind >= FIRST_URGENT_PACKET;
     if (size > BLOCK_SIZE && !is_urgent) {
-        queue_in_pieces(channel, parts, COUNT_OF(parts));
+        queue_in_pieces(channel, parts, COUNT_OF(parts), packet->bulk);
     } else {
         struct buffer *block = announce(channel, is_urgent, size, 0);
         for (size_t i = 0; i < COUNT_OF(parts); i++)

@@ -24,6 +24,11 @@ void channel_listen(struct channel *channel, const struct channel_handler *handl
 /* Sends what can go without waiting, then closes. Takes NULL. */
 void channel_destroy(struct channel *channel);
 
+/* Holds the bytes once, however many channels they wait in. NULL if they are too few for that to matter. */
+struct bulk *bulk_create(struct bytes bytes);
+/* Gives up the creator's hold. Takes NULL. */
+void bulk_release(struct bulk *bulk);
+
 /* Only queues. Drops the packet if `channel` is NULL. */
 void channel_send(struct channel *channel, const struct packet *packet);
 /* Sends what can go without waiting, and returns whether all has left this machine. Takes NULL. */

@@ -104,14 +104,16 @@ void fan_address(struct fan *fan, const struct route *route, const struct packet
 
 void fan_send(struct fan *fan, struct bytes body, struct bytes more)
 {
+    struct bulk *bulk = fan->addressed ? bulk_create(more) : NULL;
     for (struct child *child = fan->addressed; child; child = child->next_addressed) {
         struct wire wire = wire_writer(&child->addressees);
         packet_transfer_numbers(&wire, &(struct packet){0});
         buffer_append(&child->addressees, body.data, body.length);
-        channel_send(child->channel,
-                     &(struct packet){PACKET_MANY, .body = bytes_of(&child->addressees), .more = more});
+        channel_send(child->channel, &(struct packet){PACKET_MANY, .body = bytes_of(&child->addressees),
+                                                      .more = more, .bulk = bulk});
         buffer_clear(&child->addressees);
     }
+    bulk_release(bulk);
     fan->addressed = NULL;
 }
 

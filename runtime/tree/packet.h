@@ -41,6 +41,7 @@ struct packet {
     int64_t ack; /* how many of the session's messages the sender has received */
     struct bytes body;
     struct bytes more; /* for sending only: the rest of the body */
+    struct bulk *bulk; /* likewise: NULL, or a copy of `more` that channels share */
 };
 
 struct bytes bytes_of(const struct buffer *buffer);

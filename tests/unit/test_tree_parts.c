@@ -229,6 +229,55 @@ TEST(a_heartbeat_passes_a_large_message_that_is_under_way)
     event_base_free(base);
 }
 
+static void on_shared_packet(void *context, const struct packet *packet)
+{
+    for (size_t i = 0; i < packet->body.length; i++)
+        if (packet->body.data[i] != (char)(i % 251))
+            fail_msg("byte %zu has changed", i);
+    on_packet(context, packet);
+}
+
+TEST(channels_that_share_a_large_message_each_deliver_it_whole_and_in_order)
+{
+    enum {
+        SIZE = 3000001
+    };
+    static const struct channel_handler handler = {on_shared_packet, on_closed};
+    struct error error;
+    struct event_base *base = must(loop_create(&error));
+    char *bytes = xcalloc(SIZE, 1);
+    for (size_t i = 0; i < SIZE; i++)
+        bytes[i] = (char)(i % 251);
+    struct packet packet = {PACKET_DATA, .body = {bytes, 10}, .more = {bytes + 10, SIZE - 10}};
+    packet.bulk = must(bulk_create(packet.more));
+    struct arrivals arrivals[3];
+    struct channel *senders[3];
+    for (int i = 0; i < 3; i++) {
+        senders[i] = channel_create(base, open_channel(base, &arrivals[i]), NULL);
+        channel_listen(arrivals[i].channel, &handler, &arrivals[i]);
+        channel_send(senders[i], &packet);
+        channel_send(senders[i], &(struct packet){PACKET_ENDED});
+    }
+    bulk_release(packet.bulk);
+    free(bytes);
+    channel_destroy(senders[2]);
+    for (int i = 0; i < 2; i++) {
+        assert_false(channel_flush(senders[i]));
+        channel_send(senders[i], &(struct packet){PACKET_ACK});
+    }
+    while (arrivals[0].count < 3 || arrivals[1].count < 3 || arrivals[2].channel)
+        event_base_loop(base, EVLOOP_ONCE);
+    assert_int_equal(arrivals[2].count, 0);
+    for (int i = 0; i < 2; i++) {
+        assert_memory_equal(arrivals[i].kinds, ((enum packet_kind[]){PACKET_ACK, PACKET_DATA, PACKET_ENDED}),
+                            sizeof arrivals[i].kinds);
+        assert_int_equal(arrivals[i].longest, SIZE);
+        channel_destroy(senders[i]);
+        channel_destroy(arrivals[i].channel);
+    }
+    event_base_free(base);
+}
+
 TEST(a_channel_delivers_no_more_than_it_was_sent_whatever_the_bytes)
 {
     struct error error;
@@ -292,6 +341,7 @@ int main(void)
         cmocka_unit_test(each_island_of_a_group_ends_behind_one_node_in_any_order),
         cmocka_unit_test(nodes_that_reach_nobody_are_left_in_peace),
         cmocka_unit_test(a_heartbeat_passes_a_large_message_that_is_under_way),
+        cmocka_unit_test(channels_that_share_a_large_message_each_deliver_it_whole_and_in_order),
         cmocka_unit_test(a_channel_delivers_no_more_than_it_was_sent_whatever_the_bytes),
         cmocka_unit_test(a_listener_names_its_addresses_with_loopback_last),
         cmocka_unit_test(a_bad_port_is_named),
