@@ -20,6 +20,8 @@ libmuster_a_SOURCES += \
 	runtime/agent/output.c \
 	runtime/agent/output.h \
 	runtime/agent/reaper.c \
+	runtime/agent/reserve.c \
+	runtime/agent/reserve.h \
 	runtime/agent/resizing.c \
 	runtime/agent/script.c \
 	runtime/agent/script.h \

@@ -77,6 +77,7 @@ void agent_review(struct agent *agent, struct known_job *job)
 
 static void forget_job(struct agent *agent, struct known_job *job)
 {
+    reserve_return(agent->reserve, 0);
     HASH_DEL(agent->jobs, job);
     job->is_forgotten = true;
     output_credit(job->output, INT64_MAX);
@@ -111,6 +112,12 @@ static void start_attempt(struct agent *agent, struct known_job *job, const stru
         attempt_begin(agent, job, &step->spec, message);
 }
 
+static void keep_follower(struct agent *agent, struct message *message)
+{
+    reserve_add(agent->reserve, message, HASH_COUNT(agent->attempts));
+    attempt_review_reserve(agent);
+}
+
 static void tell_attempt(struct local_attempt *attempt, struct message *message)
 {
     if (message->type == MESSAGE_SIGNAL)
@@ -136,7 +143,8 @@ static void on_job_message(struct agent *agent, struct known_job *job, struct me
         learn_step(job, message);
     else if (message->type == MESSAGE_START)
         start_attempt(agent, job, message);
-
+    else if (message->type == MESSAGE_FOLLOWER)
+        keep_follower(agent, message);
     else if (message->type == MESSAGE_CREDIT)
         output_credit(job->output, message->number);
     else if (message->type == MESSAGE_FORGET)
@@ -172,7 +180,11 @@ static void on_message(void *context, struct message *message)
     struct known_job *job = find_job(agent, message->job);
     struct local_attempt *attempt;
     HASH_FIND(hh, agent->attempts, &message->serial, sizeof message->serial, attempt);
-    if (message->type == MESSAGE_WELCOME)
+    if (message->type == MESSAGE_KILL || message->type == MESSAGE_SIGNAL)
+        reserve_return(agent->reserve, 0);
+    if (message->type == MESSAGE_RECALL)
+        reserve_return(agent->reserve, message->serial);
+    else if (message->type == MESSAGE_WELCOME)
         be_welcomed(agent, message);
     else if (message->type == MESSAGE_POLL)
         accounting_answer_poll(agent, message);
@@ -201,6 +213,7 @@ struct agent *agent_create(struct event_base *base, struct link *link, enum wher
     *agent = (struct agent){
         .base = base, .link = link, .whereabouts = whereabouts, .watch = -1, .scratch = scratch};
     link_listen(link, &handler, agent);
+    agent->reserve = reserve_create(base, link);
     raise_file_limit();
     agent->umask = (int)umask(0);
     umask((mode_t)agent->umask);
@@ -229,6 +242,7 @@ void agent_destroy(struct agent *agent)
     meter_destroy(agent->meter);
     forget_jobs(agent);
     callers_stop(agent);
+    reserve_destroy(agent->reserve);
     free(agent->rebind_failure);
     pipes_clear(&agent->pipes);
     wireup_destroy(agent->wireup);

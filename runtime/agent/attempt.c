@@ -17,22 +17,30 @@
 /* ...and then at most this long between SIGTERM and SIGKILL. */
 #define STRAY_GRACE_MS 1000
 #define DOUBT_MS 250
+/* The longest that a fork is taken to last. */
+#define FORK_MS 100
 
-static void report(const struct local_attempt *attempt, struct message *message)
+static void report(struct local_attempt *attempt, struct message *message)
 {
+    bool is_success =
+        message->type == MESSAGE_TASK_ENDED && message->value == CAUSE_EXIT && message->code == 0;
+    /* What the controller makes of it may be that no more should start. */
+    if (!is_success && message->type != MESSAGE_ATTEMPT_ENDED) {
+        attempt->is_eventful = true;
+        reserve_return(attempt->agent->reserve, 0);
+    }
     message->serial = attempt->serial;
     link_send(attempt->agent->link, message);
 }
 
-static void report_fault(const struct local_attempt *attempt, enum message_type type,
-                         const struct fault *fault)
+static void report_fault(struct local_attempt *attempt, enum message_type type, const struct fault *fault)
 {
     struct message message = {.type = type, .rank = fault->rank, .value = fault->cause, .code = fault->code};
     buffer_append_text(&message.tail, fault->detail ? fault->detail : "");
     report(attempt, &message);
 }
 
-void attempt_break(const struct local_attempt *attempt, const char *why)
+void attempt_break(struct local_attempt *attempt, const char *why)
 {
     report_fault(attempt, MESSAGE_FAULT, &(struct fault){CAUSE_BROKEN, NO_RANK, 0, why});
 }
@@ -44,6 +52,16 @@ static void signal_group_once(struct local_attempt *attempt, pid_t group)
     idset_add(&attempt->signalled, group);
     killpg(group, attempt->signal);
     killpg(group, SIGCONT);
+}
+
+/* A shell blocks signals while it forks. It then dies of one that its child, not yet born, never gets. */
+static void reach_latecomer(struct local_attempt *attempt, pid_t pid, pid_t group)
+{
+    if (!idset_contains(&attempt->felled, group) || idset_contains(&attempt->signalled, pid))
+        return;
+    idset_add(&attempt->signalled, pid);
+    if (process_age_ms(pid) <= now_ms() - attempt->pressed_ms + FORK_MS)
+        kill(pid, attempt->signal);
 }
 
 /* A descendant in a group of its own is reached once its parents have gone, and it is a stray. */
@@ -59,15 +77,18 @@ static void press(struct local_attempt *attempt)
             kill(child->pid, attempt->signal);
         if (group != getpgrp())
             signal_group_once(attempt, group);
+        reach_latecomer(attempt, child->pid, group);
     }
 }
 
 static void press_with(struct local_attempt *attempt, int signal)
 {
     attempt->signal = signal;
+    attempt->pressed_ms = now_ms();
     service_stop_probing(attempt);
     attempt->unstarted = attempt->task_count;
     idset_clear(&attempt->signalled);
+    idset_clear(&attempt->felled);
     press(attempt);
 }
 
@@ -149,6 +170,8 @@ static int64_t doubt_ms(const struct local_attempt *attempt, const struct fault 
 
 void attempt_task_reaped(struct local_attempt *attempt, const struct fault *fault)
 {
+    if (fault->cause == CAUSE_SIGNAL && fault->code == attempt->signal)
+        idset_add(&attempt->felled, attempt->tasks[fault->rank].pid);
     int64_t delay_ms = doubt_ms(attempt, fault);
     if (fault->detail || (delay_ms == 0 && attempt->doubted_count == 0)) {
         attempt_task_ended(attempt, fault);
@@ -193,19 +216,49 @@ static void close_streams(struct local_attempt *attempt)
     open_files_clear(&attempt->files);
 }
 
+static bool may_follow(const struct message *follower, const struct local_attempt *attempt)
+{
+    return follower && follower->job == attempt->job->id && follower->step == attempt->step_number;
+}
+
+void attempt_review_reserve(const struct agent *agent)
+{
+    const struct message *first = reserve_first(agent->reserve);
+    const struct local_attempt *attempt = first ? agent->attempts : NULL;
+    while (attempt && !may_follow(first, attempt))
+        attempt = attempt->hh.next;
+    if (!attempt)
+        reserve_return(agent->reserve, 0);
+}
+
+static void begin(struct agent *agent, struct known_job *job, const struct step_spec *step,
+                  const struct message *order, const struct start_order *earlier);
+
 static void end(struct local_attempt *attempt)
 {
+    struct agent *agent = attempt->agent;
     company_open(attempt);
     close_streams(attempt);
     accounting_end(attempt);
-    struct message ended = {.type = MESSAGE_ATTEMPT_ENDED};
+
+    bool is_plain = !attempt->is_eventful && !attempt->signal && !attempt->was_resized;
+    struct message follower = {0};
+    if (is_plain && may_follow(reserve_first(agent->reserve), attempt))
+        follower = reserve_take(agent->reserve, HASH_COUNT(agent->attempts));
+    struct message ended = {.type = MESSAGE_ATTEMPT_ENDED,
+                            .index = follower.serial,
+                            .code = is_plain && now_ms() - attempt->started_ms < QUICK_MS};
     struct wire wire = wire_writer(&ended.tail);
     usage_transfer(&wire, &attempt->usage);
     report(attempt, &ended);
     attempt->is_over = true;
     attempt->awaits_opening = false;
+    if (follower.serial)
+        begin(agent, attempt->job, attempt->facts.step, &follower, &attempt->facts.order);
+    buffer_clear(&follower.tail);
     if (attempt->node_count == 1 || attempt->is_retired)
         attempt_free(attempt);
+    attempt_review_reserve(agent);
 }
 
 void attempt_review(struct local_attempt *attempt)
@@ -315,11 +368,17 @@ void attempt_apply_holding(struct local_attempt *attempt)
     timer_set(attempt->timeout, MAX(holding->timeout_ms - (now_ms() - attempt->started_ms), 0));
 }
 
-static int prepare(struct local_attempt *attempt, const struct message *message, struct error *error)
+static int prepare(struct local_attempt *attempt, const struct message *message,
+                   const struct start_order *earlier, struct error *error)
 {
     struct attempt_facts *facts = &attempt->facts;
     struct wire wire = message_reader(message);
     start_order_transfer(&wire, &facts->order);
+    if (earlier) {
+        layout_clear(&facts->order.layout);
+        layout_copy(&facts->order.layout, &earlier->layout);
+        facts->order.holding = earlier->holding;
+    }
     const struct layout *layout = &facts->order.layout;
 
     for (size_t rank = 0; rank < layout->size; rank++)
@@ -338,13 +397,14 @@ static int prepare(struct local_attempt *attempt, const struct message *message,
 
 static void on_broken(void *context, const char *why)
 {
-    const struct local_attempt *attempt = context;
+    struct local_attempt *attempt = context;
     if (!attempt->deserted)
         attempt_break(attempt, why);
 }
 
-void attempt_begin(struct agent *agent, struct known_job *job, const struct step_spec *step,
-                   const struct message *order)
+/* A follower takes its place from `earlier`, and starts once that has been freed. */
+static void begin(struct agent *agent, struct known_job *job, const struct step_spec *step,
+                  const struct message *order, const struct start_order *earlier)
 {
     struct local_attempt *attempt = xcalloc(1, sizeof *attempt);
     attempt->agent = agent;
@@ -365,7 +425,7 @@ void attempt_begin(struct agent *agent, struct known_job *job, const struct step
     attempt->next_move = must(evtimer_new(agent->base, on_next_move, attempt));
     HASH_ADD(hh, agent->attempts, serial, sizeof attempt->serial, attempt);
     struct error error;
-    if (prepare(attempt, order, &error) < 0) {
+    if (prepare(attempt, order, earlier, &error) < 0) {
         attempt_break(attempt, error.text);
         end(attempt);
         return;
@@ -375,7 +435,16 @@ void attempt_begin(struct agent *agent, struct known_job *job, const struct step
     if (attempt->position > 0 || !(step->stdio.files[0] || step->stdio.files[1]))
         company_open(attempt);
     attempt_apply_holding(attempt);
-    attempt_go_on(attempt);
+    if (earlier)
+        event_active(attempt->next_move, 0, 0);
+    else
+        attempt_go_on(attempt);
+}
+
+void attempt_begin(struct agent *agent, struct known_job *job, const struct step_spec *step,
+                   const struct message *order)
+{
+    begin(agent, job, step, order, NULL);
 }
 
 void attempt_free(struct local_attempt *attempt)
@@ -395,6 +464,7 @@ void attempt_free(struct local_attempt *attempt)
     event_free(attempt->next_move);
     event_close(attempt->timeout);
     idset_clear(&attempt->signalled);
+    idset_clear(&attempt->felled);
     free(attempt->tasks);
     free(attempt->facts.hosts);
     attempt->job->attempt_count--;
@@ -416,7 +486,7 @@ static void on_finalized(void *context, int rank)
 
 static void on_aborted(void *context, int rank, int code)
 {
-    const struct local_attempt *attempt = context;
+    struct local_attempt *attempt = context;
     /* The abort may be the consequence of another rank's end that is being held back. */
     for (size_t i = 0; i < attempt->doubted_count; i++)
         if (attempt->doubted[i].rank != rank)

@@ -8,6 +8,7 @@
 #include "runtime/agent/files.h"
 #include "runtime/agent/input.h"
 #include "runtime/agent/output.h"
+#include "runtime/agent/reserve.h"
 #include "runtime/agent/spawn.h"
 #include "runtime/link/protocol.h"
 #include "runtime/meter/meter.h"
@@ -57,6 +58,7 @@ struct local_attempt {
     bool is_over;   /* here, but it stays for its other nodes' sake until it is retired */
     bool is_retired;
     bool was_resized;
+    bool is_eventful; /* it has reported something other than a task's success */
 
     struct task *tasks; /* by number: the first world's ranks, and then each spawned world's */
     size_t task_count;
@@ -74,7 +76,9 @@ struct local_attempt {
     struct pmix_asker *pmix_askers;
 
     int signal;             /* what its process groups are being sent to end them, or 0 */
-    struct idset signalled; /* the groups that have had it */
+    struct idset signalled; /* the groups and latecomers that have had it */
+    struct idset felled;    /* the groups whose task it has killed */
+    int64_t pressed_ms;     /* when it was first sent */
     bool lingering;         /* its tasks have ended, and what they left has a moment to finish */
     bool deserted;          /* its tasks and all their descendants have gone */
     bool
@@ -125,6 +129,7 @@ struct agent {
     struct wireup *wireup;
     struct known_job *jobs;
     struct local_attempt *attempts; /* by serial */
+    struct reserve *reserve;
 
     struct child *children; /* by pid */
     int watch;
@@ -172,6 +177,8 @@ void agent_review(struct agent *agent, struct known_job *job);
 extern const struct world_handler attempt_world_handler;
 void attempt_begin(struct agent *agent, struct known_job *job, const struct step_spec *step,
                    const struct message *order);
+/* Gives the followers back if nothing runs that they could follow. */
+void attempt_review_reserve(const struct agent *agent);
 /* They start once the loop next runs. */
 void attempt_add_tasks(struct local_attempt *attempt, struct offspring *offspring, int count);
 /* Starts what has yet to be started, unless something holds it back. */
@@ -184,7 +191,7 @@ void attempt_kill(struct local_attempt *attempt, int signal);
 void attempt_signal(const struct local_attempt *attempt, int signal);
 
 /* Reports that Muster cannot serve it. */
-void attempt_break(const struct local_attempt *attempt, const char *why);
+void attempt_break(struct local_attempt *attempt, const char *why);
 void attempt_time_out(struct local_attempt *attempt, const char *detail);
 /* Reports it, unless the cause may lie outside the job. */
 void attempt_task_reaped(struct local_attempt *attempt, const struct fault *fault);

@@ -32,6 +32,8 @@ struct uplink {
     struct queue reports; /* that have not been stored */
     int64_t last_report;
     struct queue resizes; /* that have no answer */
+    bool is_holding;      /* as the agent has asked */
+    struct queue held;
     struct kept_job *jobs;
     struct wide_attempt *wide;
 
@@ -77,10 +79,19 @@ static void drop_wide(struct uplink *uplink, struct wide_attempt *wide)
     free(wide);
 }
 
-static void send_up(const struct uplink *uplink, struct message *message)
+static void send_up(struct uplink *uplink, struct message *message)
 {
-    if (uplink->controller)
+    if (uplink->controller && uplink->is_holding)
+        queue_add(&uplink->held, message);
+    else if (uplink->controller)
         link_send(uplink->controller, message);
+}
+
+static void hold(struct uplink *uplink, bool holds)
+{
+    uplink->is_holding = holds;
+    if (!holds && uplink->controller)
+        queue_send(&uplink->held, uplink->controller);
 }
 
 static void drop_resize(struct uplink *uplink, int64_t token)
@@ -102,6 +113,8 @@ static void on_agent_message(void *context, struct message *message)
             send_up(uplink, &(struct message){.type = MESSAGE_FAREWELL, .node = uplink->facts->incarnation});
         uplink->handler->parted(uplink->context, uplink->was_given_up ? PARTING_GIVEN_UP : PARTING_DISMISSED,
                                 &(struct strings){0});
+    } else if (message->type == MESSAGE_HOLD) {
+        hold(uplink, message->code);
     } else if (message->type == MESSAGE_POLL) {
         send_up(uplink, message);
     } else if (message->type == MESSAGE_RESIZE) {
@@ -112,6 +125,8 @@ static void on_agent_message(void *context, struct message *message)
         send_up(uplink, message);
     } else if (is_report(message->type)) {
         message->number = ++uplink->last_report;
+        if (message->type == MESSAGE_ATTEMPT_ENDED && message->index)
+            idset_add(&uplink->application.serials, message->index);
         queue_add_copy(&uplink->reports, message);
         if (!uplink->holds_reports)
             send_up(uplink, message);
@@ -269,7 +284,7 @@ static void on_controller_closed(void *context)
     uplink->controller = NULL;
 }
 
-static void apply(const struct uplink *uplink)
+static void apply(struct uplink *uplink)
 {
     struct application application = uplink->application;
     application.facts = *uplink->facts;
@@ -288,6 +303,8 @@ void uplink_connect(struct uplink *uplink, struct link *link)
     static const struct link_handler handler = {on_controller_message, on_controller_closed};
     link_destroy(uplink->controller);
     uplink->controller = link;
+    queue_clear(&uplink->held);
+    hold(uplink, false);
     link_listen(link, &handler, uplink);
     if (uplink->is_leaving)
         return;
@@ -319,6 +336,8 @@ bool uplink_terminate(struct uplink *uplink)
     if (uplink->is_terminated)
         return false;
     uplink->is_terminated = uplink->holds_reports = true;
+    hold(uplink, false);
+    link_send(uplink->agent, &(struct message){.type = MESSAGE_RECALL});
     if (uplink->application.is_member)
         send_up(uplink, &(struct message){.type = MESSAGE_TERMINATED});
     else
@@ -357,6 +376,7 @@ void uplink_destroy(struct uplink *uplink)
         drop_wide(uplink, wide);
     queue_clear(&uplink->reports);
     queue_clear(&uplink->resizes);
+    queue_clear(&uplink->held);
     free(uplink->application.unfitness);
     idset_clear(&uplink->application.serials);
     link_destroy(uplink->controller);

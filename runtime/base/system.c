@@ -15,16 +15,22 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "runtime/base/buffer.h"
 #include "runtime/base/error.h"
 #include "runtime/base/hash.h"
 #include "runtime/base/strlist.h"
 #include "runtime/base/units.h"
 
-int64_t now_ms(void)
+static int64_t clock_ms(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+int64_t now_ms(void)
+{
+    return clock_ms(CLOCK_MONOTONIC);
 }
 
 struct timeval timeval_from_ms(int64_t ms)
@@ -155,6 +161,32 @@ const char *host_name(void)
 {
     static _Thread_local struct utsname system;
     return uname(&system) == 0 && *system.nodename ? system.nodename : "localhost";
+}
+
+int64_t process_birth(int pid)
+{
+    enum {
+        STATE = 1,
+        STARTED = 20
+    };
+    char *path = xasprintf("/proc/%d/stat", pid);
+    struct buffer text = {0};
+    struct error ignored;
+    buffer_read_file(&text, path, 4096, &ignored);
+    const char *name_end = strrchr(buffer_text(&text), ')');
+    struct strings words = {0};
+    strings_split(&words, name_end ? name_end : "", " \n");
+    bool is_live = words.count > STARTED && !strchr("ZX", *words.items[STATE]);
+    int64_t ticks = is_live ? strtoll(words.items[STARTED], NULL, 10) : -1;
+    strings_clear(&words);
+    buffer_clear(&text);
+    free(path);
+    return ticks;
+}
+
+int64_t process_age_ms(int pid)
+{
+    return clock_ms(CLOCK_BOOTTIME) - process_birth(pid) * 1000 / sysconf(_SC_CLK_TCK);
 }
 
 int64_t random_number(void)

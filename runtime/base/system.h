@@ -26,6 +26,11 @@ int memory_file(const void *data, size_t length);
 /* This machine's name, or "localhost" if it has none. */
 const char *host_name(void);
 
+/* When a live process started, in ticks since the machine did, or -1. */
+int64_t process_birth(int pid);
+/* How long ago that was, to a tick. */
+int64_t process_age_ms(int pid);
+
 /* To the hard limit: the usual soft one of 1,024 is too few for a process with many tasks or peers. */
 void raise_file_limit(void);
 

@@ -14,12 +14,18 @@ bool agents_apply_report(struct controller *controller, const struct message *re
     if (!peer)
         return false;
     peer->applied = report->number;
+    if (report->type == MESSAGE_RETURNED) {
+        model_apply(
+            controller->model,
+            &(struct model_event){.kind = EVENT_RETURNED, .serial = report->serial, .node = peer->node});
+        return true;
+    }
     struct attempt *attempt = model_attempt(controller->model, report->serial);
     int position = attempt ? attempt_part(attempt, peer->node) : -1;
     if (position < 0 || attempt->parts[position].ended || report->value < 0 || report->value >= CAUSE_COUNT)
         return true;
     if (report->type == MESSAGE_ATTEMPT_ENDED) {
-        orders_end_part(controller, attempt, peer->node, &report->tail, NULL);
+        orders_end_part(controller, attempt, peer->node, report, NULL);
         return true;
     }
     struct fault fault = {(enum cause)report->value, worlds_own_rank(controller, attempt, report->rank),

@@ -22,9 +22,10 @@ void controller_tick(struct controller *controller)
 /* Until it has heard from everyone, a controller that may be behind could start something twice. */
 static bool holds_back(const struct controller *controller, const struct order *order)
 {
-    bool is_new_work =
-        order->kind == ORDER_START || order->kind == ORDER_LOAD || order->kind == ORDER_GIVE_UP;
-    return is_new_work && (controller->stall || controller->awaits_commit || controller->is_behind);
+    bool is_new_work = order->kind == ORDER_START || order->kind == ORDER_LOAD ||
+                       order->kind == ORDER_GIVE_UP || order->kind == ORDER_FOLLOW;
+    return (is_new_work && (controller->stall || controller->awaits_commit || controller->is_behind)) ||
+           (order->kind == ORDER_FOLLOW && controller->resizings);
 }
 
 static void on_decide(evutil_socket_t fd, short what, void *context)
@@ -37,10 +38,9 @@ static void on_decide(evutil_socket_t fd, short what, void *context)
     if ((model_deadline(model) && model_deadline(model) <= now) ||
         (model_needs_time(model) && now - model->now_ms >= TICK_MS))
         controller_tick(controller);
-    if (controller->is_behind && controller->absent == 0 && !controller->awaits_commit) {
+    if (controller->is_behind && controller->absent == 0 && !controller->awaits_commit)
         enact(controller, &(struct message){.type = ENTRY_CAUGHT_UP});
-        resizes_take_up_deferred(controller);
-    }
+    resizes_take_up_deferred(controller);
     struct order order;
     while (model_next(model, &order) && !holds_back(controller, &order))
         orders_carry_out(controller, &order);
@@ -145,6 +145,8 @@ void enact(struct controller *controller, const struct message *entry)
     diary_note(controller, entry);
     if (!is_report(entry->type))
         diary_flush(controller);
+    if (!is_report(entry->type) && entry->type != ENTRY_TICK)
+        orders_recall_followers(controller);
     entry_apply(controller, entry);
     controller_wake(controller);
 }

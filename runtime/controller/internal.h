@@ -278,7 +278,9 @@ void orders_send_start(struct controller *controller, const struct attempt *atte
 /* To each node on which it has not ended. Takes the tail. */
 void orders_send(struct controller *controller, const struct attempt *attempt, struct message *message);
 void orders_end_part(struct controller *controller, struct attempt *attempt, struct node *node,
-                     const struct buffer *usage, struct order *abandon);
+                     const struct message *report, struct order *abandon);
+/* Has the node give them back, if there are any. */
+void orders_recall_followers(const struct controller *controller);
 
 /* nodes.c */
 struct agent_peer *peer_create(struct controller *controller, struct node *node);

@@ -28,7 +28,7 @@ static void reconcile_attempts(struct agent_peer *peer, const struct idset *seri
     struct controller *controller = peer->controller;
     for (int64_t serial = IDSET_NONE; (serial = idset_next(serials, serial)) != IDSET_NONE;) {
         const struct attempt *attempt = model_attempt(controller->model, serial);
-        if (!attempt || attempt_part(attempt, peer->node) < 0)
+        if (attempt ? attempt_part(attempt, peer->node) < 0 : !model_follower(controller->model, serial))
             link_send(peer->link, &(struct message){.type = MESSAGE_RETIRE, .serial = serial});
     }
     for (const struct part *part = peer->node->parts; part; part = part->next) {
@@ -53,6 +53,7 @@ static void let_in(struct client *client, struct agent_peer *peer, const struct 
     peer_welcome(peer, false);
     reconcile_jobs(peer, application);
     reconcile_attempts(peer, &application->serials);
+    orders_recall_followers(controller);
     queue_send(&peer->unsent, peer->link);
     /* Its reports so far are safe once the next commit is. */
     peer->marked = -1;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "runtime/controller/internal.h"
+#include "runtime/model/lists.h"
 #include "runtime/model/start.h"
 
 /* Beyond this many, failures are left to the closing summary. */
@@ -72,6 +73,11 @@ static void brief(struct charge *charge, const struct step *step, struct audienc
     }
 }
 
+static char *world_name(const struct controller *controller, int64_t serial)
+{
+    return xasprintf("%s-%" PRId64, controller->secret.text, serial);
+}
+
 static struct message start_message(const struct controller *controller, const struct attempt *attempt)
 {
     const struct step *step = attempt->step;
@@ -82,7 +88,7 @@ static struct message start_message(const struct controller *controller, const s
                                      .leader_address = xstrdup(plan->leader_address)};
         layout_copy(&order.layout, &plan->whole);
     } else {
-        order.world = xasprintf("%s-%" PRId64, controller->secret.text, attempt->serial);
+        order.world = world_name(controller, attempt->serial);
         if (attempt->part_count > 1 || step->tasks > 1 || step->spec->service)
             order.leader_address = xstrdup(node_address(controller->model, attempt->parts->grant.node));
         attempt_place(attempt, &order.layout);
@@ -130,6 +136,35 @@ void orders_send_start(struct controller *controller, const struct attempt *atte
     audience_tell(&all, &message);
 }
 
+/* Only an instance of one node has followers. */
+static void send_follower(const struct controller *controller, const struct follower *follower)
+{
+    if (!controller->peers->link)
+        return;
+    const struct step *step = follower->step;
+    struct message message = {.type = MESSAGE_FOLLOWER,
+                              .serial = follower->serial,
+                              .job = step->job->id,
+                              .step = step->number,
+                              .index = numbering_index(&step->numbering, follower->position),
+                              .value = follower->number,
+                              .code = 1};
+    struct start_order order = {world_name(controller, follower->serial), {.node_count = 1}};
+    lists_variables(step, message.index, &order.variables);
+    struct wire wire = wire_writer(&message.tail);
+    start_order_transfer(&wire, &order);
+    start_order_clear(&order);
+    link_send(controller->peers->link, &message);
+}
+
+void orders_recall_followers(const struct controller *controller)
+{
+    const struct follower *first = controller->model->followers;
+    if (first && controller->peers->link)
+        link_send(controller->peers->link,
+                  &(struct message){.type = MESSAGE_RECALL, .serial = first->prev->serial});
+}
+
 static void record_attempt(struct charge *charge, const struct attempt *attempt, enum state state,
                            struct buffer figures)
 {
@@ -142,9 +177,22 @@ static void record_attempt(struct charge *charge, const struct attempt *attempt,
                                           .tail = figures});
 }
 
+static void apply_end(struct charge *charge, struct node *node, const struct message *report)
+{
+    struct model *model = charge->controller->model;
+    model_apply(model, &(struct model_event){.kind = EVENT_ATTEMPT_ENDED,
+                                             .serial = report->serial,
+                                             .node = node,
+                                             .was_quick = report->code,
+                                             .follower = report->index});
+    const struct attempt *follower = report->index ? model_attempt(model, report->index) : NULL;
+    if (follower && follower->step->job == charge->job)
+        record_attempt(charge, follower, STATE_RUNNING, (struct buffer){0});
+}
+
 /* By the node's own word, or with an ORDER_ABANDON. */
 void orders_end_part(struct controller *controller, struct attempt *attempt, struct node *node,
-                     const struct buffer *usage, struct order *abandon)
+                     const struct message *report, struct order *abandon)
 {
     struct charge *charge = charge_find(controller, attempt->step->job->id);
     bool is_last = attempt_awaits_only(attempt, node);
@@ -153,7 +201,7 @@ void orders_end_part(struct controller *controller, struct attempt *attempt, str
         failure = xasprintf("%s%s", attempt->failure,
                             attempt->outcome == STATE_WAITING ? "; it will be tried again" : "");
     struct buffer figures = {0};
-    accounts_end_part(controller, attempt, usage, is_last ? &figures : NULL);
+    accounts_end_part(controller, attempt, report ? &report->tail : NULL, is_last ? &figures : NULL);
     if (is_last)
         record_attempt(charge, attempt, attempt->outcome, figures);
     buffer_clear(&figures);
@@ -162,12 +210,10 @@ void orders_end_part(struct controller *controller, struct attempt *attempt, str
         orders_send(controller, attempt, &(struct message){.type = MESSAGE_RETIRE});
         worlds_forget(controller, attempt->serial);
     }
-    if (abandon)
-        model_commit(controller->model, abandon);
+    if (report)
+        apply_end(charge, node, report);
     else
-        model_apply(
-            controller->model,
-            &(struct model_event){.kind = EVENT_ATTEMPT_ENDED, .serial = attempt->serial, .node = node});
+        model_commit(controller->model, abandon);
     if (failure && charge->job->open_steps > 0)
         charge_tell(charge,
                     charge->notices++ < MOST_NOTICES ? failure : "further failures are left to the summary");
@@ -242,6 +288,8 @@ static void execute(struct controller *controller, struct order *order)
         orders_send_start(controller, order->attempt, NULL);
         record_attempt(charge_find(controller, order->step->job->id), order->attempt, STATE_RUNNING,
                        (struct buffer){0});
+    } else if (order->kind == ORDER_FOLLOW) {
+        send_follower(controller, controller->model->followers->prev);
     } else if (order->kind == ORDER_LOAD) {
         record_list(charge_find(controller, order->step->job->id), order->step, order->text);
     }

@@ -14,7 +14,7 @@ struct resizing {
     int64_t client;         /* its number, or 0 for a task's */
     int64_t incarnation;    /* of that task's node */
     bool is_granted;        /* and waits for the model's orders to go out */
-    struct buffer deferred; /* the request, while the controller is behind */
+    struct buffer deferred; /* the request, while it must wait */
     struct resizing *prev, *next;
 };
 
@@ -104,6 +104,12 @@ static void on_reclaims_over(evutil_socket_t fd, short what, void *context)
     }
 }
 
+/* Work that the controller does not know to have started may hold what is asked for, or be its target. */
+static bool must_wait(const struct controller *controller)
+{
+    return controller->is_behind || controller->model->followers;
+}
+
 static void take(struct controller *controller, const struct message *request, int64_t client,
                  int64_t incarnation)
 {
@@ -119,8 +125,8 @@ static void take(struct controller *controller, const struct message *request, i
     buffer_clear(&resizing->deferred);
     *resizing = (struct resizing){request->serial, client, incarnation, .prev = resizing->prev,
                                   .next = resizing->next};
-    /* Work that the controller does not know of may still hold what is asked for. */
-    if (controller->is_behind)
+    orders_recall_followers(controller);
+    if (must_wait(controller))
         buffer_append(&resizing->deferred, request->tail.data, request->tail.length);
     else
         enact(controller, request);
@@ -179,6 +185,8 @@ void resizes_refit(struct controller *controller, const struct attempt *attempt,
 
 void resizes_take_up_deferred(struct controller *controller)
 {
+    if (must_wait(controller))
+        return;
     struct resizing *resizing, *next;
     DL_FOREACH_SAFE (controller->resizings, resizing, next) {
         struct message request = {

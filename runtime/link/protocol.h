@@ -77,7 +77,9 @@ enum message_type {
     MESSAGE_FORGET, /* job */
     MESSAGE_START, /* serial, job, step, index, value: the attempt's number, code: its count of nodes, tail: a
                       start_order */
-    MESSAGE_KILL,  /* serial, code: the first signal; SIGKILL follows after the grace */
+    MESSAGE_FOLLOWER, /* the same, but its layout is empty: it takes that of the attempt that it follows */
+    MESSAGE_RECALL,   /* serial: the last follower; answered by MESSAGE_RETURNED */
+    MESSAGE_KILL,     /* serial, code: the first signal; SIGKILL follows after the grace */
     MESSAGE_RETIRE, /* serial: an attempt of several nodes has ended on all, or one is not the controller's */
     MESSAGE_REFIT,  /* serial, tail: its holding, and its layout unless that is fixed */
     /* number: for the answer, which has the same type; code: an enum question, with job or value. The answer
@@ -85,14 +87,20 @@ enum message_type {
     MESSAGE_POLL,
 
     /* Reports, from an agent to the controller. Each has serial, and a rising `number`. */
-    MESSAGE_TASK_ENDED,    /* rank, value: the cause, code, tail: the detail */
-    MESSAGE_FAULT,         /* the same, for a fault that is not a task's end */
-    MESSAGE_JOINED,        /* rank */
-    MESSAGE_FINALIZED,     /* rank */
-    MESSAGE_SPAWNED,       /* code: how many tasks; their ranks here follow the node's others */
-    MESSAGE_READY,         /* code: the service's port */
-    MESSAGE_MEASURED,      /* index: how far its tasks here are over their reservations */
-    MESSAGE_ATTEMPT_ENDED, /* on this node; tail: its struct usage there */
+    MESSAGE_TASK_ENDED, /* rank, value: the cause, code, tail: the detail */
+    MESSAGE_FAULT,      /* the same, for a fault that is not a task's end */
+    MESSAGE_JOINED,     /* rank */
+    MESSAGE_FINALIZED,  /* rank */
+    MESSAGE_SPAWNED,    /* code: how many tasks; their ranks here follow the node's others */
+    MESSAGE_READY,      /* code: the service's port */
+    MESSAGE_MEASURED,   /* index: how far its tasks here are over their reservations */
+    MESSAGE_RETURNED,   /* the followers up to this serial that have not started never will */
+    /* On this node. tail: its struct usage there, code: whether it succeeded within QUICK_MS, index: the
+     * serial of the follower that took its place, or 0. */
+    MESSAGE_ATTEMPT_ENDED,
+
+    MESSAGE_HOLD, /* from an agent to its uplink; code: whether what follows is to wait for the next of these
+                   */
 
     /* Among the nodes of an attempt, by way of the controller. Each has serial, and `number` counts them from
      * 0. */
@@ -149,6 +157,9 @@ enum output_end {
 };
 
 #define NO_INPUT (-1)
+
+/* Beyond this, the wait for the controller between two attempts is too small a part to be worth saving. */
+#define QUICK_MS 4
 
 static inline bool is_report(int type)
 {

@@ -1,5 +1,4 @@
 libmuster_a_SOURCES += \
-	runtime/model/sums.h \
 	runtime/model/admit.c \
 	runtime/model/admit.h \
 	runtime/model/allot.c \
@@ -21,6 +20,8 @@ libmuster_a_SOURCES += \
 	runtime/model/failure.h \
 	runtime/model/fault.c \
 	runtime/model/fault.h \
+	runtime/model/followers.c \
+	runtime/model/followers.h \
 	runtime/model/forecast.c \
 	runtime/model/forecast.h \
 	runtime/model/gatherer.c \
@@ -100,6 +101,7 @@ libmuster_a_SOURCES += \
 	runtime/model/step.h \
 	runtime/model/stop.c \
 	runtime/model/stop.h \
+	runtime/model/sums.h \
 	runtime/model/waiters.c \
 	runtime/model/waiters.h \
 	runtime/model/why.c \

@@ -6,6 +6,7 @@
 
 #include "runtime/model/allot.h"
 #include "runtime/model/failure.h"
+#include "runtime/model/followers.h"
 #include "runtime/model/liens.h"
 #include "runtime/model/needs.h"
 #include "runtime/model/nodes.h"
@@ -217,6 +218,9 @@ static void attempt_end(struct model *model, struct attempt *attempt)
         needs_index_ended(model, step, attempt->index);
     liens_keep(model, attempt);
     attempt_destroy(model, attempt);
+    /* The node drops them too, with nothing left to follow. */
+    if (!step->attempts && model->followers && model->followers->step == step)
+        followers_drop(model, INT64_MAX);
     step_touch(model, step);
 }
 

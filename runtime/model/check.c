@@ -279,6 +279,15 @@ static const char *check_waiter(const struct model *model, const struct waiter *
     return waiter->is_decided ? "a resize waits that should have been answered" : NULL;
 }
 
+static const char *check_follower(const struct follower *follower)
+{
+    const struct step *step = follower->step;
+    if (idset_contains(&step->startable, follower->position) ||
+        idset_contains(&step->positions[STATE_RUNNING], follower->position))
+        return "a follower's index could start twice";
+    return step->running > 0 ? NULL : "a follower has nothing to follow";
+}
+
 const char *model_check(const struct model *model)
 {
     const char *broken = check_nodes(model);
@@ -288,6 +297,8 @@ const char *model_check(const struct model *model)
         broken = check_lien(model, lien);
     for (const struct attempt *attempt = model->attempts; attempt && !broken; attempt = attempt->hh.next)
         broken = check_attempt(attempt);
+    for (const struct follower *follower = model->followers; follower && !broken; follower = follower->next)
+        broken = check_follower(follower);
     for (const struct job *job = model->jobs; job && !broken; job = job->hh.next)
         broken = check_job(job);
     for (const struct waiter *waiter = model->waiters; waiter && !broken; waiter = waiter->next)

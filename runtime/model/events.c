@@ -3,6 +3,7 @@
 
 #include "runtime/model/attempt.h"
 #include "runtime/model/failure.h"
+#include "runtime/model/followers.h"
 #include "runtime/model/needs.h"
 #include "runtime/model/nodes.h"
 #include "runtime/model/step.h"
@@ -125,6 +126,17 @@ static void apply_to_member(struct model *model, struct part *part, const struct
         member->inside = false;
 }
 
+static void on_part_ended(struct model *model, struct part *part, const struct model_event *event)
+{
+    struct step *step = part->attempt->step;
+    step->quick_run = event->was_quick ? step->quick_run + 1 : 0;
+    if (model->followers && model->followers->serial == event->follower && model->followers->step == step &&
+        !part->lost_prev)
+        follower_take_over(model, part);
+    else
+        part_end(model, part);
+}
+
 static void apply_to_attempt(struct model *model, const struct model_event *event)
 {
     struct attempt *attempt = model_attempt(model, event->serial);
@@ -133,7 +145,7 @@ static void apply_to_attempt(struct model *model, const struct model_event *even
         return;
     struct part *part = &attempt->parts[position];
     if (event->kind == EVENT_ATTEMPT_ENDED)
-        part_end(model, part);
+        on_part_ended(model, part, event);
     else if (event->node->state == NODE_LOST)
         return;
     else if (event->kind == EVENT_FAULT)
@@ -165,6 +177,8 @@ void model_apply(struct model *model, const struct model_event *event)
         apply_to_job(model, event);
     else if (!event->node)
         return;
+    else if (event->kind == EVENT_RETURNED)
+        followers_drop(model, event->serial);
     else if (event->kind == EVENT_NODE_LOST)
         nodes_lose(model, event->node);
     else if (event->kind == EVENT_NODE_CLEARED)

@@ -3,6 +3,7 @@
 
 #include "runtime/model/attempt.h"
 #include "runtime/model/failure.h"
+#include "runtime/model/followers.h"
 #include "runtime/model/jobs.h"
 #include "runtime/model/liens.h"
 #include "runtime/model/lists.h"
@@ -28,6 +29,7 @@ void model_destroy(struct model *model)
         return;
     while (model->waiters || model->to_answer)
         waiter_destroy(model, model->waiters ? model->waiters : model->to_answer);
+    followers_drop(model, INT64_MAX);
     while (model->attempts)
         attempt_destroy(model, model->attempts);
     while (model->jobs || model->held)
@@ -79,9 +81,9 @@ bool model_next(const struct model *model, struct order *order)
         *order = (struct order){.kind = ORDER_DISMISS, .node = model->to_dismiss};
     else if (model->to_load)
         *order = (struct order){.kind = ORDER_LOAD, .step = model->to_load};
-    else
-        return schedule_next(model, order);
-    return true;
+    else if (!schedule_next(model, order))
+        *order = (struct order){.kind = ORDER_FOLLOW, .step = followers_wanted(model)};
+    return order->kind != ORDER_FOLLOW || order->step;
 }
 
 static void give_up(struct model *model, struct step *step)
@@ -122,6 +124,9 @@ void model_commit(struct model *model, struct order *order)
         break;
     case ORDER_START:
         order->attempt = attempt_start(model, order);
+        break;
+    case ORDER_FOLLOW:
+        follower_create(model, order->step);
         break;
     case ORDER_ABANDON:
         part_end(model, &order->attempt->parts[attempt_part(order->attempt, order->node)]);

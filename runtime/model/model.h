@@ -12,7 +12,9 @@ enum event_kind {
     EVENT_JOINED,        /* serial, fault.rank */
     EVENT_FINALIZED,     /* serial, fault.rank */
     EVENT_SPAWNED,       /* serial, tasks: a new world; each node numbers these from the layout's size */
-    EVENT_ATTEMPT_ENDED, /* serial: on that node its processes have gone and its output is in */
+    EVENT_ATTEMPT_ENDED, /* serial, was_quick, follower: on that node its processes have gone and its output
+                            is in */
+    EVENT_RETURNED,      /* serial: the followers up to that one will not start */
     EVENT_READY,         /* serial, port: a service's */
     EVENT_TICK,          /* now_ms: a monotonic time, which matters to retry-delay and to nodes' ends */
     EVENT_CANCEL,        /* job, step (NO_STEP for all), indices (empty for all) */
@@ -37,6 +39,8 @@ struct model_event {
     const struct idset *indices;
     int64_t now_ms;
     int64_t bytes;
+    bool was_quick;
+    int64_t follower; /* the serial of the one that has taken its place, or 0 */
 };
 
 enum order_kind {
@@ -49,6 +53,7 @@ enum order_kind {
     ORDER_DISMISS, /* node: committing removes it */
     ORDER_REFIT,   /* attempt: tell its nodes its holding and its layout, which have changed */
     ORDER_ANSWER,  /* token, failure (NULL if granted): of a queued resize, after every ORDER_REFIT */
+    ORDER_FOLLOW,  /* step: committing adds a follower, which is then the model's last */
     ORDER_COUNT
 };
 
@@ -91,6 +96,7 @@ void model_withdraw(struct model *model, struct job *job);
 
 struct job *model_job(const struct model *model, int64_t id);
 struct attempt *model_attempt(const struct model *model, int64_t serial);
+const struct follower *model_follower(const struct model *model, int64_t serial);
 
 /* An event about an unknown job, node, attempt or rank, or a part that has ended, changes nothing. */
 void model_apply(struct model *model, const struct model_event *event);

@@ -61,6 +61,8 @@ static void transfer_step_order(struct wire *wire, struct model *model, struct o
     struct step *step = order->step = step_refer(wire, model, order->step);
     if (step && order->kind == ORDER_START)
         transfer_start(wire, model, order);
+    else if (step && order->kind == ORDER_FOLLOW)
+        wire_check(wire, step->running > 0 && !step->retries && !idset_is_empty(&step->startable));
     else if (step)
         wire_check(wire,
                    order->kind == ORDER_LOAD ? step->load_prev != NULL : step->prev || step->stranded_prev);

@@ -1,6 +1,7 @@
 /* A snapshot has what events and orders have decided. Whatever follows from that is worked out on reading. */
 #include "runtime/model/snapshot.h"
 
+#include "runtime/model/followers.h"
 #include "runtime/model/liens.h"
 #include "runtime/model/nodes.h"
 #include "runtime/model/queue.h"
@@ -144,6 +145,7 @@ void model_transfer(struct wire *wire, struct model *model)
     SNAPSHOT_EACH(wire, lien, model->liens, next, transfer_lien(wire, model, lien))
     SNAPSHOT_EACH(wire, job, model->jobs, hh.next, snapshot_job(wire, model, job))
     SNAPSHOT_EACH(wire, attempt, model->attempts, hh.next, snapshot_attempt(wire, model, attempt))
+    followers_transfer(wire, model);
     for (struct node *node = model->nodes; node; node = node->hh.next)
         transfer_offer(wire, node);
     transfer_lists(wire, model);

@@ -108,6 +108,15 @@ struct retry {
     struct retry *prev, *next;
 };
 
+/* See followers.h. */
+struct follower {
+    int64_t serial;
+    struct step *step;
+    int64_t position;
+    int number;
+    struct follower *prev, *next;
+};
+
 struct dependant {
     struct step *step;
     enum need_kind kind;
@@ -155,9 +164,10 @@ struct step {
     struct attempt *attempts;
     int64_t running;
     int64_t failures;
-    char *trouble;   /* why it failed as a whole, or NULL */
-    bool was_killed; /* by a failure action */
-    bool is_spared;  /* while a job is being stopped */
+    int64_t quick_run; /* how many attempts in a row have succeeded quickly; no snapshot has it */
+    char *trouble;     /* why it failed as a whole, or NULL */
+    bool was_killed;   /* by a failure action */
+    bool is_spared;    /* while a job is being stopped */
     bool ended;
 
     struct dependant *dependants;
@@ -280,6 +290,8 @@ struct model {
     struct attempt *attempts; /* by serial */
     struct pool *pools;
     int64_t last_serial;
+    struct follower *followers; /* by serial; all of one step, which has a running attempt */
+    int64_t follower_count;
     int64_t now_ms; /* as last told */
     bool may_grow;  /* the controller sets it: nodes may yet join, so work that does not fit waits */
     bool may_burst; /* likewise, and only with that: work too large for the present nodes is admitted */

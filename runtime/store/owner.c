@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -37,47 +38,21 @@ static char *link_path(const char *folder, int64_t generation)
     return xasprintf("%s/" PREFIX "%" PRId64, folder, generation);
 }
 
-static void read_words(const char *path, const char *after, struct strings *words)
-{
-    struct buffer text = {0};
-    struct error ignored;
-    buffer_read_file(&text, path, 4096, &ignored);
-    const char *start = after ? strrchr(buffer_text(&text), *after) : buffer_text(&text);
-    strings_split(words, start ? start : "", " \n");
-    buffer_clear(&text);
-}
-
 /* Names this boot and its process and network namespaces: within one such system, pids and sockets mean the
  * same. */
 static char *system_identity(void)
 {
-    struct strings boot = {0};
-    read_words("/proc/sys/kernel/random/boot_id", NULL, &boot);
+    struct buffer boot = {0};
+    struct error ignored;
+    buffer_read_file(&boot, "/proc/sys/kernel/random/boot_id", 4096, &ignored);
     struct stat pids = {0};
     struct stat network = {0};
     stat("/proc/self/ns/pid", &pids);
     stat("/proc/self/ns/net", &network);
-    char *identity = xasprintf("%s-%ju-%ju", boot.count ? boot.items[0] : "", (uintmax_t)pids.st_ino,
-                               (uintmax_t)network.st_ino);
-    strings_clear(&boot);
+    char *identity = xasprintf("%.*s-%ju-%ju", (int)strcspn(buffer_text(&boot), "\n"), buffer_text(&boot),
+                               (uintmax_t)pids.st_ino, (uintmax_t)network.st_ino);
+    buffer_clear(&boot);
     return identity;
-}
-
-/* When a live process started, in the kernel's ticks; "-" for one that has died. To free. */
-static char *start_time(int pid)
-{
-    enum {
-        STATE = 1,
-        STARTED = 20
-    };
-    char *path = xasprintf("/proc/%d/stat", pid);
-    struct strings words = {0};
-    read_words(path, ")", &words);
-    char *started =
-        xstrdup(words.count > STARTED && !strchr("ZX", *words.items[STATE]) ? words.items[STARTED] : "-");
-    strings_clear(&words);
-    free(path);
-    return started;
 }
 
 static void judge(struct owner *owner, char *const *fields, const struct stat *status)
@@ -87,12 +62,13 @@ static void judge(struct owner *owner, char *const *fields, const struct stat *s
     snprintf(owner->host, sizeof owner->host, "%s", fields[FIELD_HOST]);
     owner->heartbeat_ns = (int64_t)status->st_mtim.tv_sec * 1000000000 + status->st_mtim.tv_nsec;
     char *system = system_identity();
-    char *started = start_time(owner->pid);
+
     if (strcmp(system, fields[FIELD_SYSTEM]) == 0)
-        owner->state = strcmp(started, fields[FIELD_STARTED]) == 0 ? OWNER_HERE : OWNER_NONE;
+        owner->state =
+            process_birth(owner->pid) == strtoll(fields[FIELD_STARTED], NULL, 10) ? OWNER_HERE : OWNER_NONE;
     else if (time(NULL) - status->st_mtime < LONG_SILENCE_SECONDS)
         owner->state = OWNER_ELSEWHERE;
-    free(started);
+
     free(system);
 }
 
@@ -192,9 +168,10 @@ static int64_t make_link(const char *folder, int64_t generation, char *text, str
 int64_t owner_take(const char *folder, int64_t previous, const char *address, pid_t pid, struct error *error)
 {
     char *system = system_identity();
-    char *started = start_time(pid);
-    char *text = xasprintf("%s %d %s %s %s", system, pid, started, address, host_name());
-    free(started);
+
+    char *text =
+        xasprintf("%s %d %" PRId64 " %s %s", system, pid, MAX(process_birth(pid), 0), address, host_name());
+
     free(system);
     return make_link(folder, previous + 1, text, error);
 }

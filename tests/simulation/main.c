@@ -46,6 +46,8 @@ static bool has_seen_everything(const struct shared *shared)
     static const char *const names[SIGHT_COUNT] = {
         [SIGHT_ATTEMPT] = "first attempts",
         [SIGHT_RETRY] = "retries",
+        [SIGHT_FOLLOWER] = "followers",
+        [SIGHT_STOPPED_FOLLOWER] = "followers that start after being stopped",
         [SIGHT_FENCE] = "fences",
         [SIGHT_INPUT] = "pieces of input",
         [SIGHT_FULL_WINDOW] = "waits for credit",

@@ -25,8 +25,8 @@ static struct step_spec *add_shaped_step(struct job_spec *job)
     step->nodes = one_in(job->direct ? 1 : 3) ? 1 + (int)draw(sim.host_count) : 0;
     step->cores = 1 + (int)draw(2);
     step->memory_bytes = draw(3) * MEMORY_UNIT;
-    *ARRAY_PUSH(step->programs, step->program_count) =
-        (struct program_spec){xstrdup("true"), .tasks = MAX(step->nodes, 1) + (int)draw(2)};
+    *ARRAY_PUSH(step->programs, step->program_count) = (struct program_spec){
+        xstrdup("true"), .tasks = MAX(step->nodes, 1) + one_in(sim.has_followers ? 8 : 2)};
     step->on_failure = (enum failure_action)draw(ACTION_COUNT);
     return step;
 }
@@ -55,7 +55,9 @@ static void add_workflow_step(struct plan *plan, bool is_last)
     step->service = !is_last && one_in(6);
     step->is_batch = !step->service && one_in(6);
     step->indexed = !step->service;
-    plan->indices[number] = step->service ? 1 : 1 + (int)draw(MOST_INDICES);
+    plan->indices[number] = step->service       ? 1
+                            : sim.has_followers ? MOST_INDICES
+                                                : 1 + (int)draw(USUAL_INDICES);
     add_needs(plan, step, number);
     if (!step->service && (step->need_count == 0 || step->needs->kind != NEED_EACH) && one_in(5)) {
         step->list = (struct list_spec){.kind = LISTING_LINES,
@@ -69,14 +71,14 @@ static void add_workflow_step(struct plan *plan, bool is_last)
     step->retry_delay_ms = draw(2) * draw(300);
     step->retries_node_loss = !one_in(3);
     step->max_failures = one_in(5) ? draw(3) : NO_LIMIT;
-    if (one_in(3))
+    if (one_in(sim.has_followers ? 20 : 3))
         *ARRAY_PUSH(step->licenses, step->license_count) = (struct licenses){xstrdup(POOL), 1 + draw(2)};
 }
 
 void plan_draw(struct plan *plan, int number)
 {
     *plan = (struct plan){.spec = {.name = xasprintf("%d", number), .folder = xstrdup("/")}};
-    plan->spec.direct = !sim.has_store || one_in(4);
+    plan->spec.direct = !sim.has_store || (!sim.has_followers && one_in(4));
     plan->is_attached = plan->spec.direct || one_in(2);
     plan->output_bytes = one_in(40) ? 1 << 20 : one_in(4) ? CREDIT_STEP : 100;
     if (plan->spec.direct) {

@@ -170,12 +170,23 @@ static void check_controller_drained(const struct controller *controller)
             controller->tokens->phase);
     REQUIRE(!controller->is_shutting_down, "the instance never ends");
     REQUIRE(!controller->gatherings && !controller->clients && !controller->absent && !model->held &&
-                !model->liens && !model->attempts && !model->waiters && !model->to_answer &&
-                !controller->resizings && !controller->polls && !controller->subtotals,
+                !model->liens && !model->attempts && !model->followers && !model->waiters &&
+                !model->to_answer && !controller->resizings && !controller->polls && !controller->subtotals,
             "the controller's tables have not drained");
     for (const struct agent_peer *peer = controller->peers; peer; peer = peer->hh.next)
         REQUIRE(!peer->visits && !peer->unsent.first && peer->link && peer->node->is_reachable,
                 "node %" PRId64 " is not at rest", peer->id);
+}
+
+static void favour_followers(void)
+{
+    sim.has_followers = true;
+    sim.host_count = 1;
+    sim.latency_ms = draw(4);
+    sim.task_ms = draw(3);
+    sim.failure_odds = 60;
+    sim.resize_odds = 200;
+    sim.plan_count = 1 + one_in(4);
 }
 
 static void draw_instance(void)
@@ -184,14 +195,21 @@ static void draw_instance(void)
     sim.is_standing = sim.has_store && !one_in(4);
     sim.may_grow = sim.is_standing && !one_in(4);
     sim.host_count = 1 + (int)draw(MOST_HOSTS);
+
     sim.latency_ms = draw(one_in(2) ? 3 : 30);
     sim.task_ms = draw(one_in(2) ? 5 : 60);
     sim.failure_odds = one_in(2) ? 10 : 200;
     sim.resize_odds = one_in(2) ? 3 : 30;
     sim.plan_count = 1 + (int)draw(MOST_PLANS);
+    if (sim.has_store && !sim.is_standing && one_in(2))
+        favour_followers();
     for (int i = 0; i < sim.plan_count; i++) {
         plan_draw(&sim.plans[i], i);
-        process_later(sim.world, draw(i == 0 ? 10 : 600), on_submission_due, &sim.plans[i]);
+        process_later(sim.world,
+                      draw(i == 0              ? 10
+                           : sim.has_followers ? 100
+                                               : 600),
+                      on_submission_due, &sim.plans[i]);
     }
 }
 

@@ -15,7 +15,8 @@
 #define MOST_HOSTS 5
 #define MOST_PLANS 5
 #define MOST_STEPS 4
-#define MOST_INDICES 6
+#define USUAL_INDICES 6
+#define MOST_INDICES 30 /* of a step that may have followers */
 #define MOST_JOBS 64
 #define MOST_LIVES 128
 #define NODE_TIMEOUT_MS 3000
@@ -56,7 +57,8 @@ struct deed {
     int step;
     int64_t index;
     int number;
-    int64_t pool;      /* its size when the attempt was granted */
+    int64_t pool; /* its size when the attempt was granted */
+    bool is_follower;
     bool is_disowned;  /* the head died before it was on disk */
     bool is_condemned; /* a controller has told its nodes to retire it */
     int64_t granted_turn;
@@ -123,6 +125,8 @@ enum sight {
     SIGHT_RESIZE_WITHDRAWN,
     SIGHT_REFIT,
     SIGHT_MEASUREMENT,
+    SIGHT_FOLLOWER,
+    SIGHT_STOPPED_FOLLOWER,
     SIGHT_COUNT
 };
 
@@ -136,7 +140,7 @@ struct simulation {
     char *verdict; /* gets the promise that was broken */
 
     /* Drawn for each seed: */
-    bool has_store, is_standing, may_grow;
+    bool has_store, is_standing, may_grow, has_followers;
     int host_count;
     int64_t latency_ms, task_ms, failure_odds;
     int64_t resize_odds; /* against each move of a task */
@@ -281,6 +285,8 @@ struct dossier *dossier_of(int64_t job);
 struct deed *deed_find(int64_t serial);
 bool deed_has_lost_a_node(const struct deed *deed);
 /* Notes the attempts that the controller has granted and the nodes that it has lost. */
+/* Its node starts it before any controller knows. */
+void truth_follow(const struct message *follower, struct life *life);
 void truth_watch_controller(void);
 /* A controller has started from the journal's copy, which knows attempts up to this one. */
 void truth_disown(int64_t last_serial);

@@ -1,4 +1,5 @@
 /* What has really run where, and the promises that are checked against it. */
+#include "runtime/model/step.h"
 #include "tests/simulation/simulation.h"
 
 struct life *life_create(int64_t incarnation, int cores)
@@ -64,15 +65,11 @@ static const struct deed *latest_deed(int64_t job, int step, int64_t index)
     return deed;
 }
 
-static void note_grant(const struct attempt *attempt)
+static void note_deed(struct deed *deed)
 {
-    struct deed *deed = xcalloc(1, sizeof *deed);
-    *deed = (struct deed){attempt->serial, attempt->step->job->id, attempt->step->number,
-                          attempt->index,  attempt->number,        sim.controller->settings.pools->count};
+    deed->pool = sim.controller ? sim.controller->settings.pools->count : 0;
     deed->granted_turn = sim.turn;
     deed->stopped_turn = INT64_MAX;
-    for (size_t i = 0; i < attempt->part_count; i++)
-        deed->parts[deed->part_count++].life = life_find(attempt->parts[i].grant.node->facts.incarnation);
     trace("attempt %" PRId64 " is granted: %" PRId64 "/%d/%" PRId64 ", number %d, on %d nodes", deed->serial,
           deed->job, deed->step, deed->index, deed->number, deed->part_count);
     const struct deed *last = latest_deed(deed->job, deed->step, deed->index);
@@ -80,11 +77,33 @@ static void note_grant(const struct attempt *attempt)
             deed->serial);
     REQUIRE(!last || !has_succeeded(last) || deed_has_lost_a_node(last),
             "attempt %" PRId64 " repeats work that has succeeded", deed->serial);
-    for (const struct deed *old = sim.deeds; old && attempt->step->job->spec.direct; old = old->next)
+    for (const struct deed *old = sim.deeds; old && dossier_of(deed->job)->plan->spec.direct; old = old->next)
         REQUIRE(old->job != deed->job, "the direct launch %" PRId64 " runs again", deed->job);
     sim.sights[last ? SIGHT_RETRY : SIGHT_ATTEMPT]++;
     sim.sights[SIGHT_NODE_LOST] += last && deed_has_lost_a_node(last);
     LL_PREPEND(sim.deeds, deed);
+}
+
+static void note_grant(const struct attempt *attempt)
+{
+    struct deed *deed = xcalloc(1, sizeof *deed);
+    *deed = (struct deed){attempt->serial, attempt->step->job->id, attempt->step->number, attempt->index,
+                          attempt->number};
+    for (size_t i = 0; i < attempt->part_count; i++)
+        deed->parts[deed->part_count++].life = life_find(attempt->parts[i].grant.node->facts.incarnation);
+    note_deed(deed);
+}
+
+void truth_follow(const struct message *follower, struct life *life)
+{
+    struct deed *deed = xcalloc(1, sizeof *deed);
+    *deed = (struct deed){follower->serial,     follower->job,       follower->step,  follower->index,
+                          (int)follower->value, .is_follower = true, .part_count = 1, .parts = {{life}}};
+    sim.sights[SIGHT_FOLLOWER]++;
+    const struct job *job = sim.controller ? model_job(sim.controller->model, deed->job) : NULL;
+    sim.sights[SIGHT_STOPPED_FOLLOWER] +=
+        job && !step_index_is(&job->steps[deed->step], deed->index, STATE_WAITING);
+    note_deed(deed);
 }
 
 void truth_watch_controller(void)
@@ -104,7 +123,7 @@ void truth_watch_controller(void)
         dossier->plan = plan;
     }
     for (const struct attempt *attempt = model->attempts; attempt; attempt = attempt->hh.next) {
-        if (!sim.deeds || attempt->serial > sim.deeds->serial)
+        if (!deed_find(attempt->serial))
             note_grant(attempt);
         struct deed *stopped = attempt->kill_signal ? deed_find(attempt->serial) : NULL;
         if (stopped)
@@ -293,6 +312,9 @@ static void check_deed(const struct deed *deed)
     const struct plan *plan = dossier->plan;
     const struct result *result = &dossier->results[deed->step][deed->index];
     bool is_stored = sim.has_store && !truth_excuses(plan);
+    /* The instance ends with its node, and its job is resumed. */
+    if (deed->is_follower && deed_has_lost_a_node(deed))
+        return;
     if (is_stored && deed == latest_deed(deed->job, deed->step, deed->index)) {
         REQUIRE(result->number == deed->number && result->state != STATE_RUNNING,
                 "attempt %" PRId64 " has no result", deed->serial);

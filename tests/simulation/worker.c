@@ -1,5 +1,6 @@
 /* An agent whose tasks are scripts: they fence, write to each other, read input, print, resize, and end.
  * Each checks what it is given. */
+#include "runtime/agent/reserve.h"
 #include "runtime/link/usage.h"
 #include "runtime/model/start.h"
 #include "tests/simulation/simulation.h"
@@ -27,7 +28,7 @@ struct chore {
     int64_t asked, read;
     int outputs;
     struct petition *petition; /* that its tasks wait for */
-    bool is_ready, is_over, is_retired;
+    bool is_ready, is_over, is_retired, is_eventful;
     int signal;
     struct chore *prev, *next;
 };
@@ -39,11 +40,16 @@ struct worker {
     const struct node_facts *facts;
     struct briefing jobs[MOST_JOBS];
     struct chore *chores;
+    struct reserve *reserve;
     bool is_leaving;
 };
 
-static void tell(const struct chore *chore, struct message message)
+static void tell(struct chore *chore, struct message message)
 {
+    if (message.type != MESSAGE_ATTEMPT_ENDED && (message.type != MESSAGE_TASK_ENDED || message.code)) {
+        chore->is_eventful = true;
+        reserve_return(chore->worker->reserve, 0);
+    }
     message.serial = chore->deed->serial;
     link_send(chore->worker->link, &message);
 }
@@ -181,17 +187,49 @@ static void end_task(struct chore *chore)
                                  .code = code});
 }
 
+static bool may_follow(const struct message *follower, const struct chore *chore)
+{
+    return follower && follower->job == chore->deed->job && follower->step == chore->deed->step;
+}
+
+static void review_reserve(const struct worker *worker)
+{
+    for (const struct chore *chore = worker->chores; chore; chore = chore->next)
+        if (may_follow(reserve_first(worker->reserve), chore))
+            return;
+    reserve_return(worker->reserve, 0);
+}
+
+static struct chore *chore_create(struct worker *worker, const struct message *start);
+
+static void follow(const struct chore *earlier, struct message *follower)
+{
+    truth_follow(follower, earlier->worker->life);
+    struct chore *chore = chore_create(earlier->worker, follower);
+    idset_add(&chore->ranks, 0);
+    chore->deed->parts->holding = earlier->deed->parts->holding;
+    truth_start(chore->deed, 0, earlier->worker->life, chore->deed->parts->holding.cores);
+    buffer_clear(&follower->tail);
+}
+
 static void end_chore(struct chore *chore)
 {
     struct worker *worker = chore->worker;
     free_cores(chore);
-    struct message end = {.type = MESSAGE_ATTEMPT_ENDED};
+    bool is_plain = sim.has_followers && !chore->is_eventful && !chore->signal;
+    struct message follower = {0};
+    if (is_plain && may_follow(reserve_first(worker->reserve), chore))
+        follower = reserve_take(worker->reserve, 1);
+    struct message end = {.type = MESSAGE_ATTEMPT_ENDED, .code = is_plain, .index = follower.serial};
     struct wire wire = wire_writer(&end.tail);
     write_usage(&wire);
     tell(chore, end);
     chore->is_over = true;
+    if (follower.serial)
+        follow(chore, &follower);
     if (chore->deed->part_count == 1 || chore->is_retired)
         chore_destroy(chore);
+    review_reserve(worker);
     review_leaving(worker);
 }
 
@@ -259,8 +297,9 @@ static int cores_at(const struct layout *layout, int position)
     return cores;
 }
 
-static void on_refit(const struct chore *chore, const struct message *refit)
+static void on_refit(struct chore *chore, const struct message *refit)
 {
+    chore->is_eventful = true;
     struct holding holding = {0};
     struct layout layout = {0};
     struct wire wire = message_reader(refit);
@@ -303,7 +342,7 @@ static void take_place(struct chore *chore, const struct message *start)
     truth_start(chore->deed, chore->position, chore->worker->life, cores);
 }
 
-static void on_start(struct worker *worker, const struct message *start)
+static struct chore *chore_create(struct worker *worker, const struct message *start)
 {
     struct deed *deed = deed_find(start->serial);
     REQUIRE(deed && deed->job == start->job && deed->step == start->step && deed->index == start->index &&
@@ -316,11 +355,17 @@ static void on_start(struct worker *worker, const struct message *start)
     *chore = (struct chore){worker, deed, plan, &plan->spec.steps[start->step], .outputs = (int)draw(4)};
     chore->timer = process_timer(worker->process, on_move, chore);
     DL_APPEND(worker->chores, chore);
-    take_place(chore, start);
     chore->rounds = deed->part_count > 1 && !chore->step->is_batch ? (int)(deed->serial % 4) : 0;
-    int reader = chore->step->stdio.stdin_rank;
-    chore->reads = plan->spec.direct && (reader == STDIN_ALL || idset_contains(&chore->ranks, reader));
     wake(chore);
+    return chore;
+}
+
+static void on_start(struct worker *worker, const struct message *start)
+{
+    struct chore *chore = chore_create(worker, start);
+    take_place(chore, start);
+    int reader = chore->step->stdio.stdin_rank;
+    chore->reads = chore->plan->spec.direct && (reader == STDIN_ALL || idset_contains(&chore->ranks, reader));
 }
 
 static void on_input(struct chore *chore, const struct message *piece)
@@ -372,6 +417,14 @@ static void on_message(void *context, struct message *message)
 {
     struct worker *worker = context;
     struct briefing *job = &worker->jobs[message->job];
+    if (message->type == MESSAGE_FOLLOWER) {
+        reserve_add(worker->reserve, message, 1);
+        review_reserve(worker);
+        return;
+    }
+    if (message->type == MESSAGE_RECALL || message->type == MESSAGE_KILL || message->type == MESSAGE_LEAVE ||
+        message->type == MESSAGE_FORGET)
+        reserve_return(worker->reserve, message->type == MESSAGE_RECALL ? message->serial : 0);
     if (message->type == MESSAGE_JOB)
         *job = (struct briefing){.is_known = true, .window = message->value};
     else if (message->type == MESSAGE_STEP)
@@ -399,7 +452,7 @@ struct worker *worker_create(struct event_base *process, struct link *link, stru
 {
     static const struct link_handler handler = {on_message};
     struct worker *worker = xcalloc(1, sizeof *worker);
-    *worker = (struct worker){process, link, life, facts};
+    *worker = (struct worker){process, link, life, facts, .reserve = reserve_create(process, link)};
     link_listen(link, &handler, worker);
     return worker;
 }
@@ -432,6 +485,7 @@ void worker_destroy(struct worker *worker)
     struct chore *chore, *next;
     DL_FOREACH_SAFE (worker->chores, chore, next)
         chore_destroy(chore);
+    reserve_destroy(worker->reserve);
     link_destroy(worker->link);
     free(worker);
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import signal
+import sys
 import termios
 from typing import Iterator
 
@@ -38,6 +39,25 @@ def test_one_bad_rank_ends_the_others_with_one_message(muster: Muster, command: 
     result = muster("exec", "-n", 4, "--grace", "1h", "sh", "-c", script, status=status)
     assert len([line for line in result.messages if "failed" in line]) == 1
     assert result.said("failed: rank 1 on")
+
+
+FORKS_TOO_LATE = """
+import os, signal, time
+signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})
+open("blocked", "w").close()
+while signal.SIGTERM not in signal.sigpending():
+    time.sleep(0.001)
+os.fork()
+signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGTERM})
+time.sleep(1000)
+"""
+
+
+def test_a_child_forked_just_after_the_signal_gets_it_too(muster: Muster) -> None:
+    job = muster.start("exec", "-n", 1, "--grace", "1h", sys.executable, "-c", FORKS_TOO_LATE)
+    wait_until((muster.folder / "blocked").exists, "it has blocked the signal")
+    job.process.terminate()
+    job.wait(128 + signal.SIGTERM)
 
 
 def test_an_early_exit_0_is_a_success_without_mpi(muster: Muster) -> None:
