@@ -10,9 +10,12 @@ check_PROGRAMS += \
 	tests/unit/test_wire
 
 # The benchmark's own programs link nothing, so that they add as little as possible to what they measure.
-bench_programs = tests/bench/floor tests/bench/stopwatch tests/bench/third
+bench_programs = \
+	tests/bench/census tests/bench/floor tests/bench/nap tests/bench/stopwatch tests/bench/third
 EXTRA_PROGRAMS += $(bench_programs)
+tests_bench_census_LDADD =
 tests_bench_floor_LDADD =
+tests_bench_nap_LDADD =
 tests_bench_stopwatch_LDADD =
 tests_bench_third_LDADD =
 CLEANFILES += $(bench_programs)

@@ -17,8 +17,8 @@ CACHE = Path(os.environ.get("TEST_MPI_CACHE") or _USER_CACHE / "muster")
 # Looking for fabrics that are not there costs every rank up to a second and a half.
 OPENMPI_PROBES_OFF = {"OMPI_MCA_mtl": "^ofi,psm,psm2", "OMPI_MCA_btl": "^ofi"}
 # Its own launcher otherwise refuses root, and more ranks than cores.
-OPENMPI_RUNS_ANYWHERE = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-                         "OMPI_MCA_rmaps_base_oversubscribe": "1",
+OPENMPI_AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+OPENMPI_RUNS_ANYWHERE = {**OPENMPI_AS_ROOT, "OMPI_MCA_rmaps_base_oversubscribe": "1",
                          "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe"}
 # Debian's MPICH hangs with this one, under any launcher.
 _UCX_PROBES_OFF = {"UCX_MEM_MMAP_HOOK_MODE": "reloc"}

@@ -1,76 +1,86 @@
-"""The benchmark's table."""
+"""Results as text: for the terminal while the benchmark runs, and as Markdown."""
 
 from __future__ import annotations
 
-import math
-import os
-import platform
-import re
-from pathlib import Path
-from typing import Iterator
-
-from .measure import Row, Timing
+from .results import Result
+from .row import Figure, Timing
 
 _COLUMNS = "  {:<18}{:>12}{:>7}{:>12}{:>10}{:>16}"
 
 
-def heading() -> str:
-    model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
-    processor = model[1] if model else platform.machine()
-    return (f"{len(os.sched_getaffinity(0))} CPUs of {processor}, Linux {platform.release()}, "
-            f"load {os.getloadavg()[0]:.1f}\n\n"
-            + _COLUMNS.format("", "median ms", "runs", "per second", "peak MB", "muster / this"))
+def number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
-def _line(name: str, timing: Timing, items: int, ours: float | None) -> str:
+def duration(seconds: float) -> str:
+    return f"{number(seconds)} s" if seconds >= 1 else f"{number(seconds * 1000)} ms"
+
+
+def is_missed(figure: Figure) -> bool:
+    return figure.value is not None and (figure.most is not None and figure.value > figure.most
+                                         or figure.least is not None and figure.value < figure.least)
+
+
+def _figure(figure: Figure, missed: str) -> str:
+    """`missed` is the format of a value that misses its target."""
+    if figure.value is None:
+        return f"not measured: {figure.unit}"
+    bounds = "".join(f" ({words} {number(bound)})" for words, bound in
+                     (("at most", figure.most), ("at least", figure.least)) if bound is not None)
+    return f"{(missed if is_missed(figure) else '{}').format(number(figure.value))} {figure.unit}{bounds}"
+
+
+def heading(machine: str) -> str:
+    titles = _COLUMNS.format("", "median ms", "runs", "own CPU ms", "peak MB", "muster / this")
+    return f"{machine}\n\n{titles}"
+
+
+def _line(name: str, timing: Timing, ours: float | None) -> str:
     if timing.median is None:
-        return f"  {name:<18}" + ("skipped: not available" if timing.skipped else f"failed: {timing.failure}")
+        return f"  {name:<18}{timing.absence}"
     return _COLUMNS.format(name, f"{timing.median * 1000:,.2f}", len(timing.seconds),
-                           f"{items / timing.median:,.0f}" if items and timing.median else "",
+                           f"{timing.cpu_seconds * 1000:,.1f}" if timing.cpu_seconds else "",
                            f"{timing.peak_mb:,.1f}" if timing.peak_mb else "",
                            f"{ours / timing.median:.2f}" if ours else "")
 
 
-def _verdict(most: float, unit: str, figure: float | None) -> str:
-    target = f"  target: at most {most:g} {unit}"
-    if figure is None:
-        return f"{target}: not measured"
-    return f"{target}: {'met' if figure <= most else 'MISSED'} ({figure:.2f})"
+def table(result: Result, judged: bool) -> str:
+    if result.skipped:
+        return f"{result.name}: skipped: {result.skipped}"
+    ours = result.timings["muster"].median
+    lines = [_line(name, timing, ours) for name, timing in result.timings.items()]
+    figures = [f"  = {_figure(figure, 'MISSED: {}')}" for figure in result.figures + result.growth if judged]
+    return "\n".join([f"{result.name}: {result.work}", *lines, *figures])
 
 
-def _shares(row: Row, timings: dict[str, Timing]) -> Iterator[str]:
-    floor = timings[row.beyond].median
-    shares = {name: (timing.median - floor) * 1000 for name, timing in timings.items()
-              if floor and timing.median and name in ("muster", *row.against)}
-    yield f"  ms beyond {row.beyond}: " + ", ".join(f"{name} {ms:,.2f}" for name, ms in shares.items())
-    ours = shares.pop("muster", None)
-    if row.most_share:
-        theirs = min(shares.values(), default=0)
-        yield _verdict(row.most_share, "x the least of the others' shares",
-                       ours / theirs if ours is not None and theirs > 0 else None)
-    if row.most_share_ms:
-        yield _verdict(row.most_share_ms, f"ms beyond {row.beyond}", ours)
+def summary(results: list[Result], judged: bool) -> str:
+    kinds = {
+        "Missed a target": [row.name for row in results if judged and any(map(is_missed, row.figures))],
+        "Grew too fast": [row.name for row in results if judged and any(map(is_missed, row.growth))],
+        "Failed": [row.name for row in results if row.failed],
+    }
+    return "\n".join([f"{len(results)} rows in {sum(row.spent_seconds for row in results):.0f} s",
+                      *(f"{kind}: {' '.join(names)}" for kind, names in kinds.items() if names)])
 
 
-def _verdicts(row: Row, timings: dict[str, Timing]) -> Iterator[str]:
-    ours = timings["muster"].median
-    if row.against:
-        peer = min(row.against, key=lambda name: timings[name].median or math.inf)
-        theirs = timings[peer].median
-        yield _verdict(row.most, f"x {peer}", ours and theirs and ours / theirs)
-    if row.most_ms:
-        yield _verdict(row.most_ms, "ms", ours and ours * 1000)
-    if row.most_mb:
-        yield _verdict(row.most_mb, "MB", ours and timings["muster"].peak_mb)
-    if row.beyond:
-        yield from _shares(row, timings)
-    for size in row.sizes:
-        yield f"  {size.what}: {size.mb:,.2f} MB"
-        if size.most_mb:
-            yield _verdict(size.most_mb, "MB", size.mb)
+def _time(timing: Timing) -> str:
+    return timing.absence.partition(":")[0] if timing.median is None else duration(timing.median)
 
 
-def table(name: str, row: Row, timings: dict[str, Timing]) -> str:
-    ours = timings["muster"].median
-    lines = [_line(contender, timing, row.items, ours) for contender, timing in timings.items()]
-    return "\n".join([f"{name}: {row.work}", *lines, *_verdicts(row, timings)])
+def _cells(result: Result) -> list[str]:
+    ours = result.timings["muster"]
+    others = [f"{name} {_time(timing)}" for name, timing in result.timings.items() if name != "muster"]
+    grown = [("**{:.1f}**" if is_missed(each) else "{:.1f}").format(each.value) for each in result.growth]
+    return [f"{result.size:,}", _time(ours), duration(ours.cpu_seconds) if ours.cpu_seconds else "",
+            number(ours.peak_mb) if ours.peak_mb else "", ", ".join(others),
+            "; ".join(_figure(figure, "**{}**") for figure in result.figures), ", ".join(grown)]
+
+
+def markdown(title: str, results: list[Result]) -> str:
+    """The first row of each series says what it does."""
+    rows = [["Series", "Size", "Muster", "Own CPU", "Peak MB", "Others", "Result (target)", "Growth"],
+            ["---", *["--:"] * 4, *["---"] * 3]]
+    for before, result in zip([None, *results], results):
+        begins = not before or before.series != result.series
+        rows.append([f"`{result.series}`: {result.work}" if begins else "", *_cells(result)])
+    return "\n".join([f"## {title}", "", *(f"| {' | '.join(cells)} |" for cells in rows), ""])

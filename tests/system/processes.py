@@ -51,3 +51,9 @@ def is_blocked_writing(pid: int) -> bool:
     before = _number(pid, "io", "wchar")
     time.sleep(0.1)
     return state_of(pid) == "S" and before == _number(pid, "io", "wchar")
+
+
+def cpu_seconds(pid: int) -> float:
+    """Of the threads that are alive, without that of any child."""
+    threads = Path(f"/proc/{pid}/task").glob("*")
+    return sum(int(_read(int(thread.name), "schedstat").partition(b" ")[0] or 0) for thread in threads) / 1e9
