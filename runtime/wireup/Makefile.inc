@@ -89,3 +89,9 @@ tests_unit_test_wireup_nodes_SOURCES = tests/unit/test_wireup_nodes.c $(WIREUP_R
 EXTRA_tests_unit_test_pmi_protocol_DEPENDENCIES = muster-pmix$(EXEEXT)
 EXTRA_tests_unit_test_wireup_nodes_DEPENDENCIES = muster-pmix$(EXEEXT)
 EXTRA_tests_unit_test_wireup_DEPENDENCIES = muster-pmix$(EXEEXT)
+
+check_PROGRAMS += tests/unit/test_wireup_large
+tests_unit_test_wireup_large_SOURCES = tests/unit/test_wireup_large.c $(WIREUP_RIG)
+tests_unit_test_wireup_large_CPPFLAGS = $(muster_pmix_CPPFLAGS)
+tests_unit_test_wireup_large_LDADD = $(muster_pmix_LDADD) $(CMOCKA_LIBS)
+EXTRA_tests_unit_test_wireup_large_DEPENDENCIES = muster-pmix$(EXEEXT)

@@ -1,6 +1,7 @@
 #include "runtime/wireup/server/describe.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "runtime/wireup/node_names.h"
 
@@ -12,6 +13,16 @@ struct program {
     size_t leader; /* its lowest rank */
     size_t size;
 };
+
+struct distant_rank {
+    pmix_data_array_t array;
+    pmix_info_t infos[2];
+};
+
+static bool is_distant(const struct hosted_world *world, size_t rank)
+{
+    return world->layout.size > MOST_FULLY_DESCRIBED && world->layout.tasks[rank].node != world->node;
+}
 
 static void add_node_map(struct infos infos, const struct hosted_world *world)
 {
@@ -87,8 +98,6 @@ static struct infos describe_rank(const struct hosted_world *world, size_t rank,
     struct infos infos = infos_start();
     infos_add_rank(infos, PMIX_RANK, rank); /* must be the first */
     infos_add_count(infos, PMIX_NODEID, node_id(world, task->node));
-    if (task->node != world->node && world->layout.size > MOST_FULLY_DESCRIBED)
-        return infos;
     infos_add_rank(infos, PMIX_GLOBAL_RANK, (size_t)world->first_task + rank);
     infos_add_rank(infos, PMIX_APP_RANK, rank_in_program);
     infos_add_count(infos, PMIX_APPNUM, (size_t)task->program);
@@ -116,7 +125,9 @@ static void add_ranks_and_programs(struct infos infos, const struct hosted_world
         struct program *program = &programs[world->layout.tasks[rank].program];
         if (program->size == 0)
             program->leader = rank;
-        infos_add_list(infos, PMIX_PROC_DATA, describe_rank(world, rank, program->size++, hardware));
+        if (!is_distant(world, rank))
+            infos_add_list(infos, PMIX_PROC_DATA, describe_rank(world, rank, program->size, hardware));
+        program->size++;
     }
     size_t count = 0;
     for (; count < world->layout.size && programs[count].size; count++)
@@ -142,7 +153,7 @@ static void add_surroundings(struct infos infos, const struct hosted_world *worl
     infos_add_text(infos, PMIX_HWLOC_XML_V2, hardware->xml);
 }
 
-struct infos describe_world(const struct hosted_world *world, const struct hardware *hardware)
+static struct infos list_world(const struct hosted_world *world, const struct hardware *hardware)
 {
     const struct layout *layout = &world->layout;
     struct infos infos = infos_start();
@@ -162,4 +173,40 @@ struct infos describe_world(const struct hosted_world *world, const struct hardw
     add_rank_map(infos, layout);
     add_ranks_and_programs(infos, world, hardware);
     return infos;
+}
+
+/* libpmix's lists would copy each of these twice over, at 1.7 KB a time. */
+static void describe_distant_rank(const struct hosted_world *world, size_t rank, struct distant_rank *room,
+                                  pmix_info_t *entry)
+{
+    room->infos[0] = (pmix_info_t){PMIX_RANK, .value = {PMIX_PROC_RANK, {.rank = (pmix_rank_t)rank}}};
+    room->infos[1] = (pmix_info_t){
+        PMIX_NODEID,
+        .value = {PMIX_UINT32, {.uint32 = (uint32_t)node_id(world, world->layout.tasks[rank].node)}}};
+    room->array = (pmix_data_array_t){PMIX_INFO, COUNT_OF(room->infos), room->infos};
+    *entry = (pmix_info_t){PMIX_PROC_DATA, .value = {PMIX_DATA_ARRAY, {.darray = &room->array}}};
+}
+
+struct description describe_world(const struct hosted_world *world, const struct hardware *hardware)
+{
+    struct description description = {.listed = infos_finish(list_world(world, hardware))};
+    size_t distant_count = 0;
+    for (size_t rank = 0; rank < world->layout.size; rank++)
+        distant_count += is_distant(world, rank);
+    description.count = description.listed.size;
+    description.infos = xcalloc(description.count + distant_count, sizeof *description.infos);
+    memcpy(description.infos, description.listed.array, description.count * sizeof *description.infos);
+    struct distant_rank *room = description.distant = xcalloc(distant_count, sizeof *room);
+    for (size_t rank = 0; rank < world->layout.size; rank++)
+        if (is_distant(world, rank))
+            describe_distant_rank(world, rank, room++, &description.infos[description.count++]);
+    return description;
+}
+
+void description_clear(struct description *description)
+{
+    infos_free_array(&description->listed);
+    free(description->infos);
+    free(description->distant);
+    *description = (struct description){0};
 }

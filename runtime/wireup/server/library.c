@@ -68,12 +68,12 @@ static pmix_proc_t name_rank(const struct hosted_world *world, size_t rank)
 /* Given no callback, the library's registrations wait until they are done. */
 void library_add_world(const struct hosted_world *world, const struct hardware *hardware)
 {
-    pmix_data_array_t description = infos_finish(describe_world(world, hardware));
+    struct description description = describe_world(world, hardware);
     pmix_proc_t name = name_rank(world, PMIX_RANK_WILDCARD);
     require(PMIx_server_register_nspace(name.nspace, layout_local_size(&world->layout, world->node),
-                                        description.array, description.size, NULL, NULL),
+                                        description.infos, description.count, NULL, NULL),
             "register the world");
-    infos_free_array(&description);
+    description_clear(&description);
     for (size_t rank = 0; rank < world->layout.size; rank++) {
         name.rank = (pmix_rank_t)rank;
         if (world->layout.tasks[rank].node == world->node)
