@@ -7,8 +7,10 @@
 
 struct visit *visit_find(const struct agent_peer *peer, int64_t job)
 {
-    struct visit *visit;
-    HASH_FIND(hh, peer->visits, &job, sizeof job, visit);
+    /* Most nodes serve one job, and among many nodes each one's table is out of the cache. */
+    struct visit *visit = peer->visits;
+    if (visit && visit->job != job)
+        HASH_FIND(hh, peer->visits, &job, sizeof job, visit);
     return visit;
 }
 

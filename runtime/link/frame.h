@@ -6,6 +6,8 @@
 #include "runtime/base/wire.h"
 
 #define FRAME_LIMIT (1 << 30)
+/* A buffer of this capacity takes any frame that has no tail, without growing. */
+#define FRAME_HEAD_ROOM 96
 
 /* Types up to this one have the same form in every version, with no `node` or `number`. */
 #define LAST_LASTING_TYPE 2

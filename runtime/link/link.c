@@ -1,7 +1,5 @@
 #include "runtime/link/link.h"
 
-#include "runtime/link/queue.h"
-
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -9,6 +7,8 @@
 #include <unistd.h>
 
 #define READ_SIZE 65536
+/* How many messages an empty inbox keeps room for. */
+#define KEPT_ROOM 8
 
 struct link {
     const struct link_handler *handler;
@@ -22,7 +22,8 @@ struct link {
 
     /* Within a process: */
     struct link *peer;
-    struct queue inbox;
+    struct message *inbox;
+    size_t inbox_room, injected, taken;
     const struct carrier *carrier;
     void *end;
 
@@ -37,7 +38,17 @@ struct link {
 
 static bool next_parcel(struct link *link, struct message *message)
 {
-    return queue_take(&link->inbox, message);
+    if (link->taken < link->injected) {
+        *message = link->inbox[link->taken++];
+        return true;
+    }
+    link->taken = link->injected = 0;
+    if (link->inbox_room > KEPT_ROOM) {
+        free(link->inbox);
+        link->inbox = NULL;
+        link->inbox_room = 0;
+    }
+    return false;
 }
 
 static bool next_frame(struct link *link, struct message *message)
@@ -58,7 +69,9 @@ static bool next_frame(struct link *link, struct message *message)
 
 static void release(struct link *link)
 {
-    queue_clear(&link->inbox);
+    for (size_t i = link->taken; i < link->injected; i++)
+        buffer_clear(&link->inbox[i].tail);
+    free(link->inbox);
     buffer_clear(&link->received);
     buffer_clear(&link->unsent);
     free(link);
@@ -188,7 +201,12 @@ struct link *link_carried(struct event_base *base, const struct carrier *carrier
 
 void link_inject(struct link *link, struct message *message)
 {
-    queue_add(&link->inbox, message);
+    if (link->injected == link->inbox_room) {
+        link->inbox_room = link->inbox_room ? 2 * link->inbox_room : KEPT_ROOM;
+        link->inbox = xreallocarray(link->inbox, link->inbox_room, sizeof *link->inbox);
+    }
+    link->inbox[link->injected++] = *message;
+    message->tail = (struct buffer){0};
     event_active(link->incoming, 0, 0);
 }
 

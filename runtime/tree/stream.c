@@ -7,16 +7,18 @@
 #define ACK_MESSAGES 64
 #define ACK_BYTES ((size_t)256 * 1024)
 
-struct cargo {
-    size_t references;
-    struct buffer numbers; /* the frame of the message without its tail */
-    struct buffer tail;
-};
-
 struct kept {
     int64_t number;
     struct cargo *cargo;
     struct kept *prev, *next;
+};
+
+struct cargo {
+    size_t references;
+    struct kept first; /* most go to one stream, which then allocates nothing */
+    struct buffer tail;
+    size_t head_length;
+    char head[FRAME_HEAD_ROOM]; /* the frame of the message without its tail */
 };
 
 struct cargo *cargo_create(struct message *message)
@@ -26,7 +28,9 @@ struct cargo *cargo_create(struct message *message)
     if (message) {
         cargo->tail = message->tail;
         message->tail = (struct buffer){0};
-        frame_encode(message, &cargo->numbers);
+        struct buffer head = {cargo->head, 0, sizeof cargo->head};
+        frame_encode(message, &head);
+        cargo->head_length = head.length;
     }
     return cargo;
 }
@@ -35,7 +39,6 @@ void cargo_release(struct cargo *cargo)
 {
     if (--cargo->references > 0)
         return;
-    buffer_clear(&cargo->numbers);
     buffer_clear(&cargo->tail);
     free(cargo);
 }
@@ -51,7 +54,7 @@ static struct packet pack(struct stream *stream, int64_t session, int64_t number
 {
     struct packet packet = stream_confirm(stream, session, PACKET_DATA);
     packet.number = number;
-    packet.body = bytes_of(&cargo->numbers);
+    packet.body = (struct bytes){cargo->head, cargo->head_length};
     packet.more = bytes_of(&cargo->tail);
     return packet;
 }
@@ -60,7 +63,7 @@ struct packet stream_send(struct stream *stream, int64_t session, struct cargo *
 {
     stream->sent++;
     if (!stream->is_fixed) {
-        struct kept *kept = xcalloc(1, sizeof *kept);
+        struct kept *kept = cargo->first.cargo ? xcalloc(1, sizeof *kept) : &cargo->first;
         *kept = (struct kept){stream->sent, cargo};
         cargo->references++;
         DL_APPEND(stream->kept, kept);
@@ -82,8 +85,10 @@ void stream_settle(struct stream *stream, int64_t ack)
     while (stream->kept && stream->kept->number <= ack) {
         struct kept *kept = stream->kept;
         DL_DELETE(stream->kept, kept);
-        cargo_release(kept->cargo);
-        free(kept);
+        struct cargo *cargo = kept->cargo;
+        if (kept != &cargo->first)
+            free(kept);
+        cargo_release(cargo);
     }
 }
 

@@ -2,6 +2,7 @@
 #include "runtime/link/link.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -26,7 +27,7 @@ struct rig {
 /* Every field follows from the serial number. Some tails are larger than a socket's buffer. */
 static struct message numbered(int64_t serial)
 {
-    struct message message = {1, 2, -3, 4, 5, INT64_MAX, serial, INT64_MIN, {0}};
+    struct message message = {1, 2, -3, 4, 5, INT64_MAX, serial, INT64_MIN};
     uint64_t seed = (uint64_t)serial;
     for (int64_t length = serial % 50 == 7 ? 600000 : serial % 5 * 100; length > 0; length--)
         buffer_append(&message.tail, &(char){(char)random_below(&seed, 256)}, 1);
@@ -201,9 +202,21 @@ TEST(a_frame_too_short_for_its_numbers_is_malformed)
     }
 #define OVER_BOTH(test) OVER(in_memory, test), OVER(over_socket, test)
 
+TEST(the_longest_head_fits_its_room)
+{
+    struct buffer head = {xcalloc(FRAME_HEAD_ROOM, 1), 0, FRAME_HEAD_ROOM};
+    struct message longest;
+    memset(&longest, 0x7f, sizeof longest);
+    longest.tail = (struct buffer){0};
+    frame_encode(&longest, &head);
+    assert_int_equal(head.capacity, FRAME_HEAD_ROOM);
+    buffer_clear(&head);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_longest_head_fits_its_room),
         OVER_BOTH(messages_arrive_whole_and_in_order_both_ways),
         OVER_BOTH(closing_is_reported_once_after_the_last_message),
         OVER_BOTH(a_handler_may_destroy_its_link),
