@@ -51,19 +51,19 @@ void bindings_draw(const struct layout *layout, const struct place_host *hosts)
 void bindings_print_table(const struct layout *layout, const struct place_host *hosts)
 {
     char *heading[] = {"RANK", "PROGRAM", "NODE", "HOST", "CPUS", "GPUS", NULL};
-    struct strings cells = {0};
-    strings_extend(&cells, heading);
+    struct table cells = {0};
+    table_extend(&cells, heading);
     for (size_t rank = 0; rank < layout->size; rank++) {
         const struct placed_task *task = &layout->tasks[rank];
-        strings_printf(&cells, "%zu", rank);
-        strings_printf(&cells, "%d", task->program);
-        strings_add(&cells, number_format(layout->nodes[task->node].id).text);
-        strings_add(&cells, hosts[task->node].name);
-        strings_adopt(&cells, task->cpus ? placed_task_cpus(task) : xstrdup("unbound"));
-        strings_add(&cells, task->gpus ? task->gpus : "-");
+        table_printf(&cells, "%zu", rank);
+        table_printf(&cells, "%d", task->program);
+        table_add(&cells, number_format(layout->nodes[task->node].id).text);
+        table_add(&cells, hosts[task->node].name);
+        table_adopt(&cells, task->cpus ? placed_task_cpus(task) : xstrdup("unbound"));
+        table_add(&cells, task->gpus ? task->gpus : "-");
     }
     table_print(&cells, COUNT_OF(heading) - 1);
-    strings_clear(&cells);
+    table_clear(&cells);
 }
 
 static json_t *gpus_json(const struct placed_task *task)

@@ -46,21 +46,21 @@ static void print_table(const struct roster *roster)
 {
     char *heading[] = {"ID",         "HOST",      "GROUP",       "STATE", "PARENT",
                        "FREE CORES", "FREE GPUS", "FREE MEMORY", NULL};
-    struct strings cells = {0};
-    strings_extend(&cells, heading);
+    struct table cells = {0};
+    table_extend(&cells, heading);
     for (const struct roster_entry *node = roster->nodes; node < roster->nodes + roster->node_count; node++) {
-        strings_add(&cells, number_format(node->facts.id).text);
-        strings_add(&cells, node->facts.host);
-        strings_add(&cells, node->facts.group);
-        strings_add(&cells, node_state_name(node->state));
-        strings_add(&cells, node->parent == NO_PARENT ? "-" : number_format(node->parent).text);
+        table_add(&cells, number_format(node->facts.id).text);
+        table_add(&cells, node->facts.host);
+        table_add(&cells, node->facts.group);
+        table_add(&cells, node_state_name(node->state));
+        table_add(&cells, node->parent == NO_PARENT ? "-" : number_format(node->parent).text);
         for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
-            strings_adopt(&cells, amount_cell(node, resource));
+            table_adopt(&cells, amount_cell(node, resource));
     }
     table_print(&cells, COUNT_OF(heading) - 1);
     for (size_t i = 0; i < roster->notes.count; i++)
         puts(roster->notes.items[i]);
-    strings_clear(&cells);
+    table_clear(&cells);
 }
 
 /* 0 for the standing instance, which is also the one to complain of if nothing runs. */

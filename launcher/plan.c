@@ -9,6 +9,14 @@
 
 #define CELL_WIDTH 30
 
+struct printing {
+    const struct model *model;
+    const struct job *job;
+    bool shows_nodes;
+    size_t count; /* of the steps so far */
+    struct table table;
+};
+
 static char *task_gpus(const struct placed_task *task)
 {
     return task->gpus ? xstrdup(task->gpus) : NULL;
@@ -26,22 +34,26 @@ static char *placement_cell(const struct layout *layout, task_describer *describ
             break;
         }
         char *text = describe(&layout->tasks[rank]);
-        if (text)
-            buffer_printf(&cell, "%s[%s]", rank ? " " : "", text);
+        if (text) {
+            buffer_append_text(&cell, rank ? " [" : "[");
+            buffer_append_text(&cell, text);
+            buffer_append_text(&cell, "]");
+        }
         free(text);
     }
     return cell.length ? buffer_take(&cell) : xstrdup(otherwise);
 }
 
-static json_t *placement_json(const struct layout *layout, task_describer *describe)
+static void put_placement_json(const char *name, const struct layout *layout, task_describer *describe)
 {
-    json_t *list = json_array();
+    json_put_text(", ", name);
+    fputs(": [", stdout);
     for (size_t rank = 0; rank < layout->size; rank++) {
         char *text = describe(&layout->tasks[rank]);
-        json_array_append_new(list, text ? json_text(text) : json_null());
+        json_put_text(rank ? ", " : "", text);
         free(text);
     }
-    return list;
+    putchar(']');
 }
 
 static const char *needed_name(const struct step *step, size_t need)
@@ -55,8 +67,11 @@ static char *needs_cell(const struct step *step)
     for (size_t i = 0; i < step->spec->need_count; i++) {
         buffer_append_text(&cell, i ? ", " : "");
         buffer_append_text(&cell, needed_name(step, i));
-        if (step->spec->needs[i].kind != NEED_SUCCESS)
-            buffer_printf(&cell, " (%s)", need_kind_name(step->spec->needs[i].kind));
+        if (step->spec->needs[i].kind == NEED_SUCCESS)
+            continue;
+        buffer_append_text(&cell, " (");
+        buffer_append_text(&cell, need_kind_name(step->spec->needs[i].kind));
+        buffer_append_text(&cell, ")");
     }
     return cell.length ? buffer_take(&cell) : xstrdup("-");
 }
@@ -87,78 +102,98 @@ static char *nodes_cell(const struct layout *layout)
 }
 
 /* The node of each task, like its CPUs. */
-static json_t *nodes_json(const struct layout *layout)
+static void put_nodes_json(const struct layout *layout)
 {
+    fputs(layout->nodes ? ", \"nodes\": [" : ", \"nodes\": null", stdout);
     if (!layout->nodes)
-        return json_null();
-    json_t *list = json_array();
+        return;
     for (size_t rank = 0; rank < layout->size; rank++) {
         const struct placed_node *node = &layout->nodes[layout->tasks[rank].node];
-        json_array_append_new(
-            list, json_pack("{sI so}", "id", (json_int_t)node->id, "host", json_text(node->host)));
+        json_put_number(rank ? ", {\"id\": " : "{\"id\": ", node->id);
+        json_put_text(", \"host\": ", node->host);
+        putchar('}');
     }
-    return list;
+    putchar(']');
 }
 
-static void print_table(const struct job *job, const struct step_forecast *forecast, bool shows_nodes)
+static char *failure_cell(const struct step_spec *spec)
 {
-    struct strings cells = {0};
-    strings_extend(&cells,
-                   (char *[]){"STAGE", "STEP", "NEEDS", "INDICES", "TASKS", "CORES", "AT ONCE", NULL});
-    if (shows_nodes)
-        strings_add(&cells, "NODES");
-    strings_extend(&cells, (char *[]){"CPUS", "GPUS", "ON FAILURE", NULL});
-    size_t columns = cells.count;
-    for (size_t i = 0; i < job->spec.step_count; i++) {
-        const struct step *step = forecast[i].step;
-        const struct step_spec *spec = step->spec;
-        strings_add(&cells, number_format(forecast[i].stage).text);
-        strings_add(&cells, spec->name);
-        strings_adopt(&cells, needs_cell(step));
-        strings_adopt(&cells, indices_cell(step));
-        strings_add(&cells, number_format(step->tasks).text);
-        strings_add(&cells, number_format(spec->cores).text);
-        strings_add(&cells, number_format(forecast[i].at_once).text);
-        if (shows_nodes)
-            strings_adopt(&cells, nodes_cell(&forecast[i].layout));
-        strings_adopt(&cells, placement_cell(&forecast[i].layout, placed_task_cpus, "unbound"));
-        strings_adopt(&cells, placement_cell(&forecast[i].layout, task_gpus, "-"));
-        strings_printf(&cells, "%s (%s)", failure_action_name(spec->on_failure), spec->on_failure_origin);
-    }
-    table_print(&cells, columns);
-    strings_clear(&cells);
+    struct buffer cell = {0};
+    buffer_append_text(&cell, failure_action_name(spec->on_failure));
+    buffer_append_text(&cell, " (");
+    buffer_append_text(&cell, spec->on_failure_origin);
+    buffer_append_text(&cell, ")");
+    return buffer_take(&cell);
 }
 
-static json_t *step_json(const struct step_forecast *forecast)
+static void add_row(void *context, const struct step_forecast *forecast)
 {
+    struct printing *printing = context;
+    struct table *table = &printing->table;
+    const struct step *step = forecast->step;
+    table_add(table, number_format(forecast->stage).text);
+    table_add(table, step->spec->name);
+    table_adopt(table, needs_cell(step));
+    table_adopt(table, indices_cell(step));
+    table_add(table, number_format(step->tasks).text);
+    table_add(table, number_format(step->spec->cores).text);
+    table_add(table, number_format(forecast->at_once).text);
+    if (printing->shows_nodes)
+        table_adopt(table, nodes_cell(&forecast->layout));
+    table_adopt(table, placement_cell(&forecast->layout, placed_task_cpus, "unbound"));
+    table_adopt(table, placement_cell(&forecast->layout, task_gpus, "-"));
+    table_adopt(table, failure_cell(step->spec));
+}
+
+static void print_table(struct printing *printing)
+{
+    struct table *table = &printing->table;
+    table_extend(table, (char *[]){"STAGE", "STEP", "NEEDS", "INDICES", "TASKS", "CORES", "AT ONCE", NULL});
+    if (printing->shows_nodes)
+        table_add(table, "NODES");
+    table_extend(table, (char *[]){"CPUS", "GPUS", "ON FAILURE", NULL});
+    size_t columns = table->count;
+    forecast_job(printing->model, printing->job, add_row, printing);
+    table_print(table, columns);
+    table_clear(table);
+}
+
+static void put_step_json(void *context, const struct step_forecast *forecast)
+{
+    struct printing *printing = context;
     const struct step *step = forecast->step;
     const struct step_spec *spec = step->spec;
-    json_t *needs = json_array();
-    json_t *kinds = json_array();
-    for (size_t i = 0; i < spec->need_count; i++) {
-        json_array_append_new(needs, json_text(needed_name(step, i)));
-        json_array_append_new(kinds, json_string(need_kind_name(spec->needs[i].kind)));
-    }
-    return json_pack(
-        "{so si so so so si si sI sI so so ss so}", "name", json_text(spec->name), "stage", forecast->stage,
-        "needs", needs, "need_kinds", kinds, "indices",
-        step->is_numbered ? json_idset(&step->indices) : json_null(), "tasks", step->tasks, "cores",
-        spec->cores, "memory_bytes", (json_int_t)spec->memory_bytes, "at_once", (json_int_t)forecast->at_once,
-        "cpus", placement_json(&forecast->layout, placed_task_cpus), "gpus",
-        placement_json(&forecast->layout, task_gpus), "on_failure", failure_action_name(spec->on_failure),
-        "on_failure_origin", json_text(spec->on_failure_origin));
+    json_put_text(printing->count++ ? ", {\"name\": " : "{\"name\": ", spec->name);
+    json_put_number(", \"stage\": ", forecast->stage);
+    fputs(", \"needs\": [", stdout);
+    for (size_t i = 0; i < spec->need_count; i++)
+        json_put_text(i ? ", " : "", needed_name(step, i));
+    fputs("], \"need_kinds\": [", stdout);
+    for (size_t i = 0; i < spec->need_count; i++)
+        json_put_text(i ? ", " : "", need_kind_name(spec->needs[i].kind));
+    if (step->is_numbered)
+        json_put_idset("], \"indices\": ", &step->indices);
+    else
+        fputs("], \"indices\": null", stdout);
+    json_put_number(", \"tasks\": ", step->tasks);
+    json_put_number(", \"cores\": ", spec->cores);
+    json_put_number(", \"memory_bytes\": ", spec->memory_bytes);
+    json_put_number(", \"at_once\": ", forecast->at_once);
+    put_placement_json("cpus", &forecast->layout, placed_task_cpus);
+    put_placement_json("gpus", &forecast->layout, task_gpus);
+    json_put_text(", \"on_failure\": ", failure_action_name(spec->on_failure));
+    json_put_text(", \"on_failure_origin\": ", spec->on_failure_origin);
+    if (printing->shows_nodes)
+        put_nodes_json(&forecast->layout);
+    putchar('}');
 }
 
-static void print_json(const struct job *job, const struct step_forecast *forecast, bool shows_nodes)
+static void print_json(struct printing *printing)
 {
-    json_t *steps = json_array();
-    for (size_t i = 0; i < job->spec.step_count; i++) {
-        json_t *step = step_json(&forecast[i]);
-        if (shows_nodes)
-            json_object_set_new(step, "nodes", nodes_json(&forecast[i].layout));
-        json_array_append_new(steps, step);
-    }
-    json_print(json_pack("{so so}", "name", json_text(job->spec.name), "steps", steps));
+    json_put_text("{\"name\": ", printing->job->spec.name);
+    fputs(", \"steps\": [", stdout);
+    forecast_job(printing->model, printing->job, put_step_json, printing);
+    puts("]}");
 }
 
 static void put_dot_text(const char *text)
@@ -170,31 +205,34 @@ static void put_dot_text(const char *text)
     }
 }
 
-static void print_dot(const struct job *job, const struct step_forecast *forecast, bool shows_nodes)
+static void put_step_dot(void *context, const struct step_forecast *forecast)
 {
-    (void)shows_nodes;
-    puts("digraph workflow {\n  node [shape=box];");
-    for (size_t i = 0; i < job->spec.step_count; i++) {
-        const struct step *step = forecast[i].step;
-        char *indices = indices_cell(step);
-        printf("  \"%s\" [label=\"%s", step->spec->name, step->spec->name);
-        if (step->spec->indexed) {
-            fputs("\\n", stdout);
-            put_dot_text(indices);
-        }
-        printf("\"%s];\n", step->spec->service ? ", shape=ellipse" : "");
-        free(indices);
-        for (size_t n = 0; n < step->spec->need_count; n++) {
-            printf("  \"%s\" -> \"%s\"", needed_name(step, n), step->spec->name);
-            if (step->spec->needs[n].kind != NEED_SUCCESS)
-                printf(" [label=\"%s\", style=dashed]", need_kind_name(step->spec->needs[n].kind));
-            puts(";");
-        }
+    (void)context;
+    const struct step *step = forecast->step;
+    char *indices = indices_cell(step);
+    printf("  \"%s\" [label=\"%s", step->spec->name, step->spec->name);
+    if (step->spec->indexed) {
+        fputs("\\n", stdout);
+        put_dot_text(indices);
     }
+    printf("\"%s];\n", step->spec->service ? ", shape=ellipse" : "");
+    free(indices);
+    for (size_t n = 0; n < step->spec->need_count; n++) {
+        printf("  \"%s\" -> \"%s\"", needed_name(step, n), step->spec->name);
+        if (step->spec->needs[n].kind != NEED_SUCCESS)
+            printf(" [label=\"%s\", style=dashed]", need_kind_name(step->spec->needs[n].kind));
+        puts(";");
+    }
+}
+
+static void print_dot(struct printing *printing)
+{
+    puts("digraph workflow {\n  node [shape=box];");
+    forecast_job(printing->model, printing->job, put_step_dot, NULL);
     puts("}");
 }
 
-typedef void plan_printer(const struct job *job, const struct step_forecast *forecast, bool shows_nodes);
+typedef void plan_printer(struct printing *printing);
 
 /* Every host is taken to be like this machine. Says why if it fails. */
 static int add_nodes(struct model *model, const struct resource_options *resources,
@@ -233,9 +271,7 @@ static int show_plan(struct job_spec *spec, const struct resource_options *resou
         say("%s", refusal.items[i]);
     if (job) {
         model_launch(model, job, 1);
-        struct step_forecast *forecast = forecast_create(model, job);
-        print(job, forecast, model_node(model, 1) != NULL);
-        forecast_destroy(forecast, job->spec.step_count);
+        print(&(struct printing){model, job, .shows_nodes = model_node(model, 1) != NULL});
     }
     strings_clear(&refusal);
     model_destroy(model);

@@ -5,7 +5,11 @@
 #include "launcher/summary.h"
 #include "launcher/table.h"
 #include "launcher/target.h"
+#include "runtime/base/units.h"
 #include "runtime/store/folder.h"
+
+#define JSON_START "{\"jobs\": ["
+#define JSON_END "]}"
 
 /* A job that runs on another machine is known only by that. */
 static int fetch(struct session *session, int64_t job, struct job_status *status, struct error *error)
@@ -25,47 +29,59 @@ static bool is_shown(const struct target *target, size_t step)
     return target->step == EVERY_STEP || (size_t)target->step == step;
 }
 
-static json_t *step_json(const struct step_status *step)
+static void put_step_json(const struct step_status *step)
 {
-    json_t *indices = json_object();
-    for (enum state state = 0; state < STATE_COUNT; state++)
-        if (!idset_is_empty(&step->indices[state]))
-            json_object_set_new(indices, state_name(state), json_idset(&step->indices[state]));
-    return json_pack("{so ss so so*}", "name", json_text(step->name), "state", state_name(step->state),
-                     "indices", indices, "why", step->why ? json_text(step->why) : NULL);
+    json_put_text("{\"name\": ", step->name);
+    json_put_text(", \"state\": ", state_name(step->state));
+    fputs(", \"indices\": {", stdout);
+    size_t count = 0;
+    for (enum state state = 0; state < STATE_COUNT; state++) {
+        if (idset_is_empty(&step->indices[state]))
+            continue;
+        json_put_text(count++ ? ", " : "", state_name(state));
+        json_put_idset(": ", &step->indices[state]);
+    }
+    putchar('}');
+    if (step->why)
+        json_put_text(", \"why\": ", step->why);
+    putchar('}');
 }
 
-static json_t *job_json(const struct job_status *status, const struct target *target)
+static void put_job_json(const char *before, const struct job_status *status, const struct target *target)
 {
-    json_t *steps = json_array();
-    for (size_t i = 0; i < status->step_count; i++)
-        if (is_shown(target, i))
-            json_array_append_new(steps, step_json(&status->steps[i]));
-    json_t *messages = json_array();
+    printf("%s{\"id\": %" PRId64, before, status->id);
+    json_put_text(", \"name\": ", status->name);
+    json_put_text(", \"state\": ", state_name(status->state));
+    printf(", \"exit_code\": %s, \"steps\": [",
+           state_is_final(status->state) ? number_format(status->exit_code).text : "null");
+    for (size_t i = 0, count = 0; i < status->step_count; i++) {
+        if (!is_shown(target, i))
+            continue;
+        fputs(count++ ? ", " : "", stdout);
+        put_step_json(&status->steps[i]);
+    }
+    fputs("], \"messages\": [", stdout);
     for (size_t i = 0; i < status->verdict.count; i++)
-        json_array_append_new(messages, json_text(status->verdict.items[i]));
-    return json_pack("{sI so ss so so so}", "id", (json_int_t)status->id, "name", json_text(status->name),
-                     "state", state_name(status->state), "exit_code",
-                     state_is_final(status->state) ? json_integer(status->exit_code) : json_null(), "steps",
-                     steps, "messages", messages);
+        json_put_text(i ? ", " : "", status->verdict.items[i]);
+    fputs("]}", stdout);
 }
 
-static void add_job_row(const struct job_status *status, struct strings *cells)
+static void add_job_row(const struct job_status *status, struct table *cells)
 {
     if (cells->count == 0)
-        strings_extend(cells, (char *[]){"JOB", "NAME", "STATE", "EXIT", "INDICES", NULL});
-    strings_printf(cells, "%" PRId64, status->id);
-    strings_add(cells, status->name);
-    strings_add(cells, state_name(status->state));
-    strings_adopt(cells, state_is_final(status->state) ? xasprintf("%d", status->exit_code) : xstrdup("-"));
-    strings_adopt(cells, status->step_count || !status->verdict.count ? summary_counts(status)
-                                                                      : xstrdup(status->verdict.items[0]));
+        table_extend(cells, (char *[]){"JOB", "NAME", "STATE", "EXIT", "INDICES", NULL});
+    table_printf(cells, "%" PRId64, status->id);
+    table_add(cells, status->name);
+    table_add(cells, state_name(status->state));
+    table_adopt(cells, state_is_final(status->state) ? xasprintf("%d", status->exit_code) : xstrdup("-"));
+    table_adopt(cells, status->step_count || !status->verdict.count ? summary_counts(status)
+                                                                    : xstrdup(status->verdict.items[0]));
 }
 
 static void print_steps(const struct job_status *status, const struct target *target)
 {
-    struct strings cells = {0};
-    strings_extend(&cells, (char *[]){"STEP", "STATE", "INDICES", NULL});
+    struct table cells = {0};
+    table_extend(&cells, (char *[]){"STEP", "STATE", "INDICES", NULL});
     for (size_t i = 0; i < status->step_count; i++) {
         const struct step_status *step = &status->steps[i];
         if (!is_shown(target, i))
@@ -75,9 +91,9 @@ static void print_steps(const struct job_status *status, const struct target *ta
             summary_step(step, &detail);
         if (step->why)
             buffer_printf(&detail, "%s%s", detail.length ? "; " : "", step->why);
-        strings_add(&cells, step->name);
-        strings_add(&cells, state_name(step->state));
-        strings_adopt(&cells, detail.length ? buffer_take(&detail) : xstrdup("-"));
+        table_add(&cells, step->name);
+        table_add(&cells, state_name(step->state));
+        table_adopt(&cells, detail.length ? buffer_take(&detail) : xstrdup("-"));
     }
     printf("job %" PRId64 " (%s): %s", status->id, status->name, state_name(status->state));
     if (state_is_final(status->state))
@@ -87,7 +103,7 @@ static void print_steps(const struct job_status *status, const struct target *ta
         table_print(&cells, 3);
     for (size_t i = 0; i < status->verdict.count; i++)
         puts(status->verdict.items[i]);
-    strings_clear(&cells);
+    table_clear(&cells);
 }
 
 static int show_one(struct session *session, struct target *target, bool as_json, struct error *error)
@@ -95,10 +111,12 @@ static int show_one(struct session *session, struct target *target, bool as_json
     struct job_status status = {0};
     bool failed = fetch(session, target->job, &status, error) < 0 ||
                   (status.step_count > 0 && target_narrow(target, &status, error) < 0);
-    if (!failed && as_json)
-        json_print(json_pack("{s[o]}", "jobs", job_json(&status, target)));
-    else if (!failed)
+    if (!failed && as_json) {
+        put_job_json(JSON_START, &status, target);
+        puts(JSON_END);
+    } else if (!failed) {
         print_steps(&status, target);
+    }
     job_status_clear(&status);
     return failed ? -1 : 0;
 }
@@ -107,8 +125,8 @@ static int show_one(struct session *session, struct target *target, bool as_json
 static int show_all(struct session *session, const struct target *target, bool as_json, struct error *error)
 {
     struct idset jobs = {0};
-    struct strings cells = {0};
-    json_t *list = json_array();
+    struct table cells = {0};
+    size_t shown = 0;
     int result = 0;
     state_list_jobs(session->state, &jobs);
     for (int64_t job = IDSET_NONE; (job = idset_next(&jobs, job)) != IDSET_NONE;) {
@@ -117,19 +135,18 @@ static int show_all(struct session *session, const struct target *target, bool a
             say("%s", error->text);
             result = EXIT_MUSTER;
         } else if (as_json) {
-            json_array_append_new(list, job_json(&status, target));
+            put_job_json(shown++ ? ", " : JSON_START, &status, target);
         } else {
             add_job_row(&status, &cells);
         }
         job_status_clear(&status);
     }
     if (as_json)
-        json_print(json_pack("{sO}", "jobs", list));
+        puts(shown ? JSON_END : JSON_START JSON_END);
     else if (idset_is_empty(&jobs))
         say("there are no jobs in %s", session->state);
     table_print(&cells, 5);
-    json_decref(list);
-    strings_clear(&cells);
+    table_clear(&cells);
     idset_clear(&jobs);
     return result;
 }

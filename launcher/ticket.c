@@ -30,8 +30,8 @@ static const char *standing_of(const struct ticket *ticket)
 
 static void print_list(const struct message *answer, bool as_json)
 {
-    struct strings cells = {0};
-    strings_extend(&cells, (char *[]){"TICKET", "GROUP", "STATE", "TIME LEFT", NULL});
+    struct table cells = {0};
+    table_extend(&cells, (char *[]){"TICKET", "GROUP", "STATE", "TIME LEFT", NULL});
     json_t *list = json_array();
     struct wire wire = message_reader(answer);
     for (int64_t i = 0; i < answer->number && !wire.failed; i++) {
@@ -39,8 +39,8 @@ static void print_list(const struct message *answer, bool as_json)
         ticket_transfer(&wire, &ticket);
         int64_t left = ticket.is_revoked ? 0 : ticket.expires - time(NULL);
         if (!wire.failed) {
-            strings_extend(&cells, (char *[]){ticket.name, ticket.group, (char *)standing_of(&ticket), NULL});
-            strings_add(&cells, left > 0 ? duration_format(left * 1000).text : "-");
+            table_extend(&cells, (char *[]){ticket.name, ticket.group, (char *)standing_of(&ticket), NULL});
+            table_add(&cells, left > 0 ? duration_format(left * 1000).text : "-");
             json_array_append_new(list,
                                   json_pack("{ss ss ss so}", "name", ticket.name, "group", ticket.group,
                                             "state", standing_of(&ticket), "expires",
@@ -53,7 +53,7 @@ static void print_list(const struct message *answer, bool as_json)
     else
         table_print(&cells, 4);
     json_decref(list);
-    strings_clear(&cells);
+    table_clear(&cells);
 }
 
 static void print_ticket(const struct message *answer, const struct ticketing *ticketing)

@@ -30,7 +30,7 @@ static int show(struct session *session, struct target *target, void *context, s
     failed = failed || usage_walk(session, target, &report->status, add_account, printing, error) < 0;
     if (!failed)
         printing->form->finish(report);
-    strings_clear(&report->cells);
+    table_clear(&report->cells);
     free(report->steps);
     job_status_clear(&report->status);
     return failed ? -1 : 0;

@@ -25,12 +25,15 @@ struct row {
 static bool start_field(struct row *row, const char *name)
 {
     if (row->has_field)
-        fputs_unlocked(row->kind == ROW_JSON ? ", " : ",", stdout);
-    row->has_field = true;
-    if (row->kind == ROW_JSON)
-        printf("\"%s\": ", name);
-    else if (row->kind == ROW_HEADING)
+        putchar_unlocked(',');
+    if (row->kind == ROW_JSON) {
+        fputs_unlocked(row->has_field ? " \"" : "\"", stdout);
         fputs_unlocked(name, stdout);
+        fputs_unlocked("\": ", stdout);
+    } else if (row->kind == ROW_HEADING) {
+        fputs_unlocked(name, stdout);
+    }
+    row->has_field = true;
     return row->kind != ROW_HEADING;
 }
 
@@ -54,8 +57,12 @@ static void put_unless_zero(struct row *row, const char *name, int64_t number)
 /* `per_unit` is a power of ten. */
 static void put_fraction(struct row *row, const char *name, int64_t amount, int64_t per_unit)
 {
-    if (start_field(row, name))
-        printf("%" PRId64 ".%s", amount / per_unit, number_format(per_unit + amount % per_unit).text + 1);
+    char text[2 * LONGEST_NUMBER + 1];
+    char *point = number_write(text, amount / per_unit);
+    /* The leading 1 keeps the zeros after it, and gives its place to the point. */
+    *number_write(point, per_unit + amount % per_unit) = '\0';
+    *point = '.';
+    put_bare(row, name, text);
 }
 
 static void put_efficiency(struct row *row, const char *name, struct efficiency efficiency)
@@ -69,9 +76,7 @@ static void put_efficiency(struct row *row, const char *name, struct efficiency 
 static void write_text(const struct row *row, const char *text)
 {
     if (row->kind == ROW_JSON) {
-        json_t *value = json_text(text);
-        json_dumpf(value, stdout, JSON_ENCODE_ANY);
-        json_decref(value);
+        json_put_text("", text);
     } else {
         char *guarded = *text && strchr(FORMULA_STARTS, *text) ? xasprintf("'%s", text) : xstrdup(text);
         csv_fwrite(stdout, guarded, strlen(guarded));
@@ -95,7 +100,10 @@ static void put_gatherers(struct row *row, const struct usage *usage)
     fputs_unlocked(is_json ? "[" : "", stdout);
     for (int i = 0; i < usage->gatherer_count; i++) {
         fputs_unlocked(i == 0 ? "" : is_json ? ", " : " ", stdout);
-        printf(is_json ? "\"%s\"" : "%s", gatherer_names[usage->gatherers[i]]);
+        if (is_json)
+            json_put_text("", gatherer_names[usage->gatherers[i]]);
+        else
+            fputs_unlocked(gatherer_names[usage->gatherers[i]], stdout);
     }
     fputs_unlocked(is_json ? "]" : "", stdout);
 }

@@ -1,6 +1,6 @@
 #include "workflows/fingerprint.h"
 
-#include <inttypes.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,6 +9,7 @@
 
 /* No key takes values that nest deeper. Through aliases, a refused value may nest without bound. */
 #define DEEPEST 3
+#define FEW_ENTRIES 8
 
 static uint64_t add_byte(uint64_t hash, char byte)
 {
@@ -33,9 +34,11 @@ static uint64_t add_node(uint64_t hash, const struct node *node, bool sorted, in
 {
     if (node->kind != NODE_LIST && node->kind != NODE_MAP)
         return add_text(hash, node->text);
+    struct entry few[FEW_ENTRIES];
     struct entry *copy = NULL;
     if (node->kind == NODE_MAP && sorted && node->count > 1) {
-        copy = memcpy(xcalloc(node->count, sizeof *copy), node->entries, node->count * sizeof *copy);
+        copy = node->count <= FEW_ENTRIES ? few : xcalloc(node->count, sizeof *copy);
+        memcpy(copy, node->entries, node->count * sizeof *copy);
         qsort(copy, node->count, sizeof *copy, by_key);
     }
     hash = add_byte(hash, node->kind == NODE_MAP ? '{' : '[');
@@ -46,7 +49,8 @@ static uint64_t add_node(uint64_t hash, const struct node *node, bool sorted, in
         bool is_matrix = depth == 0 && entry->key && strcmp(entry->key->text, "matrix") == 0;
         hash = add_node(hash, entry->value, !is_matrix, depth + 1);
     }
-    free(copy);
+    if (copy != few)
+        free(copy);
     return add_byte(hash, node->kind == NODE_MAP ? '}' : ']');
 }
 
@@ -79,5 +83,8 @@ char *fingerprint_step(const struct keyed *keys, const struct entry *default_env
     }
     uint64_t hash = add_node(FNV_START, &step, true, 0);
     free(env.entries);
-    return xasprintf("%016" PRIx64, hash);
+    char text[17] = "";
+    for (int i = 15; i >= 0; i--, hash >>= 4)
+        text[i] = "0123456789abcdef"[hash & 15];
+    return xstrdup(text);
 }

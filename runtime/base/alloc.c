@@ -1,9 +1,14 @@
 #include "runtime/base/alloc.h"
 
+#include <malloc.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
+#define HUGE_BYTES ((size_t)16 << 20)
 #define MOST_CACHED_BYTES 1024
 
 void *must(void *pointer)
@@ -15,12 +20,23 @@ void *must(void *pointer)
     return pointer;
 }
 
+/* A large array costs more in page faults than in being filled. The advice covers its whole mapping, since
+ * one that is split cannot grow in place. */
+static void *prefer_huge_pages(void *items, size_t size)
+{
+    if (size < HUGE_BYTES)
+        return items;
+    size_t lead = (uintptr_t)items % (size_t)getpagesize();
+    madvise((char *)items - lead, lead + malloc_usable_size(items), MADV_HUGEPAGE);
+    return items;
+}
+
 /* glibc's calloc() passes over the thread's cache of small blocks, and takes a lock. The compiler would turn
  * malloc() and memset() back into it. */
 void *xcalloc(size_t count, size_t size)
 {
     if (count > 1 || size > MOST_CACHED_BYTES)
-        return must(calloc(count ? count : 1, size));
+        return prefer_huge_pages(must(calloc(count ? count : 1, size)), count * size);
     void *item = must(malloc(size));
     explicit_bzero(item, size);
     return item;
@@ -28,7 +44,7 @@ void *xcalloc(size_t count, size_t size)
 
 void *xreallocarray(void *items, size_t count, size_t size)
 {
-    return must(reallocarray(items, count ? count : 1, size));
+    return prefer_huge_pages(must(reallocarray(items, count ? count : 1, size)), count * size);
 }
 
 char *xstrdup(const char *text)

@@ -3,10 +3,33 @@
 #include <stdlib.h>
 #include <string.h>
 
+struct narrow_range {
+    uint32_t first;
+    uint32_t last;
+};
+
 void idset_clear(struct idset *set)
 {
-    free(set->ranges);
+    free(set->slots);
     *set = (struct idset){0};
+}
+
+static size_t slot_size(const struct idset *set)
+{
+    return set->is_wide ? sizeof(struct idrange) : sizeof(struct narrow_range);
+}
+
+static inline struct idrange slot_get(const struct idset *set, size_t slot)
+{
+    if (set->is_wide)
+        return ((const struct idrange *)set->slots)[slot];
+    struct narrow_range range = ((const struct narrow_range *)set->slots)[slot];
+    return (struct idrange){range.first, range.last, 1};
+}
+
+static inline struct idrange range_at(const struct idset *set, size_t number)
+{
+    return slot_get(set, number < set->gap ? number : number + set->capacity - set->count);
 }
 
 size_t idset_range_count(const struct idset *set)
@@ -16,12 +39,13 @@ size_t idset_range_count(const struct idset *set)
 
 struct idrange idset_range(const struct idset *set, size_t number)
 {
-    return set->ranges[number < set->gap ? number : number + set->capacity - set->count];
+    return range_at(set, number);
 }
 
 uint64_t idrange_count(struct idrange range)
 {
-    return (uint64_t)((range.last - range.first) / range.stride) + 1;
+    int64_t span = range.last - range.first;
+    return (uint64_t)(range.stride > 1 ? span / range.stride : span) + 1;
 }
 
 /* The number of the first range that does not end below `id`. */
@@ -29,9 +53,14 @@ static size_t find(const struct idset *set, int64_t id)
 {
     size_t low = 0;
     size_t high = set->count;
+    /* Work moves along a set, so the answer is most often beside the previous change. */
+    if (set->gap >= 2 && range_at(set, set->gap - 2).last < id)
+        low = set->gap - 1;
+    if (set->gap < set->count && range_at(set, set->gap).last >= id)
+        high = set->gap;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (idset_range(set, middle).last < id)
+        if (range_at(set, middle).last < id)
             low = middle + 1;
         else
             high = middle;
@@ -41,33 +70,53 @@ static size_t find(const struct idset *set, int64_t id)
 
 static void move_gap(struct idset *set, size_t to)
 {
+    size_t size = slot_size(set);
     size_t width = set->capacity - set->count;
     if (to < set->gap)
-        memmove(set->ranges + to + width, set->ranges + to, (set->gap - to) * sizeof *set->ranges);
+        memmove(set->slots + (to + width) * size, set->slots + to * size, (set->gap - to) * size);
     else if (to > set->gap)
-        memmove(set->ranges + set->gap, set->ranges + set->gap + width,
-                (to - set->gap) * sizeof *set->ranges);
-    set->gap = to;
+        memmove(set->slots + set->gap * size, set->slots + (set->gap + width) * size, (to - set->gap) * size);
+    set->gap = (uint32_t)to;
 }
 
 static void delete_before_gap(struct idset *set, size_t count)
 {
-    set->gap -= count;
-    set->count -= count;
+    set->gap -= (uint32_t)count;
+    set->count -= (uint32_t)count;
 }
 
-static void insert_at_gap(struct idset *set, struct idrange range)
+static void grow(struct idset *set)
 {
-    if (set->count == set->capacity) {
-        size_t gap = set->gap;
-        set->gap = set->count;
-        set->capacity = set->capacity ? 2 * set->capacity : 1;
-        set->ranges = xreallocarray(set->ranges, set->capacity, sizeof *set->ranges);
-        move_gap(set, gap);
-    }
-    if (range.first == range.last)
-        range.stride = 1;
-    set->ranges[set->gap++] = range;
+    size_t gap = set->gap;
+    set->gap = set->count;
+    set->capacity = set->capacity ? 2 * set->capacity : 1;
+    /* The capacity has wrapped, which is as good as running out of memory. */
+    set->slots = must(set->capacity ? reallocarray(set->slots, set->capacity, slot_size(set)) : NULL);
+    move_gap(set, gap);
+}
+
+static void widen(struct idset *set)
+{
+    struct idrange *wide = xcalloc(set->capacity, sizeof *wide);
+    for (size_t i = 0; i < set->count; i++)
+        wide[i < set->gap ? i : i + set->capacity - set->count] = range_at(set, i);
+    free(set->slots);
+    set->slots = (char *)wide;
+    set->is_wide = true;
+}
+
+static inline void insert_at_gap(struct idset *set, struct idrange range)
+{
+    if (set->count == set->capacity)
+        grow(set);
+    if (!set->is_wide && (range.stride > 1 || (uint64_t)range.last > UINT32_MAX))
+        widen(set);
+    if (set->is_wide)
+        ((struct idrange *)set->slots)[set->gap] = range;
+    else
+        ((struct narrow_range *)set->slots)[set->gap] =
+            (struct narrow_range){(uint32_t)range.first, (uint32_t)range.last};
+    set->gap++;
     set->count++;
 }
 
@@ -76,14 +125,14 @@ static void join_at_gap(struct idset *set, struct idrange range)
 {
     if (range.stride == 1 || range.first == range.last) {
         range.stride = 1;
-        if (set->gap > 0 && set->ranges[set->gap - 1].stride == 1 &&
-            set->ranges[set->gap - 1].last == range.first - 1) {
-            range.first = set->ranges[set->gap - 1].first;
+        if (set->gap > 0 && slot_get(set, set->gap - 1).stride == 1 &&
+            slot_get(set, set->gap - 1).last == range.first - 1) {
+            range.first = slot_get(set, set->gap - 1).first;
             delete_before_gap(set, 1);
         }
-        if (set->gap < set->count && idset_range(set, set->gap).stride == 1 &&
-            idset_range(set, set->gap).first - 1 == range.last) {
-            range.last = idset_range(set, set->gap).last;
+        if (set->gap < set->count && range_at(set, set->gap).stride == 1 &&
+            range_at(set, set->gap).first - 1 == range.last) {
+            range.last = range_at(set, set->gap).last;
             set->count--;
         }
     }
@@ -93,7 +142,9 @@ static void join_at_gap(struct idset *set, struct idrange range)
 /* The least member of `range` that is at least `id`, which is at most its last. */
 static int64_t member_from(struct idrange range, int64_t id)
 {
-    return id <= range.first ? range.first : range.last - (range.last - id) / range.stride * range.stride;
+    if (id <= range.first)
+        return range.first;
+    return range.stride > 1 ? range.last - (range.last - id) / range.stride * range.stride : id;
 }
 
 /* Leaves the gap where the removed span was. */
@@ -106,8 +157,8 @@ void idset_remove_range(struct idset *set, int64_t first, int64_t last)
     move_gap(set, to);
     if (from == to)
         return;
-    struct idrange below = set->ranges[from];
-    struct idrange above = set->ranges[to - 1];
+    struct idrange below = slot_get(set, from);
+    struct idrange above = slot_get(set, to - 1);
     delete_before_gap(set, to - from);
     if (below.first < first) {
         below.last = member_from(below, first) - below.stride;
@@ -139,8 +190,12 @@ void idset_add(struct idset *set, int64_t id)
 
 void idset_append(struct idset *set, struct idrange range)
 {
-    move_gap(set, set->count);
-    join_at_gap(set, range);
+    if (set->gap != set->count)
+        move_gap(set, set->count);
+    if (range.stride == 1 && (set->count == 0 || slot_get(set, set->count - 1).last < range.first - 1))
+        insert_at_gap(set, range);
+    else
+        join_at_gap(set, range);
 }
 
 void idset_copy(struct idset *set, const struct idset *source)

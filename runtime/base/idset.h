@@ -17,10 +17,12 @@ struct idrange {
 
 /* Private. Ranges ascend, their spans do not overlap, and the unused slots lie at `gap`. */
 struct idset {
-    struct idrange *ranges;
-    size_t count;
-    size_t capacity;
-    size_t gap;
+    char *slots;
+    uint32_t count;
+    uint32_t capacity;
+    uint32_t gap;
+    bool is_wide; /* slots are whole ranges; until one has a stride or passes 2^32-1, they are a third of that
+                   */
 };
 
 void idset_clear(struct idset *set);

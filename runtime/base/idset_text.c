@@ -1,11 +1,12 @@
 /* The written form of an idset. */
 #include "runtime/base/idset.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "runtime/base/units.h"
 
 /* Strided ranges that overlap others cannot stay ranges; this many members are spelled out at most. */
 #define MOST_INTERLEAVED 1000000
@@ -15,16 +16,29 @@ struct ranges {
     size_t count;
 };
 
-static bool scan_id(const char **cursor, int64_t *id)
+static const char *skip_blanks(const char *text)
 {
-    const char *start = *cursor + strspn(*cursor, " \t");
-    if (!isdigit((unsigned char)*start))
-        return false;
-    char *end;
-    errno = 0;
-    *id = strtoll(start, &end, 10);
-    *cursor = end + strspn(end, " \t");
-    return errno == 0;
+    while (*text == ' ' || *text == '\t')
+        text++;
+    return text;
+}
+
+/* A stored set may have millions of numbers, for which strtoll() is several times too slow. */
+static inline bool scan_id(const char **cursor, int64_t *id)
+{
+    const char *start = skip_blanks(*cursor);
+    const char *end = start;
+    int64_t value = 0;
+    for (; *end >= '0' && *end <= '9'; end++) {
+        if (value >= INT64_MAX / 10 && value > (INT64_MAX - (*end - '0')) / 10) {
+            errno = ERANGE;
+            return false;
+        }
+        value = 10 * value + (*end - '0');
+    }
+    *id = value;
+    *cursor = skip_blanks(end);
+    return end > start;
 }
 
 static bool scan_range(const char **cursor, struct idrange *range)
@@ -46,8 +60,10 @@ static bool scan_range(const char **cursor, struct idrange *range)
     return **cursor == ',' || **cursor == '\0';
 }
 
-static int scan_ranges(const char *text, struct ranges *ranges, struct error *error)
+/* Ranges that lie above all of `set` are appended to it, and the rest become `strays`. */
+static int scan_ranges(const char *text, struct idset *set, struct ranges *strays, struct error *error)
 {
+    int64_t reach = idset_is_empty(set) ? IDSET_NONE : idset_last(set);
     for (const char *cursor = text;; cursor++) {
         const char *start = cursor;
         struct idrange range;
@@ -67,8 +83,14 @@ static int scan_ranges(const char *text, struct ranges *ranges, struct error *er
         if (range.stride == 0)
             return error_set(error, "the range \"%.*s\" has a stride of 0: use 1 or more",
                              (int)(cursor - start), start);
-        range.last -= (range.last - range.first) % range.stride;
-        *ARRAY_PUSH(ranges->items, ranges->count) = range;
+        if (range.stride > 1)
+            range.last -= (range.last - range.first) % range.stride;
+        if (range.first > reach) {
+            idset_append(set, range);
+            reach = range.last;
+        } else {
+            *ARRAY_PUSH(strays->items, strays->count) = range;
+        }
         if (!*cursor)
             return 0;
     }
@@ -85,11 +107,7 @@ static int by_first(const void *left, const void *right)
 static int untangle(struct ranges *ranges, struct error *error)
 {
     size_t count = ranges->count;
-    size_t ordered = 1;
-    while (ordered < count && ranges->items[ordered - 1].first <= ranges->items[ordered].first)
-        ordered++;
-    if (ordered < count)
-        qsort(ranges->items, count, sizeof *ranges->items, by_first);
+    qsort(ranges->items, count, sizeof *ranges->items, by_first);
     uint64_t spelled = 0;
     int64_t reach = IDSET_NONE;
     for (size_t i = 0; i < count; i++) {
@@ -112,45 +130,58 @@ static int untangle(struct ranges *ranges, struct error *error)
     return 0;
 }
 
-int idset_parse(struct idset *set, const char *text, struct error *error)
+static int add_strays(struct idset *set, struct ranges *ranges, struct error *error)
 {
-    struct ranges ranges = {0};
     for (size_t i = 0; i < idset_range_count(set); i++)
-        *ARRAY_PUSH(ranges.items, ranges.count) = idset_range(set, i);
-    int result = scan_ranges(text, &ranges, error) < 0 ? -1 : untangle(&ranges, error);
-    if (result == 0) {
-        idset_clear(set);
-        for (size_t i = 0; i < ranges.count; i++) {
-            if (!idset_is_empty(set) && ranges.items[i].first <= idset_last(set))
-                idset_add_range(set, ranges.items[i].first, ranges.items[i].last);
-            else
-                idset_append(set, ranges.items[i]);
-        }
+        *ARRAY_PUSH(ranges->items, ranges->count) = idset_range(set, i);
+    if (untangle(ranges, error) < 0)
+        return -1;
+    idset_clear(set);
+    for (size_t i = 0; i < ranges->count; i++) {
+        if (!idset_is_empty(set) && ranges->items[i].first <= idset_last(set))
+            idset_add_range(set, ranges->items[i].first, ranges->items[i].last);
+        else
+            idset_append(set, ranges->items[i]);
     }
-    free(ranges.items);
-    return result;
+    return 0;
 }
 
-static void append_number(struct buffer *out, const char *before, int64_t number)
+int idset_parse(struct idset *set, const char *text, struct error *error)
 {
-    buffer_append_text(out, before);
-    buffer_append_number(out, number);
+    struct idset parsed = {0};
+    struct ranges strays = {0};
+    idset_copy(&parsed, set);
+    bool failed = scan_ranges(text, &parsed, &strays, error) < 0 ||
+                  (strays.count > 0 && add_strays(&parsed, &strays, error) < 0);
+    idset_clear(failed ? &parsed : set);
+    if (!failed)
+        *set = parsed;
+    free(strays.items);
+    return failed ? -1 : 0;
+}
+
+static char *write_after(char *to, char mark, int64_t number)
+{
+    *to = mark;
+    return number_write(to + 1, number);
 }
 
 static void format_within(const struct idset *set, struct buffer *out, size_t width)
 {
     size_t start = out->length;
-    for (size_t i = 0; i < idset_range_count(set); i++) {
+    for (size_t i = 0, count = idset_range_count(set); i < count; i++) {
         if (out->length - start > width) {
             buffer_append_text(out, ",...");
             return;
         }
         struct idrange range = idset_range(set, i);
-        append_number(out, i ? "," : "", range.first);
+        char *room = buffer_reserve(out, 3 * (1 + LONGEST_NUMBER));
+        char *end = i ? write_after(room, ',', range.first) : number_write(room, range.first);
         if (range.last > range.first)
-            append_number(out, "-", range.last);
+            end = write_after(end, '-', range.last);
         if (range.stride > 1)
-            append_number(out, ":", range.stride);
+            end = write_after(end, ':', range.stride);
+        buffer_commit(out, (size_t)(end - room));
     }
 }
 

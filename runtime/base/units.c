@@ -32,16 +32,25 @@ int number_parse(const char *text, int64_t least, int64_t most, int64_t *number,
     return 0;
 }
 
+char *number_write(char *to, int64_t number)
+{
+    uint64_t size = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    if (number < 0)
+        *to++ = '-';
+    char *end = to + 1;
+    for (uint64_t power = 10; power <= size; power *= 10)
+        end++;
+    char *digit = end;
+    do
+        *--digit = (char)('0' + size % 10);
+    while (size /= 10);
+    return end;
+}
+
 struct quantity number_format(int64_t number)
 {
-    struct quantity result = {{'-'}};
-    uint64_t size = number < 0 ? -(uint64_t)number : (uint64_t)number;
-    char *digit = result.text + (number < 0);
-    for (uint64_t rest = size; rest >= 10; rest /= 10)
-        digit++;
-    do
-        *digit-- = (char)('0' + size % 10);
-    while (size /= 10);
+    struct quantity result = {{0}};
+    number_write(result.text, number);
     return result;
 }
 

@@ -14,6 +14,9 @@ struct quantity {
 int number_parse(const char *text, int64_t least, int64_t most, int64_t *number, struct error *error);
 /* Several times quicker than printf, for paths that run for every index. */
 struct quantity number_format(int64_t number);
+#define LONGEST_NUMBER 20
+/* The same in place, with no NUL. Returns the end of what it wrote. */
+char *number_write(char *to, int64_t number);
 
 /* "512M", "2GB", "1.5 GiB", in powers of 1024. A bare number other than 0 is refused. */
 int size_parse(const char *text, int64_t *bytes, struct error *error);

@@ -47,7 +47,6 @@ static int64_t most_at_once(const struct step *step)
 
 static void foresee(const struct model *model, struct step *step, struct step_forecast *forecast)
 {
-    forecast->step = step;
     search_assess(step);
     struct trial trial = {0};
     for (int64_t most = most_at_once(step);
@@ -59,39 +58,43 @@ static void foresee(const struct model *model, struct step *step, struct step_fo
     trial_clear(&trial);
 }
 
-static void assign_stages(const struct job *job, struct step_forecast *forecast)
-{
-    int *order = job_spec_order(&job->spec);
-    for (size_t i = 0; i < job->spec.step_count; i++) {
-        const struct step_spec *spec = &job->spec.steps[order[i]];
-        int *stage = &forecast[order[i]].stage;
-        for (size_t n = 0; n < spec->need_count; n++)
-            *stage = MAX(*stage, forecast[spec->needs[n].step].stage);
-        ++*stage;
-    }
-    free(order);
-}
+struct staged {
+    int stage;
+    int number;
+};
 
 static int by_stage(const void *left, const void *right)
 {
-    const struct step_forecast *a = left;
-    const struct step_forecast *b = right;
-    return a->stage != b->stage ? a->stage - b->stage : a->step->number - b->step->number;
+    const struct staged *a = left;
+    const struct staged *b = right;
+    return a->stage != b->stage ? a->stage - b->stage : a->number - b->number;
 }
 
-struct step_forecast *forecast_create(const struct model *model, const struct job *job)
+static struct staged *sort_by_stage(const struct job_spec *job)
 {
-    struct step_forecast *forecast = xcalloc(job->spec.step_count, sizeof *forecast);
-    for (size_t i = 0; i < job->spec.step_count; i++)
-        foresee(model, &job->steps[i], &forecast[i]);
-    assign_stages(job, forecast);
-    qsort(forecast, job->spec.step_count, sizeof *forecast, by_stage);
-    return forecast;
+    struct staged *steps = xcalloc(job->step_count, sizeof *steps);
+    int *order = job_spec_order(job);
+    for (size_t i = 0; i < job->step_count; i++) {
+        const struct step_spec *spec = &job->steps[order[i]];
+        int latest = 0;
+        for (size_t n = 0; n < spec->need_count; n++)
+            latest = MAX(latest, steps[spec->needs[n].step].stage);
+        steps[order[i]] = (struct staged){latest + 1, order[i]};
+    }
+    free(order);
+    qsort(steps, job->step_count, sizeof *steps, by_stage);
+    return steps;
 }
 
-void forecast_destroy(struct step_forecast *forecast, size_t count)
+void forecast_job(const struct model *model, const struct job *job, forecast_visitor *visit, void *context)
 {
-    for (size_t i = 0; i < count; i++)
-        layout_clear(&forecast[i].layout);
-    free(forecast);
+    struct staged *steps = sort_by_stage(&job->spec);
+    for (size_t i = 0; i < job->spec.step_count; i++) {
+        struct step *step = &job->steps[steps[i].number];
+        struct step_forecast forecast = {.step = step, .stage = steps[i].stage};
+        foresee(model, step, &forecast);
+        visit(context, &forecast);
+        layout_clear(&forecast.layout);
+    }
+    free(steps);
 }

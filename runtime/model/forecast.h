@@ -10,7 +10,7 @@ struct step_forecast {
     struct layout layout; /* of its first index, with its nodes named; empty if its nodes have yet to join */
 };
 
-/* Returns one for each step, by stage and then as written. `job` is the model's only job, and has not
- * started. */
-struct step_forecast *forecast_create(const struct model *model, const struct job *job);
-void forecast_destroy(struct step_forecast *forecast, size_t count);
+typedef void forecast_visitor(void *context, const struct step_forecast *forecast);
+
+/* Visits each step, by stage and then as written. `job` is the model's only job, and has not started. */
+void forecast_job(const struct model *model, const struct job *job, forecast_visitor *visit, void *context);

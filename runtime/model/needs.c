@@ -12,12 +12,23 @@
 #include "runtime/model/stop.h"
 #include "runtime/model/waiters.h"
 
+/* Needs tend to be met in the order in which they are written. Looking in a scattered one finds an unmet need
+ * early, so a step that follows N others costs N log N for each index and not N squared. */
+static bool each_needs_are_met(const struct step *step, int64_t index)
+{
+    static const uint64_t prime = 2654435761;
+    size_t count = step->spec->need_count;
+    for (size_t turn = 0; turn < count; turn++) {
+        size_t i = (size_t)((turn + 1) * prime % count);
+        if (step->spec->needs[i].kind == NEED_EACH && !step_index_is(step_needed(step, i), index, STATE_DONE))
+            return false;
+    }
+    return true;
+}
+
 static void free_if_met(struct step *step, int64_t index)
 {
-    for (size_t i = 0; i < step->spec->need_count; i++)
-        if (step->spec->needs[i].kind == NEED_EACH && !step_index_is(step_needed(step, i), index, STATE_DONE))
-            return;
-    if (step_index_is(step, index, STATE_WAITING))
+    if (step_index_is(step, index, STATE_WAITING) && each_needs_are_met(step, index))
         idset_add(&step->startable, numbering_position(&step->numbering, index));
 }
 

@@ -8,6 +8,8 @@
 
 #define PAGE_COST (2 << 20)
 #define SKIP_COST 64
+/* Seeking costs about as much as passing over so many indices. */
+#define WORTH_SEEKING 4
 #define LONGEST_PIECE (16 << 20)
 
 #define PIECES                                                                       \
@@ -28,10 +30,18 @@ enum column {
     LATEST
 };
 
+/* The pieces of a single index are in the order of writing either way. */
+static bool goes_by_index(const struct logs_request *request)
+{
+    return !request->as_written ||
+           (request->step != EVERY_STEP && idset_range_count(&request->indices) == 1 &&
+            idset_count(&request->indices) == 1);
+}
+
 static sqlite3_stmt *find_pieces(struct store *store, struct logs_request *request)
 {
     int64_t *cursor = request->cursor;
-    if (request->as_written)
+    if (!goes_by_index(request))
         return query(store, PIECES "WHERE o.id > ? ORDER BY o.id", "i", cursor[ID]);
     if (request->step != EVERY_STEP && cursor[STEP] == 0) {
         sqlite3_stmt *row =
@@ -64,10 +74,24 @@ static bool is_wanted(const struct logs_request *request, sqlite3_stmt *row)
 
 static bool is_past_the_target(const struct logs_request *request, sqlite3_stmt *row)
 {
-    if (request->as_written || request->step == EVERY_STEP)
+    if (!goes_by_index(request) || request->step == EVERY_STEP)
         return false;
     return !is_of_step(request, row) || (!idset_is_empty(&request->indices) &&
                                          sqlite3_column_int64(row, INDEX) > idset_last(&request->indices));
+}
+
+/* Moves the cursor to the next wanted index, if that is far off. */
+static bool leap(struct logs_request *request)
+{
+    int64_t *cursor = request->cursor;
+    if (!goes_by_index(request) || request->step == EVERY_STEP || cursor[INDEX] < 0)
+        return false;
+    int64_t next = idset_next(&request->indices, cursor[INDEX] - 1);
+    if (next == IDSET_NONE || next - cursor[INDEX] < WORTH_SEEKING)
+        return false;
+    cursor[INDEX] = next;
+    cursor[ID] = 0;
+    return true;
 }
 
 /* Returns its cost. */
@@ -106,6 +130,8 @@ struct message store_read_logs(struct store *store, const struct message *messag
         for (int column = STEP; column <= ID; column++)
             request.cursor[column] = sqlite3_column_int64(row, column);
         cost += is_wanted(&request, row) ? send_piece(store, row, message, link) : SKIP_COST;
+        if (leap(&request))
+            row = find_pieces(store, &request);
     }
     query_finish_all(store);
     struct message end = {

@@ -1,6 +1,7 @@
 #include "runtime/base/idset.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdlib.h>
 
 #include "tests/unit/unit.h"
@@ -48,6 +49,7 @@ TEST(bad_text_is_explained_and_changes_nothing)
         {"19-10", "write 10-19"},
         {"2-9:0", "stride"},
         {"9223372036854775808", "limit"},
+        {"1-18446744073709551617", "limit"},
         {"0-100000000:2,1-100000000:2", "separate"},
     };
     struct idset set = {0};
@@ -70,6 +72,16 @@ TEST(size_follows_raggedness_and_not_count)
         idset_remove(&set, id ^ 1);
     assert_int_equal(idset_range_count(&set), 1);
     assert_int_equal(idset_next(&set, IDSET_NONE), 1000);
+    idset_clear(&set);
+}
+
+TEST(a_plain_range_takes_eight_bytes)
+{
+    struct idset set = {0};
+    for (int64_t id = 0; id < 3 * 4096; id += 3)
+        idset_add_range(&set, id, id + 1);
+    assert_int_equal(idset_range_count(&set), 4096);
+    assert_in_range(malloc_usable_size(set.slots), 8 * 4096, 9 * 4096);
     idset_clear(&set);
 }
 
@@ -161,9 +173,10 @@ static void change_at_random(struct modelled *model, uint64_t *seed)
 
 TEST(random_changes_agree_with_an_array)
 {
+    static const int64_t bases[] = {0, UINT32_MAX - SPAN / 2, INT64_MAX - SPAN + 1};
     uint64_t seed = 1;
-    for (int round = 0; round < 400; round++) {
-        struct modelled model = {.base = round % 2 ? 0 : INT64_MAX - SPAN + 1};
+    for (int round = 0; round < 600; round++) {
+        struct modelled model = {.base = bases[round % 3]};
         for (int change = 0; change < 25; change++) {
             change_at_random(&model, &seed);
             assert_agrees(&model.set, &model);

@@ -345,15 +345,21 @@ TEST(jobs_with_services_do_not_shut_each_other_out)
     rig_finish(&rig);
 }
 
+static void expect_three_on_two_nodes(void *visits, const struct step_forecast *forecast)
+{
+    assert_int_equal(forecast->at_once, 3);
+    assert_int_equal(forecast->layout.node_count, 2);
+    ++*(int *)visits;
+}
+
 TEST(a_held_job_starts_nothing_and_can_be_planned)
 {
     struct rig rig = CLUSTER(4, 4, 2, 2, 2);
     rig_step(&rig, "a", "0-9", 4)->nodes = 2;
     struct job *job = model_submit(rig.model, &rig.spec, NULL, NULL);
-    struct step_forecast *forecast = forecast_create(rig.model, job);
-    assert_int_equal(forecast->at_once, 3);
-    assert_int_equal(forecast->layout.node_count, 2);
-    forecast_destroy(forecast, 1);
+    int visits = 0;
+    forecast_job(rig.model, job, expect_three_on_two_nodes, &visits);
+    assert_int_equal(visits, 1);
     rig_settle(&rig);
     assert_null(rig.model->attempts);
     rig_compare(&rig);
