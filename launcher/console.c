@@ -146,10 +146,15 @@ char *console_label(const char *step, bool indexed, int tasks, const struct mess
 {
     struct buffer label = {0};
     buffer_append_text(&label, step);
-    if (indexed)
-        buffer_printf(&label, "/%" PRId64, message->index);
-    if (tasks > 1)
-        buffer_printf(&label, "[%d]", message->rank);
+    if (indexed) {
+        buffer_append_text(&label, "/");
+        buffer_append_number(&label, message->index);
+    }
+    if (tasks > 1) {
+        buffer_append_text(&label, "[");
+        buffer_append_number(&label, message->rank);
+        buffer_append_text(&label, "]");
+    }
     buffer_append_text(&label, ": ");
     return buffer_take(&label);
 }

@@ -46,14 +46,15 @@ void target_clear(struct target *target)
 
 static int find_step(struct target *target, const struct job_status *status, struct error *error)
 {
-    struct suggestion suggestion = {.typed = target->step_name};
     for (size_t i = 0; i < status->step_count; i++) {
         if (strcmp(status->steps[i].name, target->step_name) == 0) {
             target->step = (int)i;
             return 0;
         }
-        suggestion_offer(&suggestion, status->steps[i].name);
     }
+    struct suggestion suggestion = {.typed = target->step_name};
+    for (size_t i = 0; i < status->step_count; i++)
+        suggestion_offer(&suggestion, status->steps[i].name);
     error_format(error, "job %" PRId64 " has no step \"%s\"", target->job, target->step_name);
     return suggestion.best ? error_set(error, "%s: did you mean \"%s\"?", error->text, suggestion.best) : -1;
 }

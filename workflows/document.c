@@ -11,11 +11,14 @@
 #include "workflows/names.h"
 #include "workflows/syntax.h"
 
-#define BLOCK_BYTES ((size_t)64 << 10)
+#define FIRST_BLOCK_BYTES ((size_t)64 << 10)
+#define MOST_BLOCK_BYTES ((size_t)16 << 20)
 
-/* Nodes are many and small, and all end together, so they are cut from blocks. */
+/* Nodes are many and small, and all end together, so they are cut from blocks. Later blocks are larger, so
+ * that those of a large file go back to the system when they are freed. */
 struct block {
     struct block *older;
+    size_t size;
     size_t room;
     _Alignas(struct node) char bytes[];
 };
@@ -60,10 +63,12 @@ static void *allocate(struct document *document, size_t size)
 {
     size = roundup(size, _Alignof(struct node));
     if (!document->blocks || document->blocks->room < size) {
-        size_t room = MAX(size, BLOCK_BYTES);
+        size_t usual =
+            document->blocks ? MIN(4 * document->blocks->size, MOST_BLOCK_BYTES) : FIRST_BLOCK_BYTES;
+        size_t room = MAX(size, usual);
         struct block *block = xcalloc(1, sizeof *block + room);
         block->older = document->blocks;
-        block->room = room;
+        block->size = block->room = room;
         document->blocks = block;
     }
     document->blocks->room -= size;

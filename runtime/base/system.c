@@ -91,22 +91,37 @@ void list_folder(const char *path, void (*visit)(void *context, const char *name
 
 struct numbered {
     const char *prefix;
-    struct idset *numbers;
+    int64_t *numbers;
+    size_t count;
 };
 
 static void add_if_numbered(void *context, const char *name)
 {
-    const struct numbered *numbered = context;
+    struct numbered *numbered = context;
     struct error ignored;
     int64_t number;
     if (starts_with(name, numbered->prefix) &&
         number_parse(name + strlen(numbered->prefix), 0, INT64_MAX - 1, &number, &ignored) == 0)
-        idset_add(numbered->numbers, number);
+        *ARRAY_PUSH(numbered->numbers, numbered->count) = number;
 }
 
+static int by_number(const void *left, const void *right)
+{
+    int64_t a = *(const int64_t *)left;
+    int64_t b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* A folder lists its entries in no order, and filling a set in no order takes quadratic time. */
 void list_numbered(const char *path, const char *prefix, struct idset *numbers)
 {
-    list_folder(path, add_if_numbered, &(struct numbered){prefix, numbers});
+    struct numbered numbered = {prefix};
+    list_folder(path, add_if_numbered, &numbered);
+    if (numbered.count > 1)
+        qsort(numbered.numbers, numbered.count, sizeof *numbered.numbers, by_number);
+    for (size_t i = 0; i < numbered.count; i++)
+        idset_add(numbers, numbered.numbers[i]);
+    free(numbered.numbers);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)

@@ -41,9 +41,14 @@ char *number_write(char *to, int64_t number)
     for (uint64_t power = 10; power <= size; power *= 10)
         end++;
     char *digit = end;
-    do
-        *--digit = (char)('0' + size % 10);
-    while (size /= 10);
+    for (; size >= 100; size /= 100) {
+        unsigned pair = (unsigned)(size % 100);
+        *--digit = (char)('0' + pair % 10);
+        *--digit = (char)('0' + pair / 10);
+    }
+    digit[-1] = (char)('0' + size % 10);
+    if (size >= 10)
+        digit[-2] = (char)('0' + size / 10);
     return end;
 }
 

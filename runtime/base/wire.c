@@ -141,23 +141,40 @@ void wire_strings(struct wire *wire, struct strings *list)
     }
 }
 
+/* Each number counts from the one before it, so that a range of a ragged set takes two bytes. One that spans
+ * less than 2 has no stride. */
+static void write_idset(struct buffer *out, const struct idset *set)
+{
+    size_t count = idset_range_count(set);
+    write_number(out, (int64_t)count);
+    int64_t reach = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct idrange range = idset_range(set, i);
+        write_number(out, range.first - reach);
+        write_number(out, range.last - range.first);
+        if (range.last - range.first > 1)
+            write_number(out, range.stride);
+        reach = range.last;
+    }
+}
+
 void wire_idset(struct wire *wire, struct idset *set)
 {
-    int64_t count = transfer_length(wire, (int64_t)idset_range_count(set), 0);
-    int64_t reach = IDSET_NONE;
+    if (wire->out) {
+        write_idset(wire->out, set);
+        return;
+    }
+    int64_t count = transfer_length(wire, 0, 0);
+    int64_t reach = 0;
     for (int64_t i = 0; i < count; i++) {
-        struct idrange range = wire->out ? idset_range(set, (size_t)i) : (struct idrange){0};
-        range.first = transfer(wire, range.first, 0, INT64_MAX);
-        range.last = transfer(wire, range.last, range.first, INT64_MAX);
-        range.stride = transfer(wire, range.stride, 1, INT64_MAX);
-        if (wire->out)
-            continue;
-        wire_check(wire,
-                   range.stride > 0 && range.first > reach && (range.last - range.first) % range.stride == 0);
+        int64_t first = reach + transfer(wire, 0, i > 0, INT64_MAX - reach);
+        int64_t span = transfer(wire, 0, 0, INT64_MAX - first);
+        int64_t stride = span > 1 ? transfer(wire, 0, 1, span) : 1;
+        wire_check(wire, stride <= 1 || span % stride == 0);
         if (wire->failed)
             return;
-        idset_append(set, range);
-        reach = range.last;
+        reach = first + span;
+        idset_append(set, (struct idrange){first, reach, stride});
     }
 }
 

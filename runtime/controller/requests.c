@@ -60,7 +60,16 @@ static bool serve_submitter(struct client *client, struct charge *charge, struct
     return true;
 }
 
-/* What a status shows as done is on disk, and so is never run again. */
+static bool is_all_waiting(const struct job_status *status)
+{
+    for (size_t i = 0; i < status->step_count; i++)
+        if (status->steps[i].state != STATE_WAITING)
+            return false;
+    return status->state == STATE_WAITING;
+}
+
+/* What a status shows as done is on disk, and so is never run again. A job that has only queued shows nothing
+ * that could be lost, so a list of thousands does not cost a commit for each. */
 static void on_status(struct client *client, struct charge *charge)
 {
     struct controller *controller = client->controller;
@@ -73,8 +82,11 @@ static void on_status(struct client *client, struct charge *charge)
         bursts_explain(controller, &status.verdict);
     }
     struct message answer = status_message(MESSAGE_STATUS, charge->job ? &status : &charge->outcome);
+    if (charge->job && is_all_waiting(&status))
+        link_send(client->link, &answer);
+    else
+        commit_and_answer(client, &answer);
     job_status_clear(&status);
-    commit_and_answer(client, &answer);
 }
 
 static bool is_recent(const struct controller *controller, int64_t token)

@@ -60,10 +60,10 @@ static int read_choice(const struct job_spec *job, const char *text, bool is_red
     char *name = xstrndup(text, length);
     struct suggestion suggestion = {.typed = name};
     struct verdict *verdict = NULL;
-    for (size_t i = 0; i < job->step_count && !verdict; i++) {
+    for (size_t i = 0; i < job->step_count && !verdict; i++)
         verdict = strcmp(job->steps[i].name, name) == 0 ? &verdicts[i] : NULL;
+    for (size_t i = 0; i < job->step_count && !verdict; i++)
         suggestion_offer(&suggestion, job->steps[i].name);
-    }
     free(name);
     if (!verdict && suggestion.best)
         return error_set(error, "there is no such step: did you mean \"%s\"?", suggestion.best);

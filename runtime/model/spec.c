@@ -16,14 +16,15 @@ const char *failure_action_name(enum failure_action action)
 
 int failure_action_parse(const char *text, enum failure_action *action, struct error *error)
 {
-    struct suggestion suggestion = {.typed = text};
     for (enum failure_action known = 0; known < ACTION_COUNT; known++) {
         if (strcmp(text, action_names[known]) == 0) {
             *action = known;
             return 0;
         }
-        suggestion_offer(&suggestion, action_names[known]);
     }
+    struct suggestion suggestion = {.typed = text};
+    for (enum failure_action known = 0; known < ACTION_COUNT; known++)
+        suggestion_offer(&suggestion, action_names[known]);
     if (suggestion.best)
         return error_set(error, "\"%s\" is not a failure action: did you mean \"%s\"?", text,
                          suggestion.best);

@@ -219,6 +219,7 @@ int main(void)
         cmocka_unit_test(text_is_put_in_compact_form),
         cmocka_unit_test(bad_text_is_explained_and_changes_nothing),
         cmocka_unit_test(size_follows_raggedness_and_not_count),
+        cmocka_unit_test(a_plain_range_takes_eight_bytes),
         cmocka_unit_test(a_brief_form_is_cut_short),
         cmocka_unit_test(random_changes_agree_with_an_array),
     };

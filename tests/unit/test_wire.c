@@ -118,6 +118,28 @@ TEST(numbers_of_every_width_come_back_unless_too_wide)
     }
 }
 
+TEST(a_range_of_a_ragged_set_takes_two_bytes)
+{
+    struct idset sent = {0};
+    for (int64_t id = 0; id < 30000; id += 3)
+        idset_add_range(&sent, id, id + id % 2);
+    struct buffer bytes = {0};
+    struct wire wire = wire_writer(&bytes);
+    wire_idset(&wire, &sent);
+    assert_int_equal(bytes.length, 3 + 2 * 10000);
+
+    struct idset received = {0};
+    wire = wire_reader(bytes.data, bytes.length);
+    wire_idset(&wire, &received);
+    assert_true(wire_finish(&wire));
+    assert_int_equal(idset_count(&received), 15000);
+    idset_subtract(&received, &sent);
+    assert_true(idset_is_empty(&received));
+    idset_clear(&received);
+    idset_clear(&sent);
+    buffer_clear(&bytes);
+}
+
 TEST(input_that_is_short_or_long_is_refused)
 {
     struct buffer bytes = written_sample();
@@ -154,6 +176,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kind_of_value_comes_back),
         cmocka_unit_test(numbers_of_every_width_come_back_unless_too_wide),
+        cmocka_unit_test(a_range_of_a_ragged_set_takes_two_bytes),
         cmocka_unit_test(input_that_is_short_or_long_is_refused),
         cmocka_unit_test(damaged_input_never_gives_values_out_of_bounds),
     };
