@@ -71,8 +71,8 @@ void source_failed(struct controller *controller, const char *name, const char *
     source->next_try_ms = now_ms() + pause_ms;
     free(source->trouble);
     source->trouble =
-        xasprintf("the burst \"%s\" has failed %d time%s, and is left alone for %s: %s", name,
-                  source->failures, source->failures == 1 ? "" : "s", duration_format(pause_ms).text, why);
+        xasprintf("the burst \"%s\" has failed %d time%s, and was paused for %s: %s", name, source->failures,
+                  source->failures == 1 ? "" : "s", duration_format(pause_ms).text, why);
     charges_tell(controller, source->trouble);
 }
 

@@ -79,6 +79,16 @@ int ticket_read(const char *path, struct contact *contact, char **group, struct 
     return result;
 }
 
+void ticket_hide_keys(char *text)
+{
+    while ((text = strstr(text, MAGIC "/"))) {
+        for (int field = 0; field < FIELD_KEY && *text; text++)
+            field += *text == '/';
+        for (; isalnum((unsigned char)*text); text++)
+            *text = '*';
+    }
+}
+
 int group_check(const char *name, struct error *error)
 {
     bool is_plain = *name && strlen(name) <= LONGEST_GROUP;

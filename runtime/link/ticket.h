@@ -21,6 +21,9 @@ int ticket_parse(const struct buffer *text, struct contact *contact, char **grou
 /* The same from a file, or from stdin for "-". */
 int ticket_read(const char *path, struct contact *contact, char **group, struct error *error);
 
+/* Overwrites the key of each ticket that the text has. */
+void ticket_hide_keys(char *text);
+
 int group_check(const char *name, struct error *error);
 
 void ticket_transfer(struct wire *wire, struct ticket *ticket);

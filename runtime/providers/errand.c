@@ -15,6 +15,7 @@
 #include "runtime/base/signals.h"
 #include "runtime/base/system.h"
 #include "runtime/base/units.h"
+#include "runtime/link/ticket.h"
 #include "runtime/providers/processes.h"
 
 #define PATIENCE_MS 30000
@@ -41,11 +42,14 @@ static void append_tail(int fd, struct buffer *out)
 {
     struct buffer text = {0};
     struct strings lines = {0};
-    append_end(fd, TAIL_BYTES, &text);
+    /* It takes more than it shows, so as to know a ticket whose start is cut off. */
+    append_end(fd, 2 * (size_t)TAIL_BYTES, &text);
     for (size_t i = 0; i < text.length; i++)
         if ((unsigned char)text.data[i] < ' ' && !(text.data[i] == '\n' || text.data[i] == '\r'))
             text.data[i] = ' ';
-    strings_split(&lines, buffer_text(&text), "\r\n");
+    if (text.length > 0)
+        ticket_hide_keys(text.data);
+    strings_split(&lines, buffer_text(&text) + text.length - MIN(text.length, TAIL_BYTES), "\r\n");
     for (size_t i = lines.count - MIN(lines.count, TAIL_LINES); i < lines.count; i++)
         buffer_printf(out, "%s%s", lines.items[i], i + 1 < lines.count ? " | " : "");
     strings_clear(&lines);

@@ -170,7 +170,7 @@ def test_a_failing_provider_is_left_alone_and_the_reason_shown(muster: Muster, i
     broken = muster.write("broken", "the account is overdrawn")
     assert muster("burst", "cloud", status=125).said("overdrawn")
     job = instance.attach(BACKLOG % 2)
-    wait_until(lambda: re.search(r"has failed \d+ times, and is left alone for (4|8|16|32)s", job.err()),
+    wait_until(lambda: re.search(r"has failed \d+ times, and was paused for (4|8|16|32)s", job.err()),
                "the pause has grown")
     assert "overdrawn" in job.err() and "overdrawn" in muster("nodes").out + muster("status", "last").out
     broken.unlink()
@@ -178,6 +178,17 @@ def test_a_failing_provider_is_left_alone_and_the_reason_shown(muster: Muster, i
     assert "overdrawn" not in muster("nodes").out
     muster.holds.release_all()
     job.wait()
+
+
+def test_a_ticket_that_a_failing_provider_prints_is_not_shown(muster: Muster, instance: Instance) -> None:
+    start(muster, instance, nodes=1)
+    muster.write("provider", """
+        #!/bin/sh
+        [ $1 != start ] || { tee "${0%/*}/printed" < "$MUSTER_TICKET_FILE"; exit 1; }
+        """, 0o755)
+    said = muster("burst", "cloud", status=125).err
+    _, name, _, key, *_ = muster.read("printed").split("/")
+    assert name in said and key not in said
 
 
 def test_new_settings_are_tried_after_too_small_nodes(muster: Muster, instance: Instance) -> None:
