@@ -238,9 +238,9 @@ static struct block *add_block(struct channel *channel)
 /* Returns the block in which the announced bytes are to follow. */
 static struct buffer *announce(struct channel *channel, bool is_urgent, size_t size, uint32_t flag)
 {
-    struct block *queued = channel->backlog && !is_urgent ? channel->backlog->prev : NULL;
-    struct buffer *last = queued ? &queued->bytes : &channel->out;
-    if ((!is_urgent && last->length >= BLOCK_SIZE) || (queued && queued->bulk))
+    bool is_behind = channel->backlog && !is_urgent;
+    struct buffer *last = is_behind ? &channel->backlog->prev->bytes : &channel->out;
+    if ((!is_urgent && last->length >= BLOCK_SIZE) || (is_behind && channel->backlog->prev->bulk))
         last = &add_block(channel)->bytes;
     append_prefix(last, size, flag);
     return last;
