@@ -122,6 +122,7 @@ void snapshot_job(struct wire *wire, struct model *model, struct job *job)
     wire_strings(wire, &job->verdict);
     wire_int(wire, &job->stop_signal);
     wire_bool(wire, &job->was_cancelled);
+    wire_bool(wire, &job->was_killed);
     wire_bool(wire, &job->is_abandoned);
     for (size_t i = 0; i < job->spec.step_count; i++)
         transfer_step(wire, &job->steps[i]);

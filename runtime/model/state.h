@@ -215,6 +215,7 @@ struct job {
     struct strings verdict; /* that failure, and what was done about it */
     int stop_signal;        /* the signal that cancelled or interrupted it, or 0 */
     bool was_cancelled;     /* wholly or in part, by a command */
+    bool was_killed;        /* by kill-job, so that only handlers and their services go on */
     bool is_abandoned;      /* its tasks have had SIGKILL, so it ends in a moment */
 
     struct step *queue; /* steps with an index that may start; the one that has waited longest is first */

@@ -56,9 +56,12 @@ static bool is_untriggered_handler(const struct step *step)
     return step->is_handler && step->unmet_needs > 0;
 }
 
+/* A second time there is nothing to stop, and each handler that fails would go through every step. */
 void stop_all_but_handlers(struct model *model, struct job *job, struct stop *stop)
 {
-    stop_all(model, job, stop, is_handler);
+    if (!job->was_killed)
+        stop_all(model, job, stop, is_handler);
+    job->was_killed = true;
 }
 
 /* A first cancellation leaves the handlers that are yet to be triggered, so that they can tidy up after it.

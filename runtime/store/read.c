@@ -7,8 +7,6 @@
 
 #include <signal.h>
 
-#define STEPS_IN_ORDER "FROM steps WHERE position IS NOT NULL ORDER BY position"
-
 static void replay_attempts(struct store *store, int64_t id, struct step_status *step)
 {
     struct idset *open = &step->indices[STATE_WAITING];
@@ -31,20 +29,33 @@ static void replay_attempts(struct store *store, int64_t id, struct step_status 
     step->state = state_of_indices(step->indices, STATE_INTERRUPTED);
 }
 
+static void read_step(struct store *store, int64_t id, struct step_status *step)
+{
+    sqlite3_stmt *row = query(
+        store, "SELECT name, is_indexed, tasks, state, " STATE_COLUMNS " FROM steps WHERE id = ?", "i", id);
+    if (!query_row(store, row)) {
+        store_fail_damaged(store, "a step cannot be read");
+        return;
+    }
+    step->name = xstrdup(column_text(row, 0));
+    step->indexed = sqlite3_column_int(row, 1);
+    step->tasks = sqlite3_column_int(row, 2);
+    step->state = column_state(store, row, 3);
+    for (int state = 0; state < STATE_COUNT; state++)
+        column_idset(store, row, 4 + state, &step->indices[state]);
+    sqlite3_reset(row);
+}
+
+/* Only the ids are sorted, since SQLite makes several copies of all that it sorts. */
 static void read_steps(struct store *store, struct job_status *status, bool was_cut_short)
 {
-    sqlite3_stmt *row =
-        query(store, "SELECT id, name, is_indexed, tasks, state, " STATE_COLUMNS " " STEPS_IN_ORDER, "");
+    sqlite3_stmt *row = query(store, "SELECT id FROM steps WHERE position IS NOT NULL ORDER BY position", "");
     while (query_row(store, row)) {
+        int64_t id = sqlite3_column_int64(row, 0);
         struct step_status *step = ARRAY_PUSH(status->steps, status->step_count);
-        step->name = xstrdup(column_text(row, 1));
-        step->indexed = sqlite3_column_int(row, 2);
-        step->tasks = sqlite3_column_int(row, 3);
-        step->state = column_state(store, row, 4);
-        for (int state = 0; state < STATE_COUNT; state++)
-            column_idset(store, row, 5 + state, &step->indices[state]);
+        read_step(store, id, step);
         if (was_cut_short && !state_is_final(step->state))
-            replay_attempts(store, sqlite3_column_int64(row, 0), step);
+            replay_attempts(store, id, step);
     }
 }
 
