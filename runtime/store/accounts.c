@@ -53,16 +53,21 @@ static void read_account(struct store *store, sqlite3_stmt *row, struct account 
         store_fail_damaged(store, "an attempt's figures cannot be read");
 }
 
+static sqlite3_stmt *find_attempts(struct store *store, int64_t id, const struct logs_request *request)
+{
+    const struct idset *indices = &request->indices;
+    return query(store, store->format < FIRST_FORMAT_WITH_FIGURES ? ATTEMPTS("NULL") : ATTEMPTS("figures"),
+                 "iiii", id, MAX(request->cursor[AT_INDEX], idset_next(indices, IDSET_NONE)),
+                 request->cursor[AT_ATTEMPT], idset_is_empty(indices) ? INT64_MAX : idset_last(indices));
+}
+
 /* Goes on from the cursor, to the end of its step or of the page. */
 static void read_step(struct store *store, int64_t id, struct page *page)
 {
     const struct idset *indices = &page->request.indices;
     int64_t *cursor = page->request.cursor;
     bool takes_all = idset_is_empty(indices);
-    sqlite3_stmt *row =
-        query(store, store->format < FIRST_FORMAT_WITH_FIGURES ? ATTEMPTS("NULL") : ATTEMPTS("figures"),
-              "iiii", id, MAX(cursor[AT_INDEX], idset_next(indices, IDSET_NONE)), cursor[AT_ATTEMPT],
-              takes_all ? INT64_MAX : idset_last(indices));
+    sqlite3_stmt *row = find_attempts(store, id, &page->request);
     struct wire wire = wire_writer(&page->accounts);
     for (; page->rows_read < PAGE_ROWS && query_row(store, row); page->rows_read++) {
         struct account account = {.step = (int)cursor[AT_STEP]};
@@ -74,6 +79,12 @@ static void read_step(struct store *store, int64_t id, struct page *page)
             page->count++;
         }
         free(account.cause);
+        int64_t next = index_to_seek(indices, account.index);
+        if (next != IDSET_NONE) {
+            cursor[AT_INDEX] = next;
+            cursor[AT_ATTEMPT] = 0;
+            row = find_attempts(store, id, &page->request);
+        }
     }
 }
 

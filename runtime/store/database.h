@@ -70,3 +70,6 @@ void store_migrate(struct store *store);
 void store_write_origin(struct store *store, const struct origin *origin);
 /* Writes those of the records that are RECORD_ATTEMPT. */
 void store_write_attempts(struct store *store, const struct message *records, size_t count);
+
+/* For a reader that has come to `index`: the next wanted one if that is far off, and otherwise IDSET_NONE. */
+int64_t index_to_seek(const struct idset *wanted, int64_t index);

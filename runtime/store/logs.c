@@ -80,14 +80,20 @@ static bool is_past_the_target(const struct logs_request *request, sqlite3_stmt 
                                          sqlite3_column_int64(row, INDEX) > idset_last(&request->indices));
 }
 
+int64_t index_to_seek(const struct idset *wanted, int64_t index)
+{
+    int64_t next = index < 0 ? IDSET_NONE : idset_next(wanted, index - 1);
+    return next != IDSET_NONE && next - index >= WORTH_SEEKING ? next : IDSET_NONE;
+}
+
 /* Moves the cursor to the next wanted index, if that is far off. */
 static bool leap(struct logs_request *request)
 {
     int64_t *cursor = request->cursor;
-    if (!goes_by_index(request) || request->step == EVERY_STEP || cursor[INDEX] < 0)
+    if (!goes_by_index(request) || request->step == EVERY_STEP)
         return false;
-    int64_t next = idset_next(&request->indices, cursor[INDEX] - 1);
-    if (next == IDSET_NONE || next - cursor[INDEX] < WORTH_SEEKING)
+    int64_t next = index_to_seek(&request->indices, cursor[INDEX]);
+    if (next == IDSET_NONE)
         return false;
     cursor[INDEX] = next;
     cursor[ID] = 0;

@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 
 from .harness import Muster
-from .jobs import job_of, steps_of
+from .jobs import attempts_of, job_of, steps_of
 
 
-def test_logs_of_scattered_indices_are_just_those(muster: Muster) -> None:
+def test_logs_and_usage_of_scattered_indices_are_just_those(muster: Muster) -> None:
     muster.write("flow.yaml", """
         steps:
           a: {indices: "0-11,20,1000000-1000002", run: [echo, "${MUSTER_INDEX}"]}
@@ -16,7 +16,9 @@ def test_logs_of_scattered_indices_are_just_those(muster: Muster) -> None:
         """)
     muster("run", "flow.yaml")
     wanted = (0, 1, 3, 9, 20, 1000001)
-    assert muster("logs", "1/a/0-1,3,9,15,20,500,1000001,2000000").lines == [f"a/{n}: {n}" for n in wanted]
+    target = "1/a/0-1,3,9,15,20,500,1000001,2000000"
+    assert muster("logs", target).lines == [f"a/{n}: {n}" for n in wanted]
+    assert tuple(attempt["index"] for attempt in attempts_of(muster, target)) == wanted
     assert muster("logs", "--follow", "1/a/9").out == "9\n"
 
 
