@@ -9,6 +9,8 @@ from .row import Contender, Figure, Row, Timings
 from .setting import CORES, TRUE, Bench
 from .targets import milliseconds, times
 
+MIXED_WIDTHS = (1, 1, 1, 2, 2, 3, 4, 8)
+
 # Each step's name, and the steps that it needs.
 Graph = dict[str, list[str]]
 Shape = Callable[[Bench, int], Graph]
@@ -93,21 +95,17 @@ def widths(bench: Bench, count: int) -> Row:
 
 
 def _busy_share(naps: list[tuple[float, ...]], cores: int) -> float:
-    """From the first start, for as long as the tasks that have yet to start could fill every core."""
-    waiting = 0.0
-    for until, _, width in sorted(naps, reverse=True):
-        waiting += width
-        if waiting >= cores:
-            break
+    """From the first start, for as long as enough one-core tasks are waiting to fill any gap."""
+    until = sorted(began for began, _, width in naps if width == 1)[-min(cores, max(MIXED_WIDTHS))]
     busy = sum(width * max(0, min(ended, until) - began) for began, ended, width in naps)
     return busy / (cores * (until - min(naps)[0]))
 
 
 def mix(bench: Bench, cores: int) -> Row:
     """The tasks sleep, so any number of cores will do. They time themselves, so a start counts as idle."""
-    steps, left = {}, cores * (3 if bench.smoke else 15)
+    steps, left = {}, cores * 15
     while left > 0:
-        width = bench.random.choice([width for width in (1, 1, 1, 2, 2, 3, 4, 8) if width <= cores])
+        width = bench.random.choice([width for width in MIXED_WIDTHS if width <= cores])
         ms = round(math.exp(bench.random.uniform(math.log(10), math.log(20 if bench.smoke else 1000))))
         steps[f"s{len(steps)}"] = f"cores: {width}, run: [{bench.program('nap')}, {ms}, {width}]"
         left -= width

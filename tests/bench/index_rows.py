@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from pathlib import Path
 
 from . import peers
@@ -67,8 +68,10 @@ def matrix(bench: Bench, count: int) -> Row:
     axes = {"mesh": range(count // 10), "order": range(5), "solver": ["cg", "gmres"]}
     lists = ", ".join(f"{name}: [{', '.join(map(str, values))}]" for name, values in axes.items())
     arguments = ", ".join(f"'${{{name}}}'" for name in axes)
+    combinations = (" ".join(map(str, values)) for values in itertools.product(*axes.values()))
     return Row("a matrix of N combinations of three names", {
         "muster": bench.muster_run({"a": f"matrix: {{{lists}}}, run: [{TRUE}, {arguments}]"}),
+        "xargs": _xargs(bench.lines("combinations", combinations), "-L", 1, TRUE),
         "GNU parallel": _parallel(TRUE, *(word for values in axes.values() for word in (":::", *values))),
         "floor": bench.floor(count)})
 
