@@ -48,8 +48,8 @@ void command_prepare_job(struct job_spec *job, bool is_away)
                                              PORT_VARIABLE, HOSTS_VARIABLE};
     for (size_t i = 0; i < COUNT_OF(occasional); i++)
         env_unset(&job->env, occasional[i]);
-    for (size_t i = 0; i < job->params.count; i++)
-        env_set(&job->env, job->params.items[i], env_get(&job->params, job->params.items[i]));
+    if (job->params.count > 0)
+        env_set_all(&job->env, &job->params);
     if (!job->direct) {
         /* Bash would set these, so a script that is run without it must find them too. */
         env_unset(&job->env, "_");
@@ -195,15 +195,11 @@ static int choose_workdir(struct scope *scope, const char *wanted, struct error 
 
 static char **merge_environment(const struct command *command, const struct strings *inherited)
 {
-    const struct strings *lists[] = {inherited, &command->provided, &command->chosen};
-    char **env = xcalloc(inherited->count + command->provided.count + command->chosen.count + 2, sizeof *env);
-    size_t count = 0;
-    for (size_t l = 0; l < COUNT_OF(lists); l++) {
-        bool may_be_overridden = lists[l] != &command->chosen && command->chosen.count > 0;
-        for (size_t i = 0; i < lists[l]->count; i++)
-            if (!may_be_overridden || !env_get(&command->chosen, lists[l]->items[i]))
-                env[count++] = lists[l]->items[i];
-    }
+    const struct strings *chosen = &command->chosen;
+    char **env = xcalloc(inherited->count + command->provided.count + chosen->count + 2, sizeof *env);
+    char **end = env_borrow_others(&command->provided, chosen, env_borrow_others(inherited, chosen, env));
+    for (size_t i = 0; i < chosen->count; i++)
+        end[i] = chosen->items[i];
     return env;
 }
 

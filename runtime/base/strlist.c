@@ -133,6 +133,40 @@ void env_unset(struct strings *env, const char *name)
     }
 }
 
+static int by_name(const void *left, const void *right)
+{
+    const char *a = *(char *const *)left;
+    const char *b = *(char *const *)right;
+    while (*a == *b && *a && *a != '=')
+        a++, b++;
+    return *a - *b;
+}
+
+char **env_borrow_others(const struct strings *env, const struct strings *newer, char **out)
+{
+    char **sorted = xcalloc(newer->count + 1, sizeof *sorted);
+    for (size_t i = 0; i < newer->count; i++)
+        sorted[i] = newer->items[i];
+    qsort(sorted, newer->count, sizeof *sorted, by_name);
+    for (size_t i = 0; i < env->count; i++)
+        if (!bsearch(&env->items[i], sorted, newer->count, sizeof *sorted, by_name))
+            *out++ = env->items[i];
+    free(sorted);
+    return out;
+}
+
+void env_set_all(struct strings *env, const struct strings *newer)
+{
+    char **others = xcalloc(env->count + 1, sizeof *others);
+    env_borrow_others(env, newer, others);
+    struct strings merged = {0};
+    strings_extend(&merged, others);
+    strings_extend(&merged, newer->items);
+    free(others);
+    strings_clear(env);
+    *env = merged;
+}
+
 void env_remove_if(struct strings *env, bool (*matches)(const char *entry))
 {
     size_t kept = 0;

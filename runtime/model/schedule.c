@@ -8,8 +8,10 @@
 #include "runtime/model/services.h"
 #include "runtime/model/waiters.h"
 
-/* How many steps are tried for a gap, so that the cost of a decision does not grow with the queue. */
-#define LOOK_AHEAD 64
+/* So that the cost of a decision does not grow with the queue: how many steps are tried for a gap, and for
+ * how many of the blocked ones room is held. */
+#define LOOK_AHEAD 1024
+#define MOST_HELD_FOR 64
 
 /* One pass along the queue. */
 struct round {
@@ -18,6 +20,7 @@ struct round {
     uint64_t mark;   /* of the nodes and pools that hold something */
     /* The blocked steps for which nothing is held yet. That waits until some younger step might start. */
     struct step *unheld;
+    int held_count;
     bool holds_wide;     /* only the oldest step of several nodes is held for, to bound the cost */
     bool defers_service; /* a job waits to start its first service, so younger ones do too */
 };
@@ -102,7 +105,8 @@ static bool may_start(struct round *round, struct step *step)
     if (!round->is_at_rest && step->job->overtaking_services == 0 && step != queue_first(round->model)) {
         if (!shape_may_fit(step, VIEW_FREE))
             return false;
-        for (; round->unheld != step; round->unheld = queue_next(round->unheld))
+        for (; round->unheld != step && round->held_count++ < MOST_HELD_FOR;
+             round->unheld = queue_next(round->unheld))
             hold_for(round, round->unheld);
         search.holds = round->mark;
     }
