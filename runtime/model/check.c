@@ -285,6 +285,8 @@ static const char *check_follower(const struct follower *follower)
     if (idset_contains(&step->startable, follower->position) ||
         idset_contains(&step->positions[STATE_RUNNING], follower->position))
         return "a follower's index could start twice";
+    if (idset_contains(&step->positions[STATE_SKIPPED], follower->position))
+        return "a follower's index is skipped although its needs are met";
     return step->running > 0 ? NULL : "a follower has nothing to follow";
 }
 

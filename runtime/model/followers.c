@@ -30,8 +30,8 @@ static bool may_have_followers(const struct model *model)
 static bool is_plain(const struct step *step)
 {
     return step->width == 1 && !step->spec->is_batch && !allot_is_given(step) && step->claim_count == 0 &&
-           !step->has_each_dependants && !step->retries && step->spec->later_memory.count == 0 &&
-           step->spec->later_memory_limits.count == 0 &&
+           !step->has_each_dependants && (!step->needs_each || step->has_skipped_unfreed) && !step->retries &&
+           step->spec->later_memory.count == 0 && step->spec->later_memory_limits.count == 0 &&
            !(step->upcoming.timeout_ms && catalog_has_ends(&step->job->model->catalog));
 }
 

@@ -57,3 +57,19 @@ def test_every_index_that_ran_before_a_cancellation_has_its_record(muster: Muste
     muster("cancel", "1/a")
     job.wait(130)
     assert set(map(int, tally(muster))) <= {each["index"] for each in attempts_of(muster)}
+
+
+def test_indices_are_not_skipped_when_the_last_need_ends_while_they_start(muster: Muster) -> None:
+    job = muster.start_workflow("""
+        defaults: {shell: sh}
+        steps:
+          a: {count: 400, run: '[ $MUSTER_INDEX != 0 ] || hold'}
+          gate: {run: hold}
+          b: {needs: {a: each, gate: success}, run: 'echo $MUSTER_INDEX >> ran'}
+        """, "--node-cores", 3)
+    wait_for_indices(muster, "a", running="0", done="1-399")
+    muster.holds.release("gate.0.0")
+    wait_until(lambda: len(tally(muster)) > 50, "b is under way")
+    muster.holds.release("a.0.0")
+    job.wait()
+    assert steps_of(muster)["b"] == {"done": "0-399"}
