@@ -67,6 +67,7 @@ def test_indices_are_not_skipped_when_the_last_need_ends_while_they_start(muster
           gate: {run: hold}
           b: {needs: {a: each, gate: success}, run: 'echo $MUSTER_INDEX >> ran'}
         """, "--node-cores", 3)
+    muster.holds.wait_started("a.0.0", "gate.0.0")
     wait_for_indices(muster, "a", running="0", done="1-399")
     muster.holds.release("gate.0.0")
     wait_until(lambda: len(tally(muster)) > 50, "b is under way")
