@@ -15,8 +15,10 @@
 #include "runtime/store/folder.h"
 #include "runtime/tree/credential.h"
 
-/* Their controller listens already, so one that cannot reach it soon never will. */
+/* Their controller listens already, so one that cannot reach it soon never will. It shakes hands with each in
+ * turn. */
 #define JOIN_TIMEOUT_MS 10000
+#define JOIN_MS_PER_NODE 100
 
 static void complain(void *context, const struct strings *lines)
 {
@@ -37,13 +39,14 @@ static void complain_of(struct premises *premises, const char *what)
 static struct node_orders common_orders(const struct premises *premises)
 {
     const struct setup *setup = premises->setup;
-    struct node_orders orders = {.contact = premises->contact,
-                                 .offer = setup->offer,
-                                 .group = HOME_GROUP,
-                                 .join_timeout_ms = JOIN_TIMEOUT_MS,
-                                 .gatherer = setup->settings.timing.gatherer,
-                                 .is_private = !setup->is_standing,
-                                 .lock = setup->is_standing ? (char *)premises->name : NULL};
+    struct node_orders orders = {
+        .contact = premises->contact,
+        .offer = setup->offer,
+        .group = HOME_GROUP,
+        .join_timeout_ms = JOIN_TIMEOUT_MS + JOIN_MS_PER_NODE * (int64_t)(setup->allocation.host_count),
+        .gatherer = setup->settings.timing.gatherer,
+        .is_private = !setup->is_standing,
+        .lock = setup->is_standing ? (char *)premises->name : NULL};
     orders.contact.addresses = (struct strings){0};
     const struct allocation *allocation = &setup->allocation;
     for (size_t i = 0; i < allocation->host_count; i++)

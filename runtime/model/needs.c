@@ -239,11 +239,33 @@ static void review(struct model *model, struct step *step)
         hear_of_end(model, step, step->dependants[i]);
 }
 
+static int widest_first(const struct step *a, const struct step *b)
+{
+    int64_t more = (int64_t)b->width * b->holding.cores - (int64_t)a->width * a->holding.cores;
+    return (more > 0) - (more < 0);
+}
+
+/* Steps join the queue in this order. Narrow work fits the gaps that wide work leaves, where the reverse has
+ * cores stand idle until enough are free. */
+static void sort_touched(struct model *model)
+{
+    const struct step *step = model->touched;
+    while (step->touched_next && widest_first(step, step->touched_next) <= 0)
+        step = step->touched_next;
+    if (step->touched_next)
+        DL_SORT2(model->touched, widest_first, touched_prev, touched_next);
+}
+
 void model_settle(struct model *model)
 {
     do {
-        while (model->touched) {
+        for (const struct step *last = NULL; model->touched;) {
+            if (!last) {
+                sort_touched(model);
+                last = model->touched->touched_prev;
+            }
             struct step *step = model->touched;
+            last = step == last ? NULL : last;
             LIST_KEEP(model->touched, step, touched_prev, touched_next, false);
             review(model, step);
         }

@@ -8,9 +8,11 @@
 #include "runtime/model/services.h"
 #include "runtime/model/waiters.h"
 
-/* So that the cost of a decision does not grow with the queue: how many steps are tried for a gap, and for
- * how many of the blocked ones room is held. */
+/* So that the cost of a decision does not grow with the queue: how many steps are tried for a gap from its
+ * front, and from the end of the oldest job's part, where the narrowest tend to be; and for how many blocked
+ * ones room is held. */
 #define LOOK_AHEAD 1024
+#define LOOK_BACK 64
 #define MOST_HELD_FOR 64
 
 /* One pass along the queue. */
@@ -21,8 +23,9 @@ struct round {
     /* The blocked steps for which nothing is held yet. That waits until some younger step might start. */
     struct step *unheld;
     int held_count;
-    bool holds_wide;     /* only the oldest step of several nodes is held for, to bound the cost */
-    bool defers_service; /* a job waits to start its first service, so younger ones do too */
+    bool has_passed_over; /* some of the oldest job's steps, for which room is held only against other jobs */
+    bool holds_wide;      /* only the oldest step of several nodes is held for, to bound the cost */
+    bool defers_service;  /* a job waits to start its first service, so younger ones do too */
 };
 
 static struct search search_for(const struct model *model, struct step *step, enum view view)
@@ -76,6 +79,22 @@ static void hold_for(struct round *round, struct step *step)
     }
 }
 
+/* A step with a running index can have its place when that ends, so its own job need not leave cores idle. */
+static void hold_against(struct round *round, const struct step *step)
+{
+    struct step *first = queue_first(round->model);
+    if (round->has_passed_over && step->job != first->job)
+        *round =
+            (struct round){round->model, false, round->mark, first, .defers_service = round->defers_service};
+    for (; round->unheld != step && round->held_count++ < MOST_HELD_FOR;
+         round->unheld = queue_next(round->unheld)) {
+        if (step->job == first->job && round->unheld->running > 0)
+            round->has_passed_over = true;
+        else
+            hold_for(round, round->unheld);
+    }
+}
+
 static bool leaves_held_licences(const struct round *round, const struct step *step)
 {
     for (size_t i = 0; i < step->claim_count; i++) {
@@ -105,31 +124,38 @@ static bool may_start(struct round *round, struct step *step)
     if (!round->is_at_rest && step->job->overtaking_services == 0 && step != queue_first(round->model)) {
         if (!shape_may_fit(step, VIEW_FREE))
             return false;
-        for (; round->unheld != step && round->held_count++ < MOST_HELD_FOR;
-             round->unheld = queue_next(round->unheld))
-            hold_for(round, round->unheld);
+        hold_against(round, step);
         search.holds = round->mark;
     }
     return (!search.holds || leaves_held_licences(round, step)) && search_nodes(&search);
 }
 
+static struct step *find_startable(struct round *round)
+{
+    struct step *first = queue_first(round->model);
+    struct step *step = first;
+    for (int tried = 0; step && (round->is_at_rest || tried < LOOK_AHEAD); tried++, step = queue_next(step))
+        if (may_start(round, step))
+            return step;
+    const struct step *untried = step && step->job == first->job ? step : NULL;
+    step = first->prev;
+    for (int tried = 0; untried && step != untried->prev && tried < LOOK_BACK; tried++, step = step->prev)
+        if (may_start(round, step))
+            return step;
+    return NULL;
+}
+
 static bool find_start(const struct model *model, bool is_at_rest, struct order *order)
 {
     struct step *first = queue_first(model);
-    struct round round = {model, is_at_rest, mark_create(model), first};
-    struct step *step = first;
-    for (int tried = 0; step && (is_at_rest || tried < LOOK_AHEAD); tried++, step = queue_next(step)) {
-        if (!may_start(&round, step))
-            continue;
-        /* A service may be the very thing that its own job waits for, so that job does not wait for it to
-         * end. */
+    struct step *step = find_startable(&(struct round){model, is_at_rest, mark_create(model), first});
+    /* A service may be the very thing that its own job waits for, so that job does not wait for it to end. */
+    if (step)
         *order = (struct order){.kind = ORDER_START,
                                 .step = step,
                                 .node = model->scratch->start.shares->node,
                                 .overtakes = step->spec->service ? step->job != first->job : step != first};
-        return true;
-    }
-    return false;
+    return step;
 }
 
 bool schedule_next(const struct model *model, struct order *order)

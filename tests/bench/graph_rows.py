@@ -101,19 +101,38 @@ def _busy_share(naps: list[tuple[float, ...]], cores: int) -> float:
     return busy / (cores * (until - min(naps)[0]))
 
 
-def mix(bench: Bench, cores: int) -> Row:
-    """The tasks sleep, so any number of cores will do. They time themselves, so a start counts as idle."""
-    steps, left = {}, cores * 15
+def _naps(bench: Bench, cores: int) -> list[tuple[int, int]]:
+    """Each task's width and milliseconds."""
+    naps, left = [], cores * 15
     while left > 0:
         width = bench.random.choice([width for width in MIXED_WIDTHS if width <= cores])
-        ms = round(math.exp(bench.random.uniform(math.log(10), math.log(20 if bench.smoke else 1000))))
-        steps[f"s{len(steps)}"] = f"cores: {width}, run: [{bench.program('nap')}, {ms}, {width}]"
+        longest = 20 if bench.smoke else 1000
+        naps.append((width, round(math.exp(bench.random.uniform(math.log(10), math.log(longest))))))
         left -= width
+    return naps
 
+
+def _mix_row(bench: Bench, cores: int, form: str, steps: dict[str, str]) -> Row:
+    """The tasks sleep, so any number of cores will do. They time themselves, so a start counts as idle."""
     def busy(_: Timings) -> Figure:
         naps = [tuple(map(float, line.split())) for line in (bench.folder / "naps").read_text().splitlines()]
         return Figure(100 * _busy_share(naps, cores), "% busy", least=97)
 
-    return Row("tasks of 10 ms to 1 s and of 1 to 8 cores, on N offered cores",
+    return Row(f"tasks of 10 ms to 1 s and of 1 to 8 cores, {form}, on N offered cores",
                {"muster": bench.muster_run(steps, cores=cores)}, [busy],
                before=lambda: bench.write("naps", ""))
+
+
+def mix(bench: Bench, cores: int) -> Row:
+    return _mix_row(bench, cores, "a step each", {
+        f"s{n}": f"cores: {width}, run: [{bench.program('nap')}, {ms}, {width}]"
+        for n, (width, ms) in enumerate(_naps(bench, cores))})
+
+
+def mix_of_arrays(bench: Bench, cores: int) -> Row:
+    times: dict[int, list[int]] = {}
+    for width, ms in _naps(bench, cores):
+        times.setdefault(width, []).append(ms)
+    return _mix_row(bench, cores, "a step for each width", {
+        f"s{width}": f"cores: {width}, matrix: {{ms: {each}}}, "
+                     f"run: [{bench.program('nap')}, '${{ms}}', {width}]" for width, each in times.items()})

@@ -83,6 +83,7 @@ TABLES = {
         Series("each", graph_rows.pipeline, "tasks", tens(30), 10, plotted=True),
         Series("widths", graph_rows.widths, "steps", tens(10), 5),
         Series("mix", graph_rows.mix, "cores", tens(2), 2),
+        Series("mix-arrays", graph_rows.mix_of_arrays, "cores", tens(2), 2),
         Series("plan-deep", partial(graph_rows.plan, graph_rows.deep), "steps", tens(1000), 10),
         Series("plan-wide", partial(graph_rows.plan, graph_rows.wide), "steps", tens(1000), 10),
         Series("plan-random", partial(graph_rows.plan, graph_rows.tangled), "steps", tens(1000), 10),

@@ -35,12 +35,29 @@ def test_a_step_that_can_never_fit_is_refused(muster: Muster, keys: str, word: s
     assert not (muster.folder / "ran").exists()
 
 
+def test_wide_work_goes_first_and_leaves_no_core_idle_between_its_indices(muster: Muster) -> None:
+    job = muster.start_workflow("""
+        steps:
+          small: {count: 1000, run: hold}
+          wide: {count: 2, tasks: 2, run: hold}
+        """, "--node-cores", 4)
+    muster.holds.wait_started("wide.0.0", "small.0.0", "small.1.0")
+    muster.holds.release("small.0.0")
+    muster.holds.wait_started("small.2.0")
+    for rank in (0, 1):
+        muster.holds.release(f"wide.0.{rank}")
+    muster.holds.wait_started("wide.1.0")
+    job.process.terminate()
+    job.wait(143)
+
+
 def test_small_work_fills_gaps_without_starving_wide_work(muster: Muster) -> None:
     job = muster.start_workflow("""
         steps:
           long: {run: hold}
-          wide: {tasks: 2, run: hold}
-          small: {count: 1000, run: hold}
+          gate: {run: 'true'}
+          wide: {needs: gate, tasks: 2, run: hold}
+          small: {needs: gate, count: 1000, run: hold}
         """, "--node-cores", 2)
     muster.holds.wait_started("long.0.0", "small.0.0")
     muster.holds.release("long.0.0")

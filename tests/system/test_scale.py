@@ -39,8 +39,8 @@ def test_json_that_is_printed_in_pieces_escapes_text(muster: Muster) -> None:
     assert job_of(muster)["name"] == name
 
 
-def test_a_gap_is_filled_from_behind_hundreds_of_wider_steps(muster: Muster) -> None:
-    steps = {f"w{n}": {"cores": 2, "run": "hold"} for n in range(300)}
+def test_a_gap_is_filled_from_behind_thousands_of_wider_steps(muster: Muster) -> None:
+    steps = {f"w{n}": {"cores": 2, "run": "hold"} for n in range(2000)}
     steps["narrow"] = {"run": "hold"}
     job = muster.start_workflow(json.dumps({"steps": steps}), "--node-cores", 3)
     muster.holds.wait_started("w0.0.0", "narrow.0.0")
