@@ -31,9 +31,17 @@ def _same_command(bench: Bench, count: int, run: str, *command: object) -> dict[
             "floor": bench.floor(count, CORES, *command)}
 
 
+def _task_variables(bench: Bench) -> list[str]:
+    bench.run(bench.muster_run({"a": "run: [env], stdout: variables"}))
+    entries = (bench.folder / "variables").read_text().splitlines()
+    return [entry for entry in entries if entry.startswith(("MUSTER_", "PMI", "OMP", "MPI"))]
+
+
 def indices(bench: Bench, count: int) -> Row:
+    variables = _task_variables(bench)
     contenders = _same_command(bench, count, TRUE, TRUE)
     contenders["GNU parallel"] = _parallel("-a", "numbers", TRUE)
+    contenders["floor with a task's variables"] = ["env", *variables, *bench.floor(count)]
     flux = {}
     if count <= MOST_FOR_FLUX:
         flux = peers.start_flux(bench)
