@@ -41,7 +41,7 @@ def indices(bench: Bench, count: int) -> Row:
     variables = _task_variables(bench)
     contenders = _same_command(bench, count, TRUE, TRUE)
     contenders["GNU parallel"] = _parallel("-a", "numbers", TRUE)
-    contenders["floor with a task's variables"] = ["env", *variables, *bench.floor(count)]
+    contenders["floor + variables"] = ["env", *variables, *bench.floor(count)]
     flux = {}
     if count <= MOST_FOR_FLUX:
         flux = peers.start_flux(bench)
