@@ -43,6 +43,7 @@ muster_SOURCES = \
 	launcher/plan.c \
 	launcher/rank_file.c \
 	launcher/rank_file.h \
+	launcher/report.c \
 	launcher/resize.c \
 	launcher/resources.c \
 	launcher/resources.h \

@@ -12,6 +12,7 @@ int command_status(char **arguments);
 int command_wait(char **arguments);
 int command_logs(char **arguments);
 int command_usage(char **arguments);
+int command_report(char **arguments);
 int command_cancel(char **arguments);
 int command_start(char **arguments);
 int command_stop(char **arguments);

@@ -22,6 +22,7 @@ static const struct {
     {"wait", command_wait, "Wait for a job to end"},
     {"logs", command_logs, "Print stored output"},
     {"usage", command_usage, "Show CPU time, memory and I/O beside what was reserved"},
+    {"report", command_report, "Write a job's timeline, use and failures as one HTML page"},
     {"cancel", command_cancel, "End or signal a job, a step or some indices"},
     {"resize", command_resize, "Change what running work holds, or what a node offers"},
     {"start", command_start, "Start a standing instance for many jobs to share"},
