@@ -34,6 +34,7 @@ TEST(small_work_fills_a_gap_and_then_yields_to_wide_work)
 {
     struct rig rig = rig_create(4);
     rig_step(&rig, "long", "0", 2);
+    rig_submit(&rig);
     rig_step(&rig, "wide", "0", 4);
     rig_step(&rig, "small", "0-999", 1);
     rig_submit(&rig);
