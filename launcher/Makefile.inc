@@ -8,7 +8,17 @@ muster_SOURCES = \
 	launcher/bridge.h \
 	launcher/burst.c \
 	launcher/cancel.c \
+	launcher/commands.c \
 	launcher/commands.h \
+	launcher/completion.c \
+	launcher/completion_line.c \
+	launcher/completion_line.h \
+	launcher/completion_names.c \
+	launcher/completion_names.h \
+	launcher/completion_offers.c \
+	launcher/completion_offers.h \
+	launcher/completion_values.c \
+	launcher/completion_values.h \
 	launcher/config.c \
 	launcher/console.c \
 	launcher/console.h \
@@ -37,6 +47,9 @@ muster_SOURCES = \
 	launcher/local.h \
 	launcher/logs.c \
 	launcher/main.c \
+	launcher/manual.c \
+	launcher/manual_pages.c \
+	launcher/manual_pages.h \
 	launcher/nodes.c \
 	launcher/options.c \
 	launcher/options.h \
@@ -51,6 +64,8 @@ muster_SOURCES = \
 	launcher/run.c \
 	launcher/session.c \
 	launcher/session.h \
+	launcher/shell_words.c \
+	launcher/shell_words.h \
 	launcher/start.c \
 	launcher/status.c \
 	launcher/stop.c \
@@ -91,6 +106,8 @@ install-exec-hook:
 uninstall-hook:
 	rm -f $(DESTDIR)$(bindir)/muster-mpirun
 CLEANFILES += muster-mpirun
+
+include docs/man/Makefile.inc
 
 check_PROGRAMS += tests/unit/test_launch_map
 tests_unit_test_launch_map_SOURCES = tests/unit/test_launch_map.c \

@@ -1,6 +1,22 @@
 /* The subcommands. Each takes the words after its name, and returns the exit status. */
 #pragma once
 
+#include <stdbool.h>
+
+struct command {
+    const char *name;
+    int (*main)(char **arguments);
+    const char *help;
+};
+
+/* Ends with a zeroed one. */
+extern const struct command commands[];
+
+/* NULL if there is none of that name. */
+const struct command *commands_find(const char *name);
+/* Whether the program, started by this path, is command_mpirun(). */
+bool commands_is_mpirun(const char *path);
+
 int command_exec(char **arguments);
 /* exec, with Open MPI's meanings where launchers disagree. */
 int command_mpirun(char **arguments);
@@ -23,3 +39,5 @@ int command_ticket(char **arguments);
 int command_drain(char **arguments);
 int command_burst(char **arguments);
 int command_resize(char **arguments);
+int command_manual(char **arguments);
+int command_completion(char **arguments);

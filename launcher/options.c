@@ -16,6 +16,12 @@ struct match {
     const struct option_spec *option;
 };
 
+/* Set only within options_inspect(). A command's line lives on its stack, and no argument reaches there. */
+static struct inspection {
+    command_line_reader *read;
+    void *context;
+} inspection;
+
 static const char *undashed(const char *word)
 {
     return word + (word[0] == '-') + (word[0] == '-' && word[1] == '-');
@@ -42,14 +48,19 @@ static struct match find(const struct command_line *line, const char *name, size
     return (struct match){0};
 }
 
-static bool is_optional(const struct option_spec *option)
+bool option_takes_word(const struct option_spec *option)
 {
-    return *option->values == '[' && !strchr(option->values, ']')[1];
+    return option->values && (*option->values != '[' || strchr(option->values, ']')[1]);
+}
+
+bool option_takes_second(const struct option_spec *option, const char *first)
+{
+    return option_takes_word(option) && strchr(option->values, ' ') && !strchr(first, '=');
 }
 
 static void print_option(const struct option_spec *option)
 {
-    bool is_apart = option->values && !is_optional(option);
+    bool is_apart = option_takes_word(option);
     int width = printf("  %s%s%s", option->names, is_apart ? " " : "", option->values ? option->values : "");
     if (width > HELP_COLUMN - 2) {
         putchar('\n');
@@ -58,7 +69,7 @@ static void print_option(const struct option_spec *option)
     printf("%*s%s\n", HELP_COLUMN - width, "", option->help);
 }
 
-static enum parse_result print_help(const struct command_line *line)
+static void print_help(const struct command_line *line)
 {
     printf("Usage: %s %s\n\n%s\n", line->command, line->usage, line->about);
     for (const struct option_group *group = line->groups; group->options; group++) {
@@ -69,7 +80,24 @@ static enum parse_result print_help(const struct command_line *line)
                 print_option(option);
     }
     printf("\nExample:\n  %s %s\n", line->command, line->example);
+}
+
+static enum parse_result answer_help(const struct command_line *line)
+{
+    if (inspection.read)
+        inspection.read(line, inspection.context);
+    else
+        print_help(line);
     return PARSE_ANSWERED;
+}
+
+void options_inspect(int (*command)(char **arguments), command_line_reader *read, void *context)
+{
+    /* It stands for an option of "exec", so a bad value would end that before its help. */
+    unsetenv("MPIEXEC_TIMEOUT");
+    inspection = (struct inspection){read, context};
+    command((char *[]){"--help", NULL});
+    inspection = (struct inspection){0};
 }
 
 enum parse_result options_refuse(const struct command_line *line, const char *format, ...)
@@ -117,10 +145,16 @@ static struct match identify(const struct command_line *line, char *name, size_t
     return find(line, name, *length);
 }
 
+const struct option_spec *options_lookup(const struct command_line *line, char *word, char **attached)
+{
+    size_t length;
+    return identify(line, word + (undashed(word) - word), &length, attached).option;
+}
+
 /* Returns whether there were enough. Two may also be written as one word, NAME=VALUE. */
 static bool take_values(const struct option_spec *option, char *values[], char ***cursor, char **split)
 {
-    if (!option->values || is_optional(option))
+    if (!option_takes_word(option))
         return true;
     if (!values[0] && !(values[0] = **cursor ? *(*cursor)++ : NULL))
         return false;
@@ -141,7 +175,7 @@ static enum parse_result parse_one(const struct command_line *line, char ***curs
     char *word = *(*cursor)++;
     char *name = word + (undashed(word) - word);
     if (strcmp(name, "help") == 0 || strcmp(name, "h") == 0)
-        return print_help(line);
+        return answer_help(line);
     size_t length;
     char *values[MOST_VALUES] = {0};
     struct match match = identify(line, name, &length, &values[0]);

@@ -1,4 +1,4 @@
-/* Command-line options. One table for each group drives both parsing and help. */
+/* Command-line options. One table for each group drives parsing, help, the man page and completion. */
 #pragma once
 
 #include <stdbool.h>
@@ -48,6 +48,19 @@ enum parse_result options_parse_all(const struct command_line *line, char **argu
 
 /* Prints a complaint about the command line, and where to find help. */
 PRINTF_LIKE(2, 3) enum parse_result options_refuse(const struct command_line *line, const char *format, ...);
+
+typedef void command_line_reader(const struct command_line *line, void *context);
+
+/* Lends a command's line to `read`. The command is asked for its help, so it does nothing else. */
+void options_inspect(int (*command)(char **arguments), command_line_reader *read, void *context);
+
+/* The option that a word with a dash names, or NULL. `*attached` is the value within the word, or NULL. */
+const struct option_spec *options_lookup(const struct command_line *line, char *word, char **attached);
+
+/* Whether the option's value may be the next word, and need not be attached. */
+bool option_takes_word(const struct option_spec *option);
+/* Whether another word follows `first`, its first value. */
+bool option_takes_second(const struct option_spec *option, const char *first);
 
 /* The exit status for a result other than PARSE_GO_ON. */
 int options_exit_status(enum parse_result result);

@@ -28,6 +28,8 @@ libmuster_a_SOURCES += \
 	workflows/needs.h \
 	workflows/node.c \
 	workflows/node.h \
+	workflows/outline.c \
+	workflows/outline.h \
 	workflows/outputs.c \
 	workflows/outputs.h \
 	workflows/overrides.c \

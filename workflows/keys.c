@@ -8,13 +8,14 @@
 #include "runtime/base/suggest.h"
 
 static const struct key top_rows[] = {
-    [TOP_NAME] = {"name", NODE_TEXT, 0, "The job's name.", "sweep", "job-name title", NULL},
+    [TOP_NAME] = {"name", NODE_TEXT, 0, "The job's name.", "sweep", "job-name title", NULL,
+                  "the file's name, without .yaml or .yml"},
     [TOP_PARAMS] = {"params", NODE_MAP | NODE_EMPTY, 0, "Variables for every step, which --set overrides.",
-                    "{mesh: 128}", "parameters inputs vars variables config", NULL},
+                    "{mesh: 128}", "parameters inputs vars variables config", NULL, "none"},
     [TOP_DEFAULTS] = {"defaults", NODE_MAP | NODE_EMPTY, 0, "Any step key, for every step.", "{timeout: 2h}",
-                      "common global", NULL},
+                      "common global", NULL, "none"},
     [TOP_STEPS] = {"steps", NODE_MAP, 0, "The steps, by name.", "{hello: {run: echo hello}}",
-                   "jobs rules stages tasks workflow", NULL},
+                   "jobs rules stages tasks workflow", NULL, "none; it is required"},
 };
 
 const struct key_table top_keys = {top_rows, COUNT_OF(top_rows)};
@@ -22,32 +23,33 @@ const struct key_table top_keys = {top_rows, COUNT_OF(top_rows)};
 static const struct key settings_rows[] = {
     [SETTINGS_DEFAULTS] = {"defaults", NODE_MAP | NODE_EMPTY, 0,
                            "Any step key, for every step of every workflow.", "{on-failure: kill-step}",
-                           "common global", NULL},
+                           "common global", NULL, "none"},
     [SETTINGS_LICENSES] = {"licenses", NODE_MAP | NODE_EMPTY, 0, "How many licences each pool has.",
-                           "{matlab: 4}", "pools resources", NULL},
+                           "{matlab: 4}", "pools resources", NULL, "no pools"},
     [SETTINGS_AUTH] = {"auth", NODE_TEXT, KEY_FIXED, "How nodes and commands prove who they are.", "munge",
-                       "authentication auth-type", NULL},
+                       "authentication auth-type", NULL, "any", "any munge key"},
     [SETTINGS_MUNGE_SOCKET] = {"munge-socket", NODE_TEXT, KEY_FIXED, "Where munged listens.",
-                               "/run/munge/munge.socket.2", "auth-info", NULL},
+                               "/run/munge/munge.socket.2", "auth-info", NULL, "MUNGE's own"},
     [SETTINGS_NODE_TIMEOUT] = {"node-timeout", NODE_TEXT, 0, "The silence after which a node is lost.", "30s",
-                               "slurmd-timeout heartbeat-timeout", NULL},
+                               "slurmd-timeout heartbeat-timeout", NULL, "30s"},
     [SETTINGS_CONTROLLER_TIMEOUT] = {"controller-timeout", NODE_TEXT, 0,
                                      "How long tasks outlive an absent controller.", "10m",
-                                     "slurmctld-timeout", NULL},
+                                     "slurmctld-timeout", NULL, "10m"},
     [SETTINGS_FAN_OUT] = {"fan-out", NODE_TEXT, 0, "The most children of a node in the tree.", "32",
-                          "tree-width radix", NULL},
+                          "tree-width radix", NULL, "32"},
     [SETTINGS_BURSTS] = {"bursts", NODE_MAP | NODE_EMPTY, 0, "Sources of more nodes, by name.",
-                         "{cloud: {provider: slurm, nodes: 10}}", "providers burst", NULL},
+                         "{cloud: {provider: slurm, nodes: 10}}", "providers burst", NULL, "none"},
     [SETTINGS_ACCOUNTING] = {"accounting", NODE_MAP | NODE_EMPTY, 0, "How usage is measured.",
-                             "{gatherer: proc, interval: 5s}", "usage", NULL},
+                             "{gatherer: proc, interval: 5s}", "usage", NULL, "those of its keys"},
 };
 
 const struct key_table settings_keys = {settings_rows, COUNT_OF(settings_rows)};
 
 static const struct key accounting_rows[] = {
-    [ACCOUNTING_GATHERER] = {"gatherer", NODE_TEXT, 0, "What measures usage.", "proc", "type method", NULL},
+    [ACCOUNTING_GATHERER] = {"gatherer", NODE_TEXT, 0, "What measures usage.", "proc", "type method", NULL,
+                             "auto", "auto rusage proc cgroup"},
     [ACCOUNTING_INTERVAL] = {"interval", NODE_TEXT, 0, "The time between samples.", "5s", "frequency period",
-                             NULL},
+                             NULL, "1s"},
 };
 
 const struct key_table accounting_keys = {accounting_rows, COUNT_OF(accounting_rows)};

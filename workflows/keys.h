@@ -24,6 +24,9 @@ struct key {
     const char *elsewhere; /* what other tools call it, separated by spaces */
     /* For a step's key. The value is one of `kinds`. Keys are read in the table's order. */
     key_reader *read;
+    /* For the man pages, which are not built without it: what holds if the key is absent. */
+    const char *otherwise;
+    const char *choices; /* its usual values, separated by spaces, if they are a fixed set; else NULL */
 };
 
 #define MOST_KEYS 48

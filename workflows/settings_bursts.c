@@ -38,39 +38,43 @@ enum burst_key {
 
 static const struct key rows[B_COUNT] = {
     [B_PROVIDER] = {"provider", NODE_TEXT, KEY_REPLACES, "What is asked for nodes.", "slurm", "type backend",
-                    NULL},
-    [B_NODES] = {"nodes", NODE_TEXT, 0, "How many nodes each request asks for.", "10", "count size", NULL},
-    [B_OFFSET] = {"offset", NODE_TEXT, 0, "The first node's id.", "10", "first-id", NULL},
-    [B_MAX_NODES] = {"max-nodes", NODE_TEXT, 0, "The most nodes at once.", "40", "max limit", NULL},
-    [B_AUTO] = {"auto", NODE_TEXT, 0, "Whether waiting work asks for nodes.", "true", "automatic", NULL},
+                    NULL, "none; it is required", "slurm flux ssh kubernetes command"},
+    [B_NODES] = {"nodes", NODE_TEXT, 0, "How many nodes each request asks for.", "10", "count size", NULL,
+                 "1"},
+    [B_OFFSET] = {"offset", NODE_TEXT, 0, "The first node's id.", "10", "first-id", NULL, "the next free id"},
+    [B_MAX_NODES] = {"max-nodes", NODE_TEXT, 0, "The most nodes at once.", "40", "max limit", NULL,
+                     "nodes for automatic requests, and no limit for others"},
+    [B_AUTO] = {"auto", NODE_TEXT, 0, "Whether waiting work asks for nodes.", "true", "automatic", NULL,
+                "false", "true false"},
     [B_IDLE] = {"idle", NODE_TEXT, 0, "How long unused nodes are kept.", "5m", "idle-timeout suspend-time",
-                NULL},
-    [B_PROGRAM] = {"program", NODE_TEXT, 0, "Where the nodes have muster.", "/opt/bin/muster", "muster",
-                   NULL},
+                NULL, "5m with auto, else for ever"},
+    [B_PROGRAM] = {"program", NODE_TEXT, 0, "Where the nodes have muster.", "/opt/bin/muster", "muster", NULL,
+                   "the controller's path; in a pod, found on PATH"},
     [B_ARGS] = {"args", NODE_LIST, 0, "Options for the provider's command.", "[--partition=gpu]", "options",
-                NULL},
-    [B_JOIN_ARGS] = {"join-args", NODE_LIST, 0, "Options for muster join.", "[--node-cores=4]", "", NULL},
+                NULL, "none"},
+    [B_JOIN_ARGS] = {"join-args", NODE_LIST, 0, "Options for muster join.", "[--node-cores=4]", "", NULL,
+                     "none"},
     [B_HOSTS] = {"hosts", NODE_TEXT | NODE_LIST, 0, "A host for each node.", "'n[1-4]'", "host nodelist",
-                 NULL},
+                 NULL, "none; ssh requires it"},
     [B_REMOTE_SHELL] = {"remote-shell", NODE_TEXT | NODE_LIST, 0, "What reaches the hosts.", "ssh -p 2222",
-                        "ssh rsh", NULL},
+                        "ssh rsh", NULL, "ssh"},
     [B_IMAGE] = {"image", NODE_TEXT, 0, "The pods' image.", "registry.example.org/muster:1", "container",
-                 NULL},
-    [B_NAMESPACE] = {"namespace", NODE_TEXT, 0, "The pods' namespace.", "science", "", NULL},
+                 NULL, "none; kubernetes requires it"},
+    [B_NAMESPACE] = {"namespace", NODE_TEXT, 0, "The pods' namespace.", "science", "", NULL, "kubectl's"},
     [B_SERVICE_ACCOUNT] = {"service-account", NODE_TEXT, 0, "The pods' service account.", "solver",
-                           "serviceAccountName", NULL},
+                           "serviceAccountName", NULL, "the namespace's, with no token"},
     [B_RESOURCES] = {"resources", NODE_MAP, 0, "What each pod gets.", "{cpu: 4, memory: 8Gi}",
-                     "limits requests", NULL},
+                     "limits requests", NULL, "none"},
     [B_NODE_SELECTOR] = {"node-selector", NODE_MAP, 0, "The labels of the pods' machines.", "{pool: gpu}",
-                         "nodeSelector", NULL},
+                         "nodeSelector", NULL, "none"},
     [B_VOLUMES] = {"volumes", NODE_MAP, 0, "Where each volume claim is mounted.", "{data: /data}", "mounts",
-                   NULL},
+                   NULL, "none"},
     [B_START] = {"start", NODE_LIST, 0, "The command that asks for nodes.",
-                 "[/opt/bin/grow, '${MUSTER_BURST}']", "submit", NULL},
+                 "[/opt/bin/grow, '${MUSTER_BURST}']", "submit", NULL, "none; command requires it"},
     [B_STOP] = {"stop", NODE_LIST, 0, "The command that gives them back.",
-                "[/opt/bin/shrink, '${MUSTER_BURST}']", "cancel", NULL},
+                "[/opt/bin/shrink, '${MUSTER_BURST}']", "cancel", NULL, "none; command requires it"},
     [B_CHECK] = {"check", NODE_LIST, 0, "The command that says whether a request lives.",
-                 "[/opt/bin/alive, '${MUSTER_BURST}']", "status", NULL},
+                 "[/opt/bin/alive, '${MUSTER_BURST}']", "status", NULL, "none"},
 };
 
 const struct key_table burst_keys = {rows, COUNT_OF(rows)};
@@ -90,6 +94,11 @@ static const struct {
                                             BIT(B_RESOURCES) | BIT(B_NODE_SELECTOR) | BIT(B_VOLUMES)},
     [BURST_COMMAND] = {BIT(B_START) | BIT(B_STOP), BIT(B_PROGRAM) | BIT(B_CHECK)},
 };
+
+bool burst_takes_key(enum burst_provider provider, const struct key *key)
+{
+    return (COMMON | keys_of[provider].required | keys_of[provider].optional) & BIT(key - rows);
+}
 
 struct burst_draft {
     const struct node *name;
@@ -180,7 +189,7 @@ static void check_keys(enum burst_provider provider, const struct burst_draft *d
             buffer_printf(&names, "%s%s", names.length ? ", " : "", rows[key].name);
     for (size_t key = 0; key < B_COUNT; key++) {
         const struct entry *entry = draft->keyed.entries[key];
-        if (entry && !((COMMON | own) & BIT(key))) {
+        if (entry && !burst_takes_key(provider, &rows[key])) {
             diagnose(list, entry->key->at, "provider %s has no key \"%s\"", burst_provider_name(provider),
                      rows[key].name);
             advise(list, "its own keys are %s", buffer_text(&names));

@@ -7,6 +7,9 @@
 
 extern const struct key_table burst_keys;
 
+/* Whether a burst of that provider may have `key`, which is one of those. */
+bool burst_takes_key(enum burst_provider provider, const struct key *key);
+
 /* What the layers have said so far. It borrows their nodes. A zeroed one is empty. */
 struct burst_drafts {
     struct burst_draft *items;
