@@ -18,9 +18,17 @@ bin_PROGRAMS =
 check_PROGRAMS =
 EXTRA_PROGRAMS =
 TESTS = $(check_PROGRAMS)
-EXTRA_DIST = autogen.sh CHANGELOG.md
+EXTRA_DIST = autogen.sh CHANGELOG.md README.md
 CLEANFILES =
 
+# Whole folders are distributed, but not what builds and runs leave in them: a state folder holds keys.
+dist-hook:
+	chmod -R u+w '$(distdir)'
+	find '$(distdir)' \( -name .muster -o -name __pycache__ -o -name .deps -o -name .dirstamp -o -name '*.o' \
+		-o -name '*~' -o -path '*/examples/*output' \) -prune -exec rm -rf {} +
+	cd '$(distdir)' && rm -f $(EXTRA_PROGRAMS)
+
+include packaging/Makefile.inc
 include launcher/Makefile.inc
 include workflows/Makefile.inc
 include runtime/daemon/Makefile.inc

@@ -34,5 +34,5 @@ CLEANFILES += $(stage_programs)
 bench: all $(bench_programs) $(stage_programs)
 	@cd $(top_srcdir) && python3 -B -m tests.bench '$(abs_top_builddir)' $(BENCH)
 
-EXTRA_DIST += docs examples packaging pytest.ini quickstart \
+EXTRA_DIST += docs examples pytest.ini quickstart \
 	tests/__init__.py tests/bench tests/mpis.py tests/system tests/unit/unit.h

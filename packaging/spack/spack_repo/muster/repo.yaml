@@ -1,0 +1,3 @@
+repo:
+  namespace: muster
+  api: v2.0
