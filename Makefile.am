@@ -21,6 +21,9 @@ TESTS = $(check_PROGRAMS)
 EXTRA_DIST = autogen.sh CHANGELOG.md README.md
 CLEANFILES =
 
+# It holds the settings folder, which another run of configure may change.
+runtime/base/installation.$(OBJEXT): Makefile
+
 # Whole folders are distributed, but not what builds and runs leave in them: a state folder holds keys.
 dist-hook:
 	chmod -R u+w '$(distdir)'

@@ -37,6 +37,10 @@ AS_IF([test "x$enable_embedding" != xno], [
     LIBS=$saved_libs])
 AC_SUBST([SMALL_LIBS])
 
+# In the usual layout, the settings folder is found from the programs, and so moves with them.
+AS_IF([test "$sysconfdir $bindir $exec_prefix" = '${prefix}/etc ${exec_prefix}/bin NONE'],
+      [AC_DEFINE([SETTINGS_MOVE])])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "x$enable_werror" = xyes], [AC_SUBST([WERROR], [-Werror])])
 

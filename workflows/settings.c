@@ -7,6 +7,7 @@
 
 #include "runtime/base/encoding.h"
 #include "runtime/base/hostlist.h"
+#include "runtime/base/installation.h"
 #include "runtime/base/units.h"
 #include "workflows/bounds.h"
 #include "workflows/keys.h"
@@ -178,11 +179,13 @@ static char *user_file(const struct strings *env)
 int settings_read(struct settings_files *settings, struct reader *reader, const char *config)
 {
     settings->values.timing = DEFAULT_TIMING;
+    char *site = system_settings_path(FILE_NAME);
     char *user = user_file(&reader->job->env);
-    bool failed = read_if_present(settings, reader, SYSCONFDIR "/" FILE_NAME) < 0 ||
+    bool failed = read_if_present(settings, reader, site) < 0 ||
                   read_if_present(settings, reader, user) < 0 ||
                   (config && read_file(settings, reader, config) < 0);
     free(user);
+    free(site);
     if (failed)
         return -1;
     bursts_finish(&settings->bursts, &settings->values, reader->list);

@@ -13,6 +13,8 @@ libmuster_a_SOURCES += \
 	runtime/base/idset.c \
 	runtime/base/idset.h \
 	runtime/base/idset_text.c \
+	runtime/base/installation.c \
+	runtime/base/installation.h \
 	runtime/base/loop.c \
 	runtime/base/loop.h \
 	runtime/base/scratch.c \
