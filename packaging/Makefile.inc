@@ -5,6 +5,7 @@ EXTRA_DIST += \
 	debian/copyright \
 	debian/muster.docs \
 	debian/muster.install \
+	debian/muster.links \
 	debian/rules \
 	debian/source/format \
 	packaging/Containerfile \
