@@ -79,8 +79,7 @@ static char *make_key(struct origin *origin)
     return buffer_take(&key);
 }
 
-/* Inside a task, an attached job nests within that task's resources. */
-static bool goes_to_instance(const struct start *start)
+bool start_goes_to_instance(const struct start *start)
 {
     return (start->detached || !getenv(MARK_VARIABLE)) &&
            venue_may_be_standing(&start->resources, start->overrides.config) &&
@@ -132,7 +131,7 @@ static int hand_over(const struct start *start, struct venue *venue, struct subm
 static int load(struct start *start, struct venue *venue, struct session *session, const char *path,
                 char *const *env, struct submission *submission)
 {
-    if (venue_open(venue, session, goes_to_instance(start), start->overrides.config, env) < 0)
+    if (venue_open(venue, session, start_goes_to_instance(start), start->overrides.config, env) < 0)
         return -1;
     start->overrides.settings = &venue->setup.settings;
     if (workflow_file_load(path, &start->overrides, env, &submission->spec) < 0)

@@ -19,6 +19,9 @@ struct start {
 /* Sets a struct start. */
 extern const struct option_spec resume_option_table[];
 
+/* Whether the standing instance takes the job. Inside a task, an attached one nests in that task instead. */
+bool start_goes_to_instance(const struct start *start);
+
 /* Each returns the exit status. */
 int start_file(struct start *start, const char *path);
 int start_again(struct start *start, struct session *session, int64_t job);

@@ -2,9 +2,8 @@
 #include <unistd.h>
 
 #include "launcher/commands.h"
-#include "launcher/resources.h"
+#include "launcher/hand_over.h"
 #include "launcher/table.h"
-#include "launcher/workflow_file.h"
 #include "runtime/model/forecast.h"
 
 #define CELL_WIDTH 30
@@ -261,51 +260,101 @@ static int add_nodes(struct model *model, const struct resource_options *resourc
     return result;
 }
 
-static int show_plan(struct job_spec *spec, const struct resource_options *resources, plan_printer *print)
+/* Those that take work, as if they were idle. Takes their facts. */
+static void add_standing_nodes(struct model *model, struct roster *roster)
 {
-    struct model *model = model_create();
+    for (struct roster_entry *node = roster->nodes; node < roster->nodes + roster->node_count; node++) {
+        if (node->state != NODE_UP)
+            continue;
+        struct resize offer = {.target = RESIZE_NODE,
+                               .node = node->facts.id,
+                               .cores = {true, node->offered.of[RESOURCE_CORES]},
+                               .memory_bytes = {true, node->offered.of[RESOURCE_MEMORY]}};
+        /* That is on the controller's clock. */
+        node->facts.ends_ms = 0;
+        model_add_node(model, &node->facts);
+        model_resize(model, &offer, &(struct error){0});
+    }
+}
+
+/* Takes the settings and the nodes that "muster run" would meet. Says why if it fails. */
+static int copy_instance(struct model *model, const char *state, struct settings *settings)
+{
+    struct session session;
+    struct roster roster = {0};
+    struct error error;
+    bool failed = session_open(&session, state, &error) < 0 ||
+                  session_settings(&session, settings, NULL, &error) < 0 ||
+                  session_roster(&session, 0, &roster, &error) < 0;
+    if (failed) {
+        say("%s", error.text);
+    } else {
+        model->may_grow = true;
+        model->may_burst = settings->burst_count > 0;
+        add_standing_nodes(model, &roster);
+    }
+    roster_clear(&roster);
+    session_close(&session);
+    return failed ? -1 : 0;
+}
+
+static int show_plan(struct model *model, struct job_spec *spec, plan_printer *print)
+{
     struct strings refusal = {0};
-    struct job *job =
-        add_nodes(model, resources, spec) < 0 ? NULL : model_submit(model, spec, NULL, &refusal);
+    struct job *job = model_submit(model, spec, NULL, &refusal);
     for (size_t i = 0; i < refusal.count; i++)
         say("%s", refusal.items[i]);
     if (job) {
         model_launch(model, job, 1);
-        print(&(struct printing){model, job, .shows_nodes = model_node(model, 1) != NULL});
+        print(&(struct printing){model, job, .shows_nodes = HASH_COUNT(model->nodes) > 1});
     }
     strings_clear(&refusal);
-    model_destroy(model);
     return job ? 0 : EXIT_MUSTER;
+}
+
+static int plan(const struct start *start, const char *path, plan_printer *print)
+{
+    struct model *model = model_create();
+    struct settings settings = {0};
+    struct job_spec job = {0};
+    bool is_standing = start_goes_to_instance(start);
+    struct workflow_overrides overrides = start->overrides;
+    overrides.settings = is_standing ? &settings : NULL;
+    bool failed = (is_standing && copy_instance(model, start->state, &settings) < 0) ||
+                  workflow_file_load(path, &overrides, environ, &job) < 0 ||
+                  (!is_standing && add_nodes(model, &start->resources, &job) < 0);
+    int status = failed ? EXIT_MUSTER : show_plan(model, &job, print);
+    job_spec_clear(&job);
+    settings_clear(&settings);
+    model_destroy(model);
+    return status;
 }
 
 int command_plan(char **arguments)
 {
     static const struct option_spec dot_option_table[] = {
         {"--dot", NULL, "Print the graph of steps for Graphviz", option_flag, 0}, {0}};
-    struct workflow_overrides overrides = {0};
-    struct resource_options resources = {0};
+    struct start start = {0};
     bool as_json = false;
     bool as_dot = false;
     const struct command_line line = {
         "muster plan", "[OPTIONS] FILE",
         "Checks a workflow, and shows each step's order, placement and failure action. Runs nothing.",
         "sweep.yaml --topology \"package:2 core:16 pu:2\"",
-        (struct option_group[]){{"Options", override_option_table, &overrides},
+        (struct option_group[]){{"Options", override_option_table, &start.overrides},
                                 {NULL, json_option_table, &as_json},
                                 {NULL, dot_option_table, &as_dot},
-                                {"Resources", host_option_table, &resources},
-                                {NULL, resource_option_table, &resources},
-                                {NULL, topology_option_table, &resources},
+                                {NULL, state_option_table, &start.state},
+                                {"Resources", host_option_table, &start.resources},
+                                {NULL, resource_option_table, &start.resources},
+                                {NULL, topology_option_table, &start.resources},
                                 {0}}};
     const char *path;
-    struct job_spec job = {0};
     enum parse_result parsed = options_parse_all(&line, arguments, &path, 1, 1);
     if (parsed == PARSE_GO_ON && as_json && as_dot)
         parsed = options_refuse(&line, "choose one of --json and --dot");
-    int status = options_exit_status(parsed);
-    if (parsed == PARSE_GO_ON && workflow_file_load(path, &overrides, environ, &job) == 0)
-        status = show_plan(&job, &resources, as_json ? print_json : as_dot ? print_dot : print_table);
-    job_spec_clear(&job);
-    overrides_clear(&overrides);
+    plan_printer *print = as_json ? print_json : as_dot ? print_dot : print_table;
+    int status = parsed == PARSE_GO_ON ? plan(&start, path, print) : options_exit_status(parsed);
+    start_clear(&start);
     return status;
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 
 from .harness import Muster
+from .instances import Instance
 
 SWEEP = """
     name: sweep
@@ -58,3 +59,25 @@ def test_nothing_is_run_or_made(muster: Muster) -> None:
 def test_a_step_that_cannot_fit_is_refused(muster: Muster) -> None:
     muster.write("flow.yaml", SWEEP)
     assert "solve" in muster("plan", "flow.yaml", "--node-cores", 3, status=125).err
+
+
+def test_a_standing_instance_gives_its_settings_and_nodes(muster: Muster, instance: Instance) -> None:
+    instance.start(settings="licenses: {matlab: 9}")
+    muster("config", "set", "defaults.on-failure", "kill-job")
+    flow = "steps: {a: {count: 9, licenses: {matlab: 1}, run: x}, b: {group: later, run: x}}"
+    steps = muster.plan(flow)
+    assert [steps["a"][key] for key in ("at_once", "on_failure", "on_failure_origin")] == [
+        4, "kill-job", "muster config set"]
+    assert (steps["b"]["at_once"], steps["b"]["nodes"]) == (0, None)
+    muster("resize", "--node", 1, "--cores", 1)
+    assert muster.plan(flow)["a"]["at_once"] == 3
+    for options in (["--node-cores", "2"], ["--state", "other"]):
+        assert "matlab" in muster("plan", "flow.yaml", *options, status=125).err
+
+
+def test_wide_work_is_judged_as_the_instance_would(muster: Muster, instance: Instance) -> None:
+    instance.start()
+    muster.write("flow.yaml", "steps: {a: {tasks: 5, run: x}}")
+    assert muster("plan", "flow.yaml", status=125).messages == muster("run", "flow.yaml", status=125).messages
+    muster("config", "set", "bursts.more", "{provider: command, start: ['false'], stop: ['true']}")
+    assert muster("plan", "flow.yaml").lines[1].split()[:2] == ["1", "a"]
