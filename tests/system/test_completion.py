@@ -155,7 +155,7 @@ def shell(request: pytest.FixtureRequest, muster: Muster) -> Iterator[Shell]:
     name = request.param.split()[0]
     require_program(name)
     start = muster.write(".zshrc", f"PS1='ready> '; {STARTS[request.param]}")
-    muster.env.update(TERM="xterm", ZDOTDIR=str(muster.folder))
+    muster.env.update(TERM="xterm", LC_ALL="C.UTF-8", ZDOTDIR=str(muster.folder))
     terminal = Terminal()
     running = terminal.start(muster, name, *(["--rcfile", start] if name == "bash" else ["-d"]))
     terminal.expect("ready> ")
@@ -184,10 +184,13 @@ def test_tab_in_a_real_shell(muster: Muster, shell: Shell) -> None:
         "muster run evil.yaml --indices a": "b=",
         "muster logs la": "st",
         "muster logs last/su": "m ",
+        "muster logs 'last/su": "m' ",
+        "muster exec -x A=é:b --rank-by fi": "ll ",
         "true; A=1 muster logs 1/so": "lve",
         "muster logs --state '$(touch ran)' la": "",
         'muster logs --state "$(touch ran)" `touch ran` la': "",
         "muster exec '$(touch ran)": "",
     }
-    assert {typed: shell.complete(typed) for typed in added} == {typed: typed + added[typed] for typed in added}
+    expected = {typed: typed + rest for typed, rest in added.items()}
+    assert {typed: shell.complete(typed) for typed in added} == expected
     assert not (muster.folder / "ran").exists()

@@ -77,7 +77,7 @@ def test_a_page_runs_as_shown(muster: Muster, name: str) -> None:
     muster.env.update(mpis.OPENMPI_PROBES_OFF, PATH=os.environ["PATH"])
     commands = commands_of((mpis.PROJECT / name).read_text())
     assert sum(command.text.startswith("muster ") for command in commands) >= 2
-    script = "".join(f'{command.text}\nstatus=$?; echo "{END}$status"; (exit $status)\n' for command in commands)
+    script = "".join(f'{command.text}\ns=$?; echo "{END}$s"; (exit $s)\n' for command in commands)
     parts = re.split(rf"{END}(\d+)\n", muster.shell(f"exec 2>&1\n{script}").out)
     assert len(parts) == 2 * len(commands) + 1, parts[-1]
     for i, command in enumerate(commands):
