@@ -49,3 +49,4 @@ include runtime/keeper/Makefile.inc
 include runtime/base/Makefile.inc
 include tests/Makefile.inc
 include tests/simulation/Makefile.inc
+include tests/fuzz/Makefile.inc

@@ -1,0 +1,71 @@
+/* A journal's contents: a snapshot, and the entries since. They go through its files, one of which is then
+ * damaged, and a controller recovers from them. Its loop never runs, so it does nothing further. */
+#include <string.h>
+#include <unistd.h>
+
+#include "runtime/base/hash.h"
+#include "runtime/base/system.h"
+#include "runtime/controller/internal.h"
+#include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/specimen.h"
+
+/* Damage costs the piece that it is in and those after it, and changes nothing before. */
+static void require_damage_is_noticed(const struct buffer *input)
+{
+    int fds[2] = {memory_file("", 0), memory_file("", 0)};
+    struct buffer read = {0};
+    size_t half = input->length / 2;
+    struct journal *journal = journal_open(fds, &read);
+    REQUIRE(journal_restart(journal, input->data, half, false) == 0 &&
+            journal_append(journal, input->data + half, input->length - half) == 0);
+    journal_close(journal);
+    journal_close(journal_open(fds, &read));
+    REQUIRE(bytes_equal(&read, input));
+    buffer_clear(&read);
+
+    int fd = fds[lseek(fds[1], 0, SEEK_END) > 0];
+    uint64_t hash = hash_bytes(HASH_START, input->data, input->length);
+    off_t place = (off_t)(hash % (uint64_t)lseek(fd, 0, SEEK_END));
+    unsigned char byte;
+    REQUIRE(pread(fd, &byte, 1, place) == 1);
+    byte ^= 1 << (hash >> 61);
+    REQUIRE(pwrite(fd, &byte, 1, place) == 1);
+    journal_close(journal_open(fds, &read));
+    REQUIRE((read.length == 0 || read.length == half) &&
+            memcmp(buffer_text(&read), input->data, read.length) == 0);
+    buffer_clear(&read);
+    close(fds[0]);
+    close(fds[1]);
+}
+
+static bool recovers(const struct buffer *past)
+{
+    struct event_base *base = must(event_base_new());
+    struct error error;
+    struct controller *controller =
+        controller_create(base, &(struct controller_setup){.may_grow = true, .past = past}, &error);
+    bool has_recovered = controller;
+    controller_destroy(controller);
+    event_base_free(base);
+    return has_recovered;
+}
+
+static bool run(const struct buffer *input)
+{
+    if (input->length == 0)
+        return false;
+    require_damage_is_noticed(input);
+    return recovers(input);
+}
+
+static void keep(const struct buffer *journal)
+{
+    seed(ACCEPTED, journal);
+}
+
+static void sow(void)
+{
+    specimen_play(NULL, keep);
+}
+
+const struct target journal_target = {"journal", run, sow};
