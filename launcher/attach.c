@@ -19,6 +19,7 @@
 #include "runtime/link/protocol.h"
 
 #define PROGRESS_MS 200
+#define QUEUED_MS 1000
 /* Output is credited only while the console holds less than this. */
 #define BACKLOG_LIMIT (1 << 20)
 /* Once told to stop, Muster waits this long for a reader that takes nothing. */
@@ -146,7 +147,23 @@ static void on_tick(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
     (void)what;
-    request(context, MESSAGE_PROGRESS, 0);
+    struct attachment *attachment = context;
+    if (!attachment->job->direct)
+        request(attachment, MESSAGE_PROGRESS, 0);
+    else if (attachment->link)
+        link_send(attachment->link, &(struct message){.type = MESSAGE_STATUS, .job = attachment->id});
+}
+
+/* A launch has no line of progress, and would otherwise seem to hang. */
+static void tell_of_queue(struct attachment *attachment, const struct message *message)
+{
+    struct job_status status = {0};
+    struct wire wire = message_reader(message);
+    job_status_transfer(&wire, &status);
+    if (wire_finish(&wire) && status.state == STATE_WAITING && status.step_count > 0 && status.steps->why)
+        console_say(attachment->console, "job %" PRId64 " waits its turn in the standing instance: %s",
+                    attachment->id, status.steps->why);
+    job_status_clear(&status);
 }
 
 static void on_progress(struct attachment *attachment, const struct message *message)
@@ -229,6 +246,13 @@ static bool shows_progress(const struct attachment *attachment)
     return !attachment->job->direct && console_has_terminal(attachment->console);
 }
 
+/* Only a standing instance is waited for, and only there do launches queue. */
+static bool may_tell_of_queue(const struct attachment *attachment)
+{
+    return attachment->options->patience_ms > 0 && !attachment->options->quiet &&
+           console_has_terminal(attachment->console);
+}
+
 static void on_accepted(struct attachment *attachment, const struct message *message)
 {
     attachment->id = message->job;
@@ -238,6 +262,8 @@ static void on_accepted(struct attachment *attachment, const struct message *mes
         finish(attachment, &(struct strings){0}, 0);
     } else if (shows_progress(attachment)) {
         timer_set(attachment->progress, PROGRESS_MS);
+    } else if (may_tell_of_queue(attachment)) {
+        timer_set(attachment->progress, QUEUED_MS);
     }
 }
 
@@ -245,6 +271,8 @@ static void on_accepted(struct attachment *attachment, const struct message *mes
 static void do_without(struct attachment *attachment)
 {
     int64_t patience_ms = attachment->id && !attachment->stop_signal ? attachment->options->patience_ms : 0;
+    if (patience_ms > 0 && !attachment->options->may_return(attachment->options->context))
+        patience_ms = 0;
     if (patience_ms > 0 && !attachment->lost_ms)
         console_say(attachment->console,
                     "the instance has gone: waiting for \"muster start\" to adopt job %" PRId64,
@@ -289,6 +317,8 @@ static void on_message(void *context, struct message *message)
         console_say(attachment->console, "%s", buffer_text(&message->tail));
     else if (message->type == MESSAGE_PROGRESS)
         on_progress(attachment, message);
+    else if (message->type == MESSAGE_STATUS)
+        tell_of_queue(attachment, message);
     else if (message->type == MESSAGE_FINISHED)
         on_finished(attachment, message);
     else if (message->type == MESSAGE_REFUSED)

@@ -31,6 +31,8 @@ struct attach_options {
     void *context;
     int64_t patience_ms;        /* for an instance that is not there */
     struct companion companion; /* or zeroed */
+    /* With patience, after a dial in vain: whether the instance may yet be adopted. */
+    bool (*may_return)(void *context);
 };
 
 /* Runs the loop until the job has ended or, for one that is not attached, has been accepted. Returns the exit

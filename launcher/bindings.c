@@ -27,9 +27,9 @@ static void draw_mask(struct buffer *line, const struct machine *machine, hwloc_
     buffer_append_text(line, "]");
 }
 
-void bindings_draw(const struct layout *layout, const struct place_host *hosts)
+void bindings_draw(const struct layout *layout, const struct place_host *hosts, size_t first_rank)
 {
-    int width = snprintf(NULL, 0, "%zu", layout->size - 1);
+    int width = snprintf(NULL, 0, "%zu", first_rank + layout->size - 1);
     for (size_t rank = 0; rank < layout->size; rank++) {
         const struct placed_task *task = &layout->tasks[rank];
         struct buffer line = {0};
@@ -42,20 +42,20 @@ void bindings_draw(const struct layout *layout, const struct place_host *hosts)
         }
         if (task->gpus)
             buffer_printf(&line, "; GPUs %s", task->gpus);
-        say("rank %*zu on %s: %s", width, rank, hosts[task->node].name, buffer_text(&line));
+        say("rank %*zu on %s: %s", width, first_rank + rank, hosts[task->node].name, buffer_text(&line));
         buffer_clear(&line);
         free(cpus);
     }
 }
 
-void bindings_print_table(const struct layout *layout, const struct place_host *hosts)
+void bindings_print_table(const struct layout *layout, const struct place_host *hosts, size_t first_rank)
 {
     char *heading[] = {"RANK", "PROGRAM", "NODE", "HOST", "CPUS", "GPUS", NULL};
     struct table cells = {0};
     table_extend(&cells, heading);
     for (size_t rank = 0; rank < layout->size; rank++) {
         const struct placed_task *task = &layout->tasks[rank];
-        table_printf(&cells, "%zu", rank);
+        table_printf(&cells, "%zu", first_rank + rank);
         table_printf(&cells, "%d", task->program);
         table_add(&cells, number_format(layout->nodes[task->node].id).text);
         table_add(&cells, hosts[task->node].name);
@@ -88,16 +88,16 @@ static json_t *cpus_json(const struct placed_task *task, const struct machine *m
     return value;
 }
 
-void bindings_print_json(const struct layout *layout, const struct place_host *hosts)
+void bindings_print_json(const struct layout *layout, const struct place_host *hosts, size_t first_rank)
 {
     json_t *tasks = json_array();
     for (size_t rank = 0; rank < layout->size; rank++) {
         const struct placed_task *task = &layout->tasks[rank];
         const struct place_host *host = &hosts[task->node];
         json_array_append_new(tasks,
-                              json_pack("{si si sI so so sb so}", "rank", (int)rank, "program", task->program,
-                                        "node", (json_int_t)layout->nodes[task->node].id, "host",
-                                        json_text(host->name), "cpus", cpus_json(task, host->machine),
+                              json_pack("{si si sI so so sb so}", "rank", (int)(first_rank + rank), "program",
+                                        task->program, "node", (json_int_t)layout->nodes[task->node].id,
+                                        "host", json_text(host->name), "cpus", cpus_json(task, host->machine),
                                         "bound", task->cpus != NULL, "gpus", gpus_json(task)));
     }
     json_print(json_pack("{so}", "tasks", tasks));

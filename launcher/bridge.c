@@ -264,11 +264,6 @@ struct bridge *bridge_meet(struct session *own, struct launch *launch, const str
 {
     const struct slicing *slicing = &launch->slicing;
     struct step_spec *step = launch->job.steps;
-    if ((int64_t)step->layout.size > slicing->world_size - slicing->rank_offset) {
-        say("%zu tasks from --rank-offset %" PRId64 " do not fit in --world-size %d", step->layout.size,
-            slicing->rank_offset, slicing->world_size);
-        return NULL;
-    }
     struct stat file;
     if (slicing->ticket && stat(slicing->ticket, &file) == 0 && !S_ISREG(file.st_mode)) {
         say("a slice reads --ticket again whenever it reconnects, so save %s as a file", slicing->ticket);

@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -51,6 +52,24 @@ static int configure(struct session *session, struct target *target, void *conte
     return result;
 }
 
+/* As options_parse_all(), but a value such as -1 is not taken for an option. */
+static enum parse_result parse(const struct command_line *line, char **arguments, const char *words[3])
+{
+    bool saw_dashes = false;
+    for (int count = 0;; count++) {
+        bool is_negative =
+            count == 2 && *arguments && **arguments == '-' && isdigit((unsigned char)(*arguments)[1]);
+        enum parse_result result = is_negative ? PARSE_GO_ON : options_parse(line, &arguments, &saw_dashes);
+        if (result != PARSE_GO_ON)
+            return result;
+        if (!*arguments && count > 0 && strcmp(words[0], count == 3 ? "set" : "get") == 0)
+            return PARSE_GO_ON;
+        if (!*arguments || count == 3)
+            return options_refuse(line, "write \"get\", \"get KEY\" or \"set KEY VALUE\"");
+        words[count] = *arguments++;
+    }
+}
+
 int command_config(char **arguments)
 {
     const char *state = NULL;
@@ -62,9 +81,7 @@ int command_config(char **arguments)
         "set licenses.matlab 8",
         (struct option_group[]){
             {"Options", json_option_table, &change.as_json}, {NULL, state_option_table, &state}, {0}}};
-    enum parse_result parsed = options_parse_all(&line, arguments, words, 1, 3);
-    if (parsed == PARSE_GO_ON && strcmp(words[0], words[2] ? "set" : "get") != 0)
-        parsed = options_refuse(&line, "write \"get\", \"get KEY\" or \"set KEY VALUE\"");
+    enum parse_result parsed = parse(&line, arguments, words);
     change.key = words[1];
     change.value = words[2];
     return parsed == PARSE_GO_ON ? target_run(state, NULL, configure, &change) : options_exit_status(parsed);

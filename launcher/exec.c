@@ -1,3 +1,4 @@
+#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -43,12 +44,20 @@ static int show(const struct launch *launch, const struct launch_map *map, int r
         say("%s", error->text);
         return -1;
     }
+    const struct slicing *slicing = &launch->slicing;
+    if (slicing->world && (int64_t)map->layout.size > slicing->world_size - slicing->rank_offset) {
+        say("%zu tasks from --rank-offset %" PRId64 " do not fit in --world-size %d", map->layout.size,
+            slicing->rank_offset, slicing->world_size);
+        return -1;
+    }
+    size_t first = (size_t)slicing->rank_offset;
     for (size_t i = 0; i < map->notices.count && !launch->quiet; i++)
         say("%s", map->notices.items[i]);
     if (launch->where.reports)
-        bindings_draw(&map->layout, map->places);
+        bindings_draw(&map->layout, map->places, first);
     if (launch->where.dry_run)
-        (launch->where.as_json ? bindings_print_json : bindings_print_table)(&map->layout, map->places);
+        (launch->where.as_json ? bindings_print_json : bindings_print_table)(&map->layout, map->places,
+                                                                             first);
     return 0;
 }
 

@@ -123,6 +123,12 @@ static int join(const struct joining *joining)
     return EXIT_MUSTER;
 }
 
+static bool has_port(const char *address)
+{
+    const char *colon = strrchr(address, ':');
+    return colon && number_parse(colon + 1, 1, UINT16_MAX, &(int64_t){0}, &(struct error){0}) == 0;
+}
+
 int command_join(char **arguments)
 {
     static const struct option_spec options[] = {
@@ -151,5 +157,8 @@ int command_join(char **arguments)
                                 {"Resources", node_option_table, &joining.resources},
                                 {0}}};
     enum parse_result parsed = options_parse_all(&line, arguments, &joining.address, 0, 1);
+    if (parsed == PARSE_GO_ON && joining.address && !has_port(joining.address))
+        parsed = options_refuse(&line, "\"%s\" is not HOST:PORT, with the port that \"muster start\" printed",
+                                joining.address);
     return parsed == PARSE_GO_ON ? join(&joining) : options_exit_status(parsed);
 }

@@ -69,6 +69,8 @@ static int check_slicing(struct launch *launch, struct error *error)
     slicing->rank_offset = slicing->rank_offset < 0 ? 0 : slicing->rank_offset;
     if (!slicing->world)
         return 0;
+    if (!*slicing->world)
+        return error_set(error, "--world is empty: give every slice the same name, such as --world run1");
     if (slicing->world_size == 0 || slicing->world_size > MOST_TASKS)
         return error_set(error, "--world needs --world-size, of at most %d", MOST_TASKS);
     if (launch->job.steps->program_count > 1)

@@ -55,6 +55,7 @@ const struct option_spec launch_foreign_options[] = {
     FOREIGN("--mpi, -pmi-port", "every task is offered both PMIx and PMI-1, so leave it out"),
     FOREIGN("-iface",
             "choose the network in the MPI library, as with --mca btl_tcp_if_include or -x UCX_NET_DEVICES"),
+    FOREIGN("--array", "write a workflow step with \"indices\", for \"muster run\""),
     FOREIGN("--time, -t", "use --timeout"),
     FOREIGN("--wait, -W", "a task that exits 0 starts no timer; use --timeout or --grace"),
     FOREIGN("--enable-recovery, --disable-recovery, --continuous, --max-restarts, --with-ft, "

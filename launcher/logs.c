@@ -1,3 +1,4 @@
+#include <inttypes.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,6 +7,7 @@
 #include "launcher/commands.h"
 #include "launcher/console.h"
 #include "launcher/target.h"
+#include "runtime/store/folder.h"
 
 #define FOLLOW_MS 100
 
@@ -85,6 +87,29 @@ static int show_so_far(struct session *session, struct target *target, struct lo
     return result < 0 ? -1 : session->is_orphaned || !state_is_final(step ? step->state : logs->status.state);
 }
 
+/* A script gets one index's streams byte for byte, so there an empty one goes without remark. */
+static void explain_silence(const struct session *session, const struct target *target,
+                            const struct logs *logs)
+{
+    char *folder = state_job_folder(session->state, target->job);
+    char *program = state_direct_name(folder);
+    if (program)
+        console_say(logs->console,
+                    "job %" PRId64 " is a direct launch of %s, whose output is not stored: redirect that of "
+                    "\"muster exec\", or add --output-filename",
+                    target->job, program);
+    else if (logs->attempt)
+        console_say(logs->console, "no output is stored for attempt %d", logs->attempt);
+    else if (!logs->is_raw || isatty(STDERR_FILENO))
+        console_say(
+            logs->console,
+            "no output is stored for that: it has not run, has written nothing, or has \"stdout\" and "
+            "\"stderr\" files; see \"muster status %" PRId64 "\"",
+            target->job);
+    free(program);
+    free(folder);
+}
+
 static int show(struct session *session, struct target *target, void *context, struct error *error)
 {
     struct logs *logs = context;
@@ -99,8 +124,8 @@ static int show(struct session *session, struct target *target, void *context, s
         usleep(FOLLOW_MS * 1000);
     if (!logs->is_raw)
         console_close_lines(logs->console);
-    if (result >= 0 && logs->attempt && !logs->has_shown)
-        console_say(logs->console, "no output is stored for attempt %d", logs->attempt);
+    if (result >= 0 && !logs->has_shown)
+        explain_silence(session, target, logs);
     struct error unwritten;
     if (await_console(session, logs, result < 0 ? &unwritten : error) < 0)
         result = -1;

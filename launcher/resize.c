@@ -53,6 +53,10 @@ static int judge(struct answer *answer, struct error *error)
 {
     int result =
         answer->last.tail.length > 0 ? error_set(error, "cannot resize: %s", answer->last.tail.data) : 0;
+    if (result == 0 && answer->last.number > 0)
+        say("the memory is reserved, but a task is still killed beyond its limit of %s: raise that with "
+            "--memory-limit",
+            size_format(answer->last.number).text);
     answer_clear(answer);
     return result;
 }
@@ -94,13 +98,13 @@ static int ask_controller(struct session *session, struct target *target, void *
 
 static int ask_agent(struct session *session, struct resize *resize, struct error *error)
 {
-    char *mark = getenv(MARK_VARIABLE);
-    int fd = resize_check(resize, error) < 0 ? -2 : local_connect(getenv(AGENT_VARIABLE));
+    if (resize_check(resize, error) < 0)
+        return -1;
+    int fd = local_connect(getenv(AGENT_VARIABLE));
     if (fd < 0)
-        return fd == -2 ? -1 : error_set(error, "this task's agent does not answer: name a target instead");
-    struct message request = {.type = MESSAGE_RESIZE};
-    struct wire wire = wire_writer(&request.tail);
-    wire_text(&wire, &mark);
+        return error_set(error, "this task's agent does not answer: name a target instead");
+    struct message request = {0};
+    struct wire wire = task_request(&request, MESSAGE_RESIZE);
     resize_transfer(&wire, resize);
     struct link *link = link_open(session->base, fd);
     struct answer answer = {0};
@@ -108,6 +112,9 @@ static int ask_agent(struct session *session, struct resize *resize, struct erro
     session_exchange(session, link, &request, &answer);
     link_destroy(link);
     buffer_clear(&request.tail);
+    if (answer.last.type == MESSAGE_RESIZE && answer.last.code)
+        say("this task belongs to a nested muster command, so the resize is for that command's index and not "
+            "the outer one: to change that, resize before starting the nested command");
     if (answer.last.type == MESSAGE_RESIZE)
         return judge(&answer, error);
     answer_clear(&answer);

@@ -187,14 +187,12 @@ static void set_amount(const char *variable, int64_t amount)
 static void follow_resizes(void)
 {
     static bool has_asked;
-    char *mark = getenv(MARK_VARIABLE);
     const char *agent = getenv(AGENT_VARIABLE);
-    if (has_asked || !mark || !agent)
+    if (has_asked || !getenv(MARK_VARIABLE) || !agent)
         return;
     has_asked = true;
-    struct message request = {.type = MESSAGE_SHARE}, answer = {0};
-    struct wire wire = wire_writer(&request.tail);
-    wire_text(&wire, &mark);
+    struct message request = {0}, answer = {0};
+    task_request(&request, MESSAGE_SHARE);
     if (local_ask(agent, &request, &answer) && answer.type == MESSAGE_SHARE) {
         set_amount(task_variable_name(VARIABLE_CORES), answer.value);
         set_amount(MEMORY_VARIABLE, answer.number);

@@ -10,6 +10,12 @@ static int resume(struct session *session, struct target *target, void *start, s
     return start_again(start, session, target->job);
 }
 
+static const struct option_spec fixed_option_table[] = {
+    {"--set, --indices",
+     .instead = "a job keeps its parameters and indices, so start another with \"muster run\""},
+    {0},
+};
+
 int command_resume(char **arguments)
 {
     static const struct option_spec config_option_table[] = {
@@ -27,6 +33,7 @@ int command_resume(char **arguments)
                                 {NULL, state_option_table, &start.state},
                                 {"Resources", host_option_table, &start.resources},
                                 {NULL, resource_option_table, &start.resources},
+                                {NULL, fixed_option_table, NULL},
                                 {0}}};
     const char *job;
     enum parse_result parsed = options_parse_all(&line, arguments, &job, 1, 1);

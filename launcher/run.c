@@ -17,7 +17,7 @@ int command_run(char **arguments)
         "Runs a workflow and stays attached. The job does not outlive the command.",
         "sweep.yaml --set mesh=256 --indices solve=10-14",
         (struct option_group[]){{"Options", override_option_table, &start.overrides},
-
+                                {NULL, mistaken_option_table, NULL},
                                 {NULL, state_option_table, &start.state},
                                 {"Resources", host_option_table, &start.resources},
                                 {NULL, resource_option_table, &start.resources},

@@ -57,6 +57,24 @@ int session_open_beside(struct session *session, const struct session *first, co
     return ticket ? 0 : state_check(session->state, false, error);
 }
 
+void session_point_upwards(const struct session *session)
+{
+    if (session->hint || getenv(STATE_VARIABLE) || access(session->state, F_OK) == 0)
+        return;
+    char *folder = working_folder();
+    bool is_found = false;
+    for (char *slash; !is_found && (slash = strrchr(folder, '/'));) {
+        *slash = '\0';
+        char *state = xasprintf("%s/" DEFAULT_STATE, folder);
+        is_found = access(state, W_OK) == 0;
+        if (is_found)
+            say("a folder above this one has a state folder: run the command there, or add --state %s",
+                state);
+        free(state);
+    }
+    free(folder);
+}
+
 bool state_has_instance(const char *state)
 {
     struct session session = {.state = state_folder(state)};
@@ -187,6 +205,11 @@ bool session_awaits_adoption(const struct session *session, const struct owner *
     return owner->is_standing && owner->state == OWNER_NONE && has_contact(session, owner->address);
 }
 
+bool session_instance_remains(const struct session *session)
+{
+    return has_contact(session, session->owner.address);
+}
+
 void session_disconnect(struct session *session)
 {
     daemon_finish(&session->controller);
@@ -233,7 +256,7 @@ struct link *session_connect(struct session *session, int64_t job, struct error 
 static int ask_reader(struct session *session, const struct message *request, struct answer *answer,
                       struct error *error)
 {
-    if (request->job == 0 && has_contact(session, session->owner.address))
+    if (request->job == 0 && session_instance_remains(session))
         return error_set(error, "the instance in %s was killed: \"muster start\" adopts its nodes and jobs",
                          session->state);
     if (request->job == 0)

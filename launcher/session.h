@@ -51,6 +51,9 @@ int session_open_beside(struct session *session, const struct session *first, co
                         const char *ticket, struct error *error);
 void session_close(struct session *session);
 
+/* If the default state folder is missing and a folder above has one, says so. */
+void session_point_upwards(const struct session *session);
+
 /* Whether that state folder has a live standing instance of this user's. */
 bool state_has_instance(const char *state);
 
@@ -60,6 +63,9 @@ bool state_has_instance(const char *state);
 char *session_find_owner(struct session *session, int64_t job);
 /* Whether that job's owner is a standing instance that was killed, whose nodes may still be running it. */
 bool session_awaits_adoption(const struct session *session, const struct owner *owner);
+/* Whether the standing instance that was last found has not ended: it lives, or was killed and can be
+ * adopted. */
+bool session_instance_remains(const struct session *session);
 /* A link to the live owner, which has been greeted and stays the session's; or NULL. */
 struct link *session_connect(struct session *session, int64_t job, struct error *error);
 void session_disconnect(struct session *session);

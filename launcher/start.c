@@ -43,6 +43,18 @@ static int await_ready(struct venue *venue)
     return result;
 }
 
+static void tell_of_adoption(const struct founding *founding)
+{
+    if (resources_are_given(&founding->resources))
+        say("nodes that were adopted stay as they were, so resource options applied only to those that were "
+            "missing: see \"muster nodes\", and \"muster resize --node\" or \"muster stop\" to change them");
+    if (founding->config)
+        say("the adopted instance keeps its settings, in place of those in %s: see \"muster config get\", "
+            "and "
+            "\"muster config set\" to change them",
+            founding->config);
+}
+
 static int found(struct founding *founding, struct session *session)
 {
     struct venue venue;
@@ -53,12 +65,15 @@ static int found(struct founding *founding, struct session *session)
         say("%s", error.text);
         result = -1;
     }
+    bool adopts = result == 0 && session_instance_remains(session);
     venue.setup.is_standing = venue.setup.is_detached = true;
     venue.setup.owner_generation = session->owner.generation;
     if (result == 0 && (result = venue_start(&venue, &founding->resources, NULL)) == 0) {
         session->signals = (struct signal_source){watch_signals(&error), watch_next};
         result = await_ready(&venue);
     }
+    if (result == 0 && adopts)
+        tell_of_adoption(founding);
     return venue_close(&venue, result == 0, result < 0 ? EXIT_MUSTER : 0);
 }
 

@@ -49,6 +49,8 @@ static int stop_instance(struct session *session, struct target *target, void *c
     struct answer answer = {0};
     int result = session_ask(session, &request, &answer, error);
     answer_clear(&answer);
+    if (result < 0 && session->owner.state == OWNER_NONE && state_newest_job(session->state, NULL) > 0)
+        return error_set(error, "%s; \"muster cancel JOB\" ends a job that runs without one", error->text);
     if (result < 0)
         return -1;
     for (int64_t generation = session->owner.generation;

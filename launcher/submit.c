@@ -11,7 +11,7 @@ int command_submit(char **arguments)
         "Starts a workflow, detached. Prints the job's id once the job is safely stored.",
         "sweep.yaml --set mesh=256",
         (struct option_group[]){{"Options", override_option_table, &start.overrides},
-
+                                {NULL, mistaken_option_table, NULL},
                                 {NULL, state_option_table, &start.state},
                                 {"Resources", host_option_table, &start.resources},
                                 {NULL, resource_option_table, &start.resources},

@@ -14,7 +14,10 @@ int64_t target_parse_job(const struct session *session, const char *text, struct
     if (strcmp(text, "last") == 0)
         job = state_newest_job(session->state, NULL);
     else if (number_parse(text, 1, INT64_MAX, &job, error) < 0)
-        return error_set(error, "\"%s\" is not a job: give its id, or \"last\"", text);
+        return error_set(error,
+                         "\"%s\" is not a job: give its id, or \"last\", as in 7 or last/solve/13; \"muster "
+                         "status\" lists them",
+                         text);
     if (job == 0)
         return error_set(error, "there are no jobs in %s: name another state folder with --state",
                          session->state);
@@ -88,6 +91,7 @@ int target_run(const char *state, const char *text, target_action *action, void 
         status = action(&session, &target, context, &error);
     if (status < 0)
         say("%s", error.text);
+    session_point_upwards(&session);
     target_clear(&target);
     session_close(&session);
     return status < 0 ? EXIT_MUSTER : status;

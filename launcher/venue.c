@@ -84,6 +84,12 @@ static struct link *dial(void *context, bool again)
     return session_connect(context, 0, &ignored);
 }
 
+static bool may_return(void *context)
+{
+    const struct session *session = context;
+    return session->owner.state != OWNER_NONE || session_instance_remains(session);
+}
+
 int venue_submit(struct venue *venue, struct submission *submission, bool quiet)
 {
     struct session *session = venue->session;
@@ -92,8 +98,8 @@ int venue_submit(struct venue *venue, struct submission *submission, bool quiet)
         return EXIT_MUSTER;
     }
     limits_note(&submission->spec);
-    struct attach_options options = {quiet, session->hint, session->signals,
-                                     dial,  session,       .companion = venue->companion};
+    struct attach_options options = {
+        quiet, session->hint, session->signals, dial, session, .companion = venue->companion, may_return};
     options.patience_ms =
         venue->is_standing && submission->attached ? venue->setup.settings.timing.controller_timeout_ms : 0;
     return attach_run(session->base, submission, &options);

@@ -13,6 +13,8 @@ static void add_indices(struct draft *draft, const struct node *at, const char *
         return;
     if (idset_parse(&draft->step->indices, text, &error) < 0) {
         value_refuse(draft->list, at, &error);
+        if (strchr(text, '%'))
+            advise(draft->list, "leave out \"%%N\", and write max-running: N beside it");
         return;
     }
     size_t ranges = idset_range_count(&draft->step->indices);

@@ -116,6 +116,12 @@ int workflow_parse(const char *path, const struct buffer *text, const struct wor
     return result;
 }
 
+/* A workflow may have a "#!" line too. */
+static bool is_program(const char *text)
+{
+    return starts_with(text, "\177ELF") || (starts_with(text, "#!") && !strstr(text, "steps"));
+}
+
 int workflow_load(const char *path, const struct workflow_overrides *overrides, char *const *env,
                   struct job_spec *job, struct buffer *report)
 {
@@ -127,8 +133,13 @@ int workflow_load(const char *path, const struct workflow_overrides *overrides, 
     } else {
         buffer_append_text(report, "muster: ");
         append_printable(report, error.text, (int)sizeof error.text);
-        buffer_append_text(report, "\n");
+        buffer_append_text(
+            report, overrides->resuming ? "; a job is resumed from its file, so put that back\n" : "\n");
     }
+    if (result < 0 && is_program(buffer_text(&text)))
+        buffer_append_text(report,
+                           "muster: that file is a program or a script: launch it with \"muster exec\", or "
+                           "name it in a step's \"run\", with any #SBATCH options as the step's keys\n");
     buffer_clear(&text);
     return result;
 }

@@ -9,6 +9,7 @@
 #include "runtime/base/loop.h"
 #include "runtime/base/system.h"
 #include "runtime/link/local_socket.h"
+#include "runtime/model/expand.h"
 
 struct caller {
     struct agent *agent;
@@ -56,9 +57,12 @@ static void tell_share(const struct caller *caller, const struct attempt_facts *
                                               .number = holding->memory_bytes * shares});
 }
 
-static void on_resized(void *context, const char *failure)
+/* The code says whether this agent is a nested command's, and so itself runs in a task. */
+static void on_resized(void *context, const struct message *answer)
 {
-    send_text(((const struct caller *)context)->link, MESSAGE_RESIZE, failure ? failure : "");
+    struct message copy = message_copy(answer);
+    copy.code = getenv(MARK_VARIABLE) != NULL;
+    link_send(((const struct caller *)context)->link, &copy);
 }
 
 static void on_message(void *context, struct message *message)

@@ -114,7 +114,7 @@ struct child {
 
 /* Whoever waits for the answer to a task's request. `failure` is NULL if it was granted. */
 struct resize_asker {
-    void (*answer)(void *context, const char *failure);
+    void (*answer)(void *context, const struct message *answer); /* the controller's */
     void *context;
     int64_t token; /* 0 unless it waits */
     struct resize_asker *prev, *next;

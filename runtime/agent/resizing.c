@@ -47,10 +47,10 @@ static void dismiss(struct local_attempt *attempt, struct pmix_asker *pmix)
     free(pmix);
 }
 
-static void answer_by_pmix(void *context, const char *failure)
+static void answer_by_pmix(void *context, const struct message *answer)
 {
     struct pmix_asker *pmix = context;
-    world_resized(pmix->attempt->facts.world, pmix->ticket, failure);
+    world_resized(pmix->attempt->facts.world, pmix->ticket, answer->tail.length ? answer->tail.data : NULL);
     dismiss(pmix->attempt, pmix);
 }
 
@@ -89,7 +89,7 @@ void resizing_answered(struct agent *agent, const struct message *answer)
     if (!asker)
         return;
     forget(agent, asker);
-    asker->answer(asker->context, answer->tail.length ? answer->tail.data : NULL);
+    asker->answer(asker->context, answer);
 }
 
 void resizing_refit(struct local_attempt *attempt, const struct message *order)

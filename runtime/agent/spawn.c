@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -84,30 +85,56 @@ bool newborn_has_left(const struct newborn *newborn)
     return !newborn->in_shared_memory && !newborn->failed_to;
 }
 
+/* `file` is the program's path if its name has a slash, and is otherwise the last place that was tried. */
+static void explain_refusal(const struct newborn *newborn, const char *file, struct error *error)
+{
+    const char *name = newborn->spawn.argv[0];
+    struct stat status;
+    bool is_there = newborn->failure == EACCES && stat(file, &status) == 0;
+    if (is_there && S_ISDIR(status.st_mode))
+        error_format(error, "\"%s\" is a folder: name the program in it", name);
+    else if (is_there && !(status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)))
+        error_format(error, "\"%s\" is not executable: use chmod +x, or put its interpreter before it", name);
+    else
+        error_format(error, "cannot %s \"%s\": %s", newborn->failed_to, name, strerror(newborn->failure));
+}
+
+static void explain_absence(const struct spawn *spawn, const char *file, struct error *error)
+{
+    const char *name = spawn->argv[0];
+    char *folder = realpath(spawn->workdir ? spawn->workdir : ".", NULL);
+    if (!strchr(name, '/'))
+        error_format(error, "\"%s\" was not found in PATH", name);
+    else if (*name != '/' && folder)
+        error_format(error, "\"%s\" was not found in %s", name, folder);
+    else
+        error_format(error, "\"%s\" was not found", name);
+    free(folder);
+    if (strchr(name, '/') && access(file, F_OK) == 0)
+        error_format(error, "the interpreter of \"%s\" was not found: check its first line, and for CRLF",
+                     name);
+    else if (name[strcspn(name, "=/ ")] == '=')
+        error_format(error, "%s: to set a variable, put \"env\" before it", error->text);
+    else if (strchr(name, ' '))
+        error_format(error, "%s: give the program and each argument as separate words", error->text);
+}
+
 int newborn_failure(const struct newborn *newborn, struct error *error)
 {
     const struct spawn *spawn = &newborn->spawn;
-    const char *name = spawn->argv[0];
     if (!newborn->failed_to)
         return 0;
     if (spawn->workdir && strcmp(newborn->failed_to, FAILED_TO_ENTER) == 0) {
         error_format(error, "cannot enter %s: %s", spawn->workdir, strerror(newborn->failure));
         return NOT_RUNNABLE;
     }
-    if (newborn->failure != ENOENT) {
-        error_format(error, "cannot %s \"%s\": %s", newborn->failed_to, name, strerror(newborn->failure));
-        return NOT_RUNNABLE;
-    }
-    char *file = path_join(spawn->workdir ? spawn->workdir : ".", name);
-    if (!strchr(name, '/'))
-        error_format(error, "\"%s\" was not found in PATH", name);
-    else if (access(file, F_OK) == 0)
-        error_format(error, "the interpreter of \"%s\" was not found: check its first line, and for CRLF",
-                     name);
+    char *file = path_join(spawn->workdir ? spawn->workdir : ".", spawn->argv[0]);
+    if (newborn->failure == ENOENT)
+        explain_absence(spawn, file, error);
     else
-        error_format(error, "\"%s\" was not found", name);
+        explain_refusal(newborn, file, error);
     free(file);
-    return NOT_FOUND;
+    return newborn->failure == ENOENT ? NOT_FOUND : NOT_RUNNABLE;
 }
 
 /* The child calls only what is safe on shared memory; posix_spawn can neither bind nor set a death signal. */

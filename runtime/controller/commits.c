@@ -184,8 +184,14 @@ static void on_failed(struct controller *controller, int64_t job, const char *wh
     HASH_ITER (hh, controller->charges, charge, next)
         if (job == 0 || charge->id == job)
             charge_lose_store(charge, why);
-    if (job == 0)
-        controller_shut_down(controller, SIGTERM);
+    if (job != 0)
+        return;
+    char *text =
+        xasprintf("the instance ends, because its state folder was moved, removed or taken over: %s", why);
+    if (controller->setup.hooks.log)
+        controller->setup.hooks.log(controller->setup.context, text, false);
+    free(text);
+    controller_shut_down(controller, SIGTERM);
 }
 
 static void on_message(void *context, struct message *message)

@@ -14,6 +14,7 @@ struct resizing {
     int64_t client;         /* its number, or 0 for a task's */
     int64_t incarnation;    /* of that task's node */
     bool is_granted;        /* and waits for the model's orders to go out */
+    int64_t passed_limit;   /* a memory limit below the memory that it asks for, or 0: its answer's number */
     struct buffer deferred; /* the request, while it must wait */
     struct resizing *prev, *next;
 };
@@ -34,7 +35,8 @@ static struct resizing *find(const struct controller *controller, int64_t token)
 /* Frees it, which must be out of the list. */
 static void answer(struct controller *controller, struct resizing *resizing, const char *failure)
 {
-    struct message message = {.type = MESSAGE_RESIZE, .serial = resizing->token};
+    struct message message = {
+        .type = MESSAGE_RESIZE, .serial = resizing->token, .number = resizing->passed_limit};
     buffer_append_text(&message.tail, failure ? failure : "");
     struct sequel sequel = {SEQUEL_ANSWER, resizing->incarnation, .number = resizing->client,
                             .message = message};
@@ -60,6 +62,33 @@ void resizes_conclude(struct controller *controller, int64_t token, const char *
     }
 }
 
+static void note_limit(struct resizing *resizing, const struct resize *resize, struct holding holding)
+{
+    holding = resize_holding(resize, holding);
+    if (holding.memory_limit_bytes > 0 && holding.memory_limit_bytes < holding.memory_bytes)
+        resizing->passed_limit = holding.memory_limit_bytes;
+}
+
+static void find_passed_limit(struct resizing *resizing, const struct model *model,
+                              const struct resize *resize)
+{
+    const struct attempt *own =
+        resize->target == RESIZE_ATTEMPT ? model_attempt(model, resize->serial) : NULL;
+    if (own)
+        note_limit(resizing, resize, own->holding);
+    const struct job *job = resize->target == RESIZE_STEPS ? model_job(model, resize->job) : NULL;
+    for (size_t i = 0; job && i < job->spec.step_count; i++) {
+        const struct step *step = &job->steps[i];
+        if (step->ended || (resize->step != NO_STEP && (size_t)resize->step != i))
+            continue;
+        if (resize_is_lasting(resize))
+            note_limit(resizing, resize, step->upcoming);
+        for (const struct attempt *attempt = step->attempts; attempt; attempt = attempt->next)
+            if (resize_is_lasting(resize) || idset_contains(&resize->indices, attempt->index))
+                note_limit(resizing, resize, attempt->holding);
+    }
+}
+
 bool resizes_apply(struct controller *controller, const struct message *entry)
 {
     if (entry->code) {
@@ -73,6 +102,9 @@ bool resizes_apply(struct controller *controller, const struct message *entry)
     resize.token = entry->serial;
     enum resize_result result =
         wire_finish(&wire) ? model_resize(controller->model, &resize, &error) : RESIZE_REFUSED;
+    struct resizing *resizing = find(controller, entry->serial);
+    if (resizing && result != RESIZE_REFUSED && resize.memory_bytes.is_set)
+        find_passed_limit(resizing, controller->model, &resize);
     resize_clear(&resize);
     controller->has_resized = true;
     if (result != RESIZE_QUEUED)

@@ -9,7 +9,6 @@
 #include "runtime/daemon/daemon.h"
 #include "runtime/link/local_socket.h"
 #include "runtime/link/protocol.h"
-#include "runtime/model/expand.h"
 #include "runtime/model/node_facts.h"
 #include "runtime/providers/starter.h"
 #include "runtime/store/folder.h"
@@ -84,10 +83,8 @@ static int run_here(struct premises *premises, int64_t index)
 
 static void invite_guests(struct premises *premises, struct buffer *orders)
 {
-    char *mark = getenv(MARK_VARIABLE);
-    struct message request = {.type = MESSAGE_GUESTS};
-    struct wire wire = wire_writer(&request.tail);
-    wire_text(&wire, &mark);
+    struct message request = {0};
+    struct wire wire = task_request(&request, MESSAGE_GUESTS);
     wire_buffer(&wire, orders);
     const char *agent = getenv(AGENT_VARIABLE);
     if (!local_ask(agent ? agent : "", &request, NULL))

@@ -2,13 +2,14 @@
 
 #include <errno.h>
 #include <stddef.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include "runtime/base/system.h"
-#include "runtime/link/protocol.h"
+#include "runtime/model/expand.h"
 
 static socklen_t make_address(const char *name, struct sockaddr_un *address)
 {
@@ -56,6 +57,15 @@ int local_connect(const char *name)
         return -1;
     }
     return keep_if_own(fd);
+}
+
+struct wire task_request(struct message *request, enum message_type type)
+{
+    char *mark = getenv(MARK_VARIABLE);
+    request->type = type;
+    struct wire wire = wire_writer(&request->tail);
+    wire_text(&wire, &mark);
+    return wire;
 }
 
 bool local_ask(const char *name, struct message *request, struct message *answer)

@@ -4,13 +4,17 @@
 #pragma once
 
 #include "runtime/base/error.h"
-#include "runtime/link/frame.h"
+#include "runtime/link/protocol.h"
 
 /* Returns a non-blocking listener, or -1. */
 int local_listen(const char *name, struct error *error);
 /* Each returns -1 if there is no peer, or it is another user's. */
 int local_accept(int listener);
 int local_connect(const char *name);
+
+/* Starts a zeroed request to the agent of the task that this process runs in, with that task's mark. The rest
+ * of the tail is written to the result. */
+struct wire task_request(struct message *request, enum message_type type);
 
 /* Sends a hello and the request, whose tail it takes, and blocks until the peer answers or hangs up.
  * `answer` may be NULL, and must have no tail. Returns whether the request was delivered. */

@@ -75,23 +75,26 @@ static int check_one_node(const struct step *step, const struct node *node, stru
 {
     const int64_t *wanted = step->wanted.of;
     const int64_t *offered = node->offered.of;
+    const char *plural = step->width == 1 ? "" : "s";
     if (wanted[RESOURCE_CORES] > offered[RESOURCE_CORES])
         return error_set(error,
-                         "each index needs %" PRId64 " cores (%d tasks of %d), and the node offers %" PRId64
+                         "each index needs %" PRId64 " cores (%d task%s of %d), and the node offers %" PRId64
                          "; lower \"tasks\" or \"cores\", or run unbound with --node-cores %" PRId64,
-                         wanted[RESOURCE_CORES], step->width, step->upcoming.cores, offered[RESOURCE_CORES],
-                         wanted[RESOURCE_CORES]);
+                         wanted[RESOURCE_CORES], step->width, plural, step->upcoming.cores,
+                         offered[RESOURCE_CORES], wanted[RESOURCE_CORES]);
     if (wanted[RESOURCE_GPUS] > offered[RESOURCE_GPUS])
-        return error_set(error, "each index needs %s (%d tasks of %d), and the node offers %" PRId64,
-                         resource_format(RESOURCE_GPUS, wanted[RESOURCE_GPUS]).text, step->width,
+        return error_set(error,
+                         "each index needs %s (%d task%s of %d), and the node offers %" PRId64
+                         "; lower \"gpus\", or run it where there are more",
+                         resource_format(RESOURCE_GPUS, wanted[RESOURCE_GPUS]).text, step->width, plural,
                          step->spec->placement.gpus_per_task, offered[RESOURCE_GPUS]);
     if (wanted[RESOURCE_MEMORY] > offered[RESOURCE_MEMORY])
-        return error_set(error,
-                         "each index needs %s (%d tasks of %s), and the node offers %s; lower \"memory\", or "
-                         "set --node-memory",
-                         resource_format(RESOURCE_MEMORY, wanted[RESOURCE_MEMORY]).text, step->width,
-                         size_format(step->upcoming.memory_bytes).text,
-                         size_format(offered[RESOURCE_MEMORY]).text);
+        return error_set(
+            error,
+            "each index needs %s (%d task%s of %s), and the node offers %s; lower \"memory\", or "
+            "set --node-memory",
+            resource_format(RESOURCE_MEMORY, wanted[RESOURCE_MEMORY]).text, step->width, plural,
+            size_format(step->upcoming.memory_bytes).text, size_format(offered[RESOURCE_MEMORY]).text);
     return 0;
 }
 
