@@ -91,7 +91,7 @@ int command_start(char **arguments)
         "Starts a standing instance, which the state folder's jobs then share, and returns once it is "
         "ready.\n"
         "If the last one was killed, its waiting nodes and its jobs are adopted.",
-        "--hosts n[1-4] --config site.yaml",
+        "--hosts 'n[1-4]' --config site.yaml",
         (struct option_group[]){{"Options", options, &founding},
                                 {NULL, state_option_table, &founding.state},
                                 {"Resources", host_option_table, &founding.resources},
