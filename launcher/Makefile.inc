@@ -90,6 +90,17 @@ muster_SOURCES = \
 	launcher/venue.c \
 	launcher/venue.h \
 	launcher/wait.c \
+	launcher/watch.c \
+	launcher/watch.h \
+	launcher/watch_canvas.c \
+	launcher/watch_canvas.h \
+	launcher/watch_gather.c \
+	launcher/watch_json.c \
+	launcher/watch_picture.c \
+	launcher/watch_screen.c \
+	launcher/watch_screen.h \
+	launcher/watch_table.c \
+	launcher/watch_table.h \
 	launcher/word_file.c \
 	launcher/word_file.h \
 	launcher/workflow_file.c \

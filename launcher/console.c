@@ -11,6 +11,7 @@
 
 #include "launcher/writer.h"
 #include "runtime/base/loop.h"
+#include "runtime/base/printable.h"
 #include "runtime/link/protocol.h"
 
 #define ERASE_LINE "\r\033[K"
@@ -208,7 +209,8 @@ void console_say(struct console *console, const char *format, ...)
     erase_progress(console->err);
     close_line(console->err);
     struct buffer line = {0};
-    buffer_printf(&line, "muster: %s\n", text);
+    buffer_append_text(&line, "muster: ");
+    printable_append_lines(&line, text);
     writer_put(console->err->writer, &line);
     free(text);
 }
@@ -230,7 +232,8 @@ void console_progress(struct console *console, const char *text)
     struct winsize size = {0};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
     struct buffer line = {0};
-    buffer_printf(&line, ERASE_LINE "%.*s", size.ws_col ? size.ws_col - 1 : 79, text);
+    buffer_append_text(&line, ERASE_LINE);
+    printable_append(&line, text, size.ws_col ? size.ws_col - 1U : 79);
     writer_put(destination->writer, &line);
     destination->shows_progress = true;
 }

@@ -26,20 +26,20 @@ static void print_json(const struct roster *roster)
     json_t *nodes = json_array();
     for (size_t i = 0; i < roster->node_count; i++)
         json_array_append_new(nodes, node_json(&roster->nodes[i]));
-    json_t *notes = json_array();
-    for (size_t i = 0; i < roster->notes.count; i++)
-        json_array_append_new(notes, json_text(roster->notes.items[i]));
     json_print(json_pack("{s{si so} so so}", "controller", "pid", roster->pid, "address",
                          roster->address ? json_text(roster->address) : json_null(), "nodes", nodes,
-                         "messages", notes));
+                         "messages", json_texts(&roster->notes)));
 }
 
 static char *amount_cell(const struct roster_entry *node, enum resource resource)
 {
     struct quantity (*format)(int64_t) = resource == RESOURCE_MEMORY ? size_format : number_format;
-    if (node->offered.of[resource] == 0 || node->state == NODE_LOST)
+    if ((node->offered.of[resource] == 0 && node->free.of[resource] == 0) || node->state == NODE_LOST)
         return xstrdup("-");
-    return xasprintf("%s/%s", format(node->free.of[resource]).text, format(node->offered.of[resource]).text);
+    int64_t left = node->free.of[resource];
+    struct quantity offered = format(node->offered.of[resource]);
+    return left < 0 ? xasprintf("0/%s (%s over)", offered.text, format(-left).text)
+                    : xasprintf("%s/%s", format(left).text, offered.text);
 }
 
 static void print_table(const struct roster *roster)
@@ -59,7 +59,7 @@ static void print_table(const struct roster *roster)
     }
     table_print(&cells, COUNT_OF(heading) - 1);
     for (size_t i = 0; i < roster->notes.count; i++)
-        puts(roster->notes.items[i]);
+        print_line("%s", roster->notes.items[i]);
     table_clear(&cells);
 }
 

@@ -5,6 +5,7 @@
 #include "launcher/summary.h"
 #include "launcher/table.h"
 #include "launcher/target.h"
+#include "launcher/watch.h"
 #include "runtime/base/units.h"
 #include "runtime/store/folder.h"
 
@@ -95,14 +96,13 @@ static void print_steps(const struct job_status *status, const struct target *ta
         table_add(&cells, state_name(step->state));
         table_adopt(&cells, detail.length ? buffer_take(&detail) : xstrdup("-"));
     }
-    printf("job %" PRId64 " (%s): %s", status->id, status->name, state_name(status->state));
-    if (state_is_final(status->state))
-        printf(", exit status %d", status->exit_code);
-    putchar('\n');
+    bool has_ended = state_is_final(status->state);
+    print_line("job %" PRId64 " (%s): %s%s%s", status->id, status->name, state_name(status->state),
+               has_ended ? ", exit status " : "", has_ended ? number_format(status->exit_code).text : "");
     if (status->step_count > 0)
         table_print(&cells, 3);
     for (size_t i = 0; i < status->verdict.count; i++)
-        puts(status->verdict.items[i]);
+        print_line("%s", status->verdict.items[i]);
     table_clear(&cells);
 }
 
@@ -151,22 +151,36 @@ static int show_all(struct session *session, const struct target *target, bool a
     return result;
 }
 
-static int show(struct session *session, struct target *target, void *as_json, struct error *error)
+struct status_options {
+    bool watches;
+    bool as_json;
+};
+
+static const struct option_spec watch_option_table[] = {
+    {"--watch", NULL, "Keep it live, with rates, nodes and failures, until the target ends", option_flag, 0},
+    {0}};
+
+static int show(struct session *session, struct target *target, void *context, struct error *error)
 {
-    return target->job ? show_one(session, target, *(bool *)as_json, error)
-                       : show_all(session, target, *(bool *)as_json, error);
+    const struct status_options *options = context;
+    if (options->watches)
+        return watch_run(session, target, options->as_json, error);
+    return target->job ? show_one(session, target, options->as_json, error)
+                       : show_all(session, target, options->as_json, error);
 }
 
 int command_status(char **arguments)
 {
     const char *state = NULL;
     const char *target = NULL;
-    bool as_json = false;
+    struct status_options options = {0};
     const struct command_line line = {
         "muster status", "[OPTIONS] [JOB[/STEP[/INDICES]]]",
         "Lists the jobs, or shows one job's steps and why those that wait do.", "last/solve",
-        (struct option_group[]){
-            {"Options", json_option_table, &as_json}, {NULL, state_option_table, &state}, {0}}};
+        (struct option_group[]){{"Options", watch_option_table, &options.watches},
+                                {NULL, json_option_table, &options.as_json},
+                                {NULL, state_option_table, &state},
+                                {0}}};
     enum parse_result parsed = options_parse_all(&line, arguments, &target, 0, 1);
-    return parsed == PARSE_GO_ON ? target_run(state, target, show, &as_json) : options_exit_status(parsed);
+    return parsed == PARSE_GO_ON ? target_run(state, target, show, &options) : options_exit_status(parsed);
 }

@@ -31,10 +31,9 @@ static void append_counts(const struct progress *progress, const struct idset *s
     }
 }
 
-static void count_step(const struct step_status *step, struct progress *progress)
+void summary_states(const struct progress *progress, struct buffer *out)
 {
-    for (int state = 0; state < STATE_COUNT; state++)
-        progress->indices[state] += idset_count(&step->indices[state]);
+    append_counts(progress, NULL, out);
 }
 
 char *summary_progress(int64_t job, const char *name, const struct progress *progress, int64_t elapsed_ms)
@@ -49,7 +48,7 @@ char *summary_progress(int64_t job, const char *name, const struct progress *pro
 void summary_step(const struct step_status *step, struct buffer *out)
 {
     struct progress progress = {{0}};
-    count_step(step, &progress);
+    step_status_tally(step, &progress);
     if (step->indexed && step_status_count(step) > 0)
         append_counts(&progress, step->indices, out);
     else
@@ -81,7 +80,7 @@ char *summary_counts(const struct job_status *status)
 {
     struct progress total = {{0}};
     for (size_t i = 0; i < status->step_count; i++)
-        count_step(&status->steps[i], &total);
+        step_status_tally(&status->steps[i], &total);
     struct buffer counts = {0};
     append_counts(&total, NULL, &counts);
     return counts.length ? buffer_take(&counts) : xstrdup("no indices");

@@ -3,6 +3,9 @@
 
 #include "runtime/model/status.h"
 
+/* Appends "9 done, 1 failed". */
+void summary_states(const struct progress *progress, struct buffer *out);
+
 /* To free. */
 char *summary_progress(int64_t job, const char *name, const struct progress *progress, int64_t elapsed_ms);
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "runtime/base/printable.h"
 #include "runtime/base/units.h"
 
 /* One long cell should not push every row's later cells off the screen. */
@@ -42,11 +43,11 @@ void table_extend(struct table *table, char *const *cells)
 static const char *print_row(const char *cell, const size_t *widths, size_t columns, struct buffer *line)
 {
     for (size_t column = 0; column < columns; column++) {
-        size_t length = strlen(cell);
-        size_t room = column + 1 < columns ? MAX(length, widths[column]) + 2 : length;
-        memset(mempcpy(buffer_reserve(line, room), cell, length), ' ', room - length);
-        buffer_commit(line, room);
-        cell += length + 1;
+        size_t width = printable_append(line, cell, ANY_WIDTH);
+        size_t gap = column + 1 < columns ? MAX(width, widths[column]) + 2 - width : 0;
+        memset(buffer_reserve(line, gap), ' ', gap);
+        buffer_commit(line, gap);
+        cell += strlen(cell) + 1;
     }
     puts(buffer_text(line));
     buffer_drop(line, line->length);
@@ -60,9 +61,9 @@ void table_print(const struct table *table, size_t columns)
     const char *cell = table->cells.data;
     for (size_t row = 0; row < rows; row++) {
         for (size_t column = 0; column < columns; column++) {
-            size_t length = strlen(cell);
-            widths[column] = MAX(widths[column], MIN(length, WIDEST_COLUMN));
-            cell += length + 1;
+            size_t width = printable_width(cell);
+            widths[column] = MAX(widths[column], MIN(width, WIDEST_COLUMN));
+            cell += strlen(cell) + 1;
         }
     }
     struct buffer line = {0};
@@ -79,9 +80,22 @@ void table_clear(struct table *table)
     table->count = 0;
 }
 
+void print_line(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = xvasprintf(format, arguments);
+    va_end(arguments);
+    struct buffer line = {0};
+    printable_append(&line, text, ANY_WIDTH);
+    puts(buffer_text(&line));
+    buffer_clear(&line);
+    free(text);
+}
+
 void json_print(json_t *value)
 {
-    char *text = must(json_dumps(value, 0));
+    char *text = must(json_dumps(value, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6)));
     puts(text);
     free(text);
     json_decref(value);
@@ -99,6 +113,14 @@ json_t *json_text(const char *text)
     value = json_string(plain);
     free(plain);
     return value;
+}
+
+json_t *json_texts(const struct strings *texts)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < texts->count; i++)
+        json_array_append_new(list, json_text(texts->items[i]));
+    return list;
 }
 
 static bool needs_no_escape(const char *text)
@@ -124,7 +146,7 @@ void json_put_text(const char *before, const char *text)
         put_quoted(text);
     } else {
         json_t *value = json_text(text);
-        json_dumpf(value, stdout, JSON_ENCODE_ANY);
+        json_dumpf(value, stdout, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
         json_decref(value);
     }
 }

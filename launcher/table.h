@@ -1,4 +1,4 @@
-/* Prints results on stdout: as a table for people, or as JSON. */
+/* Prints results on stdout: as a table for people, or as JSON. Neither lets a control character through. */
 #pragma once
 
 #include <jansson.h>
@@ -25,10 +25,14 @@ void table_extend(struct table *table, char *const *cells);
 void table_print(const struct table *table, size_t columns);
 void table_clear(struct table *table);
 
+/* For a line beside a table that may hold users' text. It adds the newline. */
+PRINTF_LIKE(1, 2) void print_line(const char *format, ...);
+
 /* Prints `value`, and drops the reference to it. */
 void json_print(json_t *value);
 /* Text that is not UTF-8 gets "?" in place of each byte above 127. */
 json_t *json_text(const char *text);
+json_t *json_texts(const struct strings *texts);
 
 /* A result that grows with the job is printed piece by piece. Each of these prints `before` as it stands, and
  * then one value. A NULL text is null. */

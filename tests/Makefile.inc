@@ -6,6 +6,7 @@ check_PROGRAMS += \
 	tests/unit/test_strlist \
 	tests/unit/test_suggest \
 	tests/unit/test_system \
+	tests/unit/test_printable \
 	tests/unit/test_units \
 	tests/unit/test_wire
 

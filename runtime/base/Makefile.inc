@@ -17,6 +17,8 @@ libmuster_a_SOURCES += \
 	runtime/base/installation.h \
 	runtime/base/loop.c \
 	runtime/base/loop.h \
+	runtime/base/printable.c \
+	runtime/base/printable.h \
 	runtime/base/scratch.c \
 	runtime/base/scratch.h \
 	runtime/base/signals.c \

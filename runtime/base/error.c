@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "runtime/base/printable.h"
+
 void error_format(struct error *error, const char *format, ...)
 {
     struct error fresh;
@@ -19,6 +21,9 @@ void say(const char *format, ...)
     va_start(arguments, format);
     char *text = xvasprintf(format, arguments);
     va_end(arguments);
-    fprintf(stderr, "muster: %s\n", text);
+    struct buffer line = {0};
+    printable_append_lines(&line, text);
+    fprintf(stderr, "muster: %s", buffer_text(&line));
+    buffer_clear(&line);
     free(text);
 }

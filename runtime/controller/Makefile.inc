@@ -19,6 +19,8 @@ libmuster_a_SOURCES += \
 	runtime/controller/meetings.c \
 	runtime/controller/nodes.c \
 	runtime/controller/orders.c \
+	runtime/controller/overviews.c \
+	runtime/controller/overviews.h \
 	runtime/controller/polls.c \
 	runtime/controller/polls.h \
 	runtime/controller/recovery.c \

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "runtime/controller/internal.h"
+#include "runtime/controller/overviews.h"
 
 /* How stale the model's time may be, when it asks whether work will end before a node does. */
 #define TICK_MS 100
@@ -42,8 +43,11 @@ static void on_decide(evutil_socket_t fd, short what, void *context)
         enact(controller, &(struct message){.type = ENTRY_CAUGHT_UP});
     resizes_take_up_deferred(controller);
     struct order order;
-    while (model_next(model, &order) && !holds_back(controller, &order))
+    while (model_next(model, &order) && !holds_back(controller, &order)) {
+        if (order.kind == ORDER_START || order.kind == ORDER_FOLLOW)
+            overview_note_start(order.step, now);
         orders_carry_out(controller, &order);
+    }
     diary_flush(controller);
     resizes_confirm(controller);
     if (model_deadline(model))

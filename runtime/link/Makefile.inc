@@ -19,6 +19,8 @@ libmuster_a_SOURCES += \
 	runtime/link/local_socket.h \
 	runtime/link/logs.c \
 	runtime/link/logs.h \
+	runtime/link/overview.c \
+	runtime/link/overview.h \
 	runtime/link/protocol.c \
 	runtime/link/protocol.h \
 	runtime/link/queue.c \

@@ -203,6 +203,17 @@ void attempt_destroy(struct model *model, struct attempt *attempt)
     free(attempt);
 }
 
+static void keep_mishap(const struct model *model, const struct attempt *attempt)
+{
+    struct job *job = attempt->step->job;
+    if (job->mishap_count == MOST_MISHAPS) {
+        free(job->mishaps->text);
+        memmove(job->mishaps, job->mishaps + 1, --job->mishap_count * sizeof *job->mishaps);
+    }
+    *ARRAY_PUSH(job->mishaps, job->mishap_count) =
+        (struct mishap){model->last_serial, attempt->step->number, attempt->index, xstrdup(attempt->failure)};
+}
+
 static void attempt_end(struct model *model, struct attempt *attempt)
 {
     struct step *step = attempt->step;
@@ -216,6 +227,8 @@ static void attempt_end(struct model *model, struct attempt *attempt)
                                             .due_ms = model->now_ms + step->spec->retry_delay_ms});
     else
         needs_index_ended(model, step, attempt->index);
+    if (attempt->failure)
+        keep_mishap(model, attempt);
     liens_keep(model, attempt);
     attempt_destroy(model, attempt);
     /* The node drops them too, with nothing left to follow. */

@@ -41,6 +41,9 @@ void job_destroy(struct job *job)
         step_clear(&job->steps[i]);
     job_spec_clear(&job->spec);
     free(job->steps);
+    for (size_t i = 0; i < job->mishap_count; i++)
+        free(job->mishaps[i].text);
+    free(job->mishaps);
     free(job->failed_target);
     strings_clear(&job->verdict);
     free(job);

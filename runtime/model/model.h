@@ -145,6 +145,7 @@ void attempt_variables(const struct attempt *attempt, struct strings *variables)
 /* Each fills a zeroed status. */
 void step_report(const struct step *step, struct step_status *status);
 void job_report(const struct model *model, const struct job *job, struct job_status *status);
+enum state job_state(const struct job *job);
 
 /* Returns the first invariant that is broken, or NULL. For tests. */
 const char *model_check(const struct model *model);

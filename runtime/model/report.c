@@ -7,7 +7,7 @@
 #include "runtime/model/step.h"
 #include "runtime/model/why.h"
 
-static enum state job_state(const struct job *job)
+enum state job_state(const struct job *job)
 {
     bool has_begun = false;
     for (enum state state = STATE_RUNNING; state < STATE_COUNT; state++)

@@ -112,6 +112,20 @@ static struct job *transfer_head(struct wire *wire, struct model *model, struct 
     return job;
 }
 
+static void transfer_mishaps(struct wire *wire, struct job *job)
+{
+    WIRE_ARRAY(wire, job->mishaps, job->mishap_count);
+    wire_check(wire, job->mishap_count <= MOST_MISHAPS);
+    for (size_t i = 0; i < job->mishap_count; i++) {
+        struct mishap *mishap = &job->mishaps[i];
+        wire_int64(wire, &mishap->number);
+        WIRE_BOUNDED(wire, mishap->step, (int64_t)job->spec.step_count);
+        wire_int64(wire, &mishap->index);
+        wire_text(wire, &mishap->text);
+        wire_check(wire, mishap->text);
+    }
+}
+
 void snapshot_job(struct wire *wire, struct model *model, struct job *job)
 {
     job = transfer_head(wire, model, job);
@@ -120,6 +134,7 @@ void snapshot_job(struct wire *wire, struct model *model, struct job *job)
     wire_int(wire, &job->exit_code);
     wire_text(wire, &job->failed_target);
     wire_strings(wire, &job->verdict);
+    transfer_mishaps(wire, job);
     wire_int(wire, &job->stop_signal);
     wire_bool(wire, &job->was_cancelled);
     wire_bool(wire, &job->was_killed);

@@ -122,6 +122,14 @@ struct dependant {
     enum need_kind kind;
 };
 
+/* How many of a step's indices had ended at two moments. */
+struct pace {
+    struct pace_mark {
+        int64_t ms; /* 0 until it starts an index */
+        uint64_t ended;
+    } older, newer;
+};
+
 struct step {
     struct job *job;
     const struct step_spec *spec;
@@ -165,6 +173,7 @@ struct step {
     int64_t running;
     int64_t failures;
     int64_t quick_run; /* how many attempts in a row have succeeded quickly; no snapshot has it */
+    struct pace pace;  /* the controller keeps it, only to be shown; no snapshot has it */
     char *trouble;     /* why it failed as a whole, or NULL */
     bool was_killed;   /* by a failure action */
     bool is_spared;    /* while a job is being stopped */
@@ -201,6 +210,16 @@ struct step {
     struct step *touched_prev, *touched_next;
 };
 
+#define MOST_MISHAPS 8
+
+/* An attempt that failed, whether or not it is tried again. */
+struct mishap {
+    int64_t number; /* the model's last serial at the time, which orders those of different jobs */
+    int step;
+    int64_t index;
+    char *text;
+};
+
 struct job {
     int64_t id;
     struct model *model;
@@ -217,6 +236,9 @@ struct job {
     bool was_cancelled;     /* wholly or in part, by a command */
     bool was_killed;        /* by kill-job, so that only handlers and their services go on */
     bool is_abandoned;      /* its tasks have had SIGKILL, so it ends in a moment */
+
+    struct mishap *mishaps; /* the latest, oldest first */
+    size_t mishap_count;
 
     struct step *queue; /* steps with an index that may start; the one that has waited longest is first */
     int running_services;

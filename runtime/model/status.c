@@ -14,15 +14,29 @@ bool state_is_final(enum state state)
     return state != STATE_WAITING && state != STATE_RUNNING;
 }
 
-enum state state_of_indices(const struct idset sets[STATE_COUNT], enum state otherwise)
+enum state state_of_progress(const struct progress *progress, enum state otherwise)
 {
     static const enum state precedence[STATE_COUNT] = {STATE_RUNNING, STATE_WAITING,   STATE_INTERRUPTED,
                                                        STATE_FAILED,  STATE_CANCELLED, STATE_SKIPPED,
                                                        STATE_DONE};
     for (int i = 0; i < STATE_COUNT; i++)
-        if (!idset_is_empty(&sets[precedence[i]]))
+        if (progress->indices[precedence[i]] > 0)
             return precedence[i];
     return otherwise;
+}
+
+enum state state_of_indices(const struct idset sets[STATE_COUNT], enum state otherwise)
+{
+    struct progress present;
+    for (int state = 0; state < STATE_COUNT; state++)
+        present.indices[state] = !idset_is_empty(&sets[state]);
+    return state_of_progress(&present, otherwise);
+}
+
+void step_status_tally(const struct step_status *step, struct progress *progress)
+{
+    for (int state = 0; state < STATE_COUNT; state++)
+        progress->indices[state] += idset_count(&step->indices[state]);
 }
 
 uint64_t step_status_count(const struct step_status *step)

@@ -43,7 +43,10 @@ const char *state_name(enum state state);
 bool state_is_final(enum state state);
 /* The state of a step with these sets, or `otherwise` if all are empty. */
 enum state state_of_indices(const struct idset sets[STATE_COUNT], enum state otherwise);
+enum state state_of_progress(const struct progress *progress, enum state otherwise);
 
+/* Adds its indices to the counts. */
+void step_status_tally(const struct step_status *step, struct progress *progress);
 uint64_t step_status_count(const struct step_status *step);
 void step_status_transfer(struct wire *wire, struct step_status *step);
 void step_status_clear(struct step_status *step);

@@ -1,0 +1,10 @@
+/* What a live view is told, and the pace of each step, from which it gets rates and times left. */
+#pragma once
+
+#include "runtime/controller/internal.h"
+
+/* Call as an index of the step is about to start. */
+void overview_note_start(struct step *step, int64_t ms);
+
+/* Returns whether it is a request for an overview, of something live, which has now been dealt with. */
+bool overview_serve(struct client *client, const struct message *message);
