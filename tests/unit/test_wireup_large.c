@@ -28,7 +28,8 @@ static pmix_value_t *ask(pmix_proc_t name, int rank, const char *key)
     return PMIx_Get(&name, key, &optional, 1, &value) == PMIX_SUCCESS ? value : NULL;
 }
 
-/* A client of libpmix 4.2 finds no id for another node, in a world of any size. */
+/* A client of libpmix 4.2 finds no id for another node, whatever the server says: it looks among the node's
+ * keys, and keeps the id elsewhere. */
 static bool knows_node(pmix_proc_t own, int rank)
 {
     const pmix_value_t *host = ask(own, rank, PMIX_HOSTNAME);

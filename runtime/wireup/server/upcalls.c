@@ -65,12 +65,9 @@ static struct guest *whole_guest(const pmix_proc_t members[], size_t count)
     return members[0].rank == PMIX_RANK_WILDCARD || count == guest->world.layout.size ? guest : NULL;
 }
 
-static pmix_status_t on_fence(const pmix_proc_t members[], size_t count, const pmix_info_t info[],
-                              size_t info_count, char *data, size_t length, pmix_modex_cbfunc_t done,
-                              void *context)
+static pmix_status_t begin_fence(const pmix_proc_t members[], size_t count, const char *data, size_t length,
+                                 pmix_modex_cbfunc_t done, void *context)
 {
-    (void)info;
-    (void)info_count;
     struct guest *guest = whole_guest(members, count);
     if (!guest)
         return group_fence(members, count, data, length, done, context);
@@ -79,6 +76,18 @@ static pmix_status_t on_fence(const pmix_proc_t members[], size_t count, const p
     guest_push_fence(guest, done, context);
     channel_send(&message);
     return PMIX_SUCCESS;
+}
+
+/* Alone among the arguments of upcalls, `data` is the host's to free. */
+static pmix_status_t on_fence(const pmix_proc_t members[], size_t count, const pmix_info_t info[],
+                              size_t info_count, char *data, size_t length, pmix_modex_cbfunc_t done,
+                              void *context)
+{
+    (void)info;
+    (void)info_count;
+    pmix_status_t status = begin_fence(members, count, data, length, done, context);
+    free(data);
+    return status;
 }
 
 void upcalls_finish_fence(struct guest *guest, struct buffer *data)
