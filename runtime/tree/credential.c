@@ -5,9 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-/* MUNGE allows clocks to differ by this much too. */
-#define LIFETIME_SECONDS 60
-
 struct payload {
     struct token nonce;
     struct psk psk;
@@ -38,6 +35,8 @@ static munge_ctx_t context_for(const struct credential *credential)
     return context;
 }
 
+/* The lifetime is left to munged, because it is also how far clocks may differ: what is good enough for the
+ * site's Slurm must be here. The nonce is what limits a credential's use. */
 void credential_seal(void *data)
 {
     struct credential *credential = data;
@@ -46,7 +45,6 @@ void credential_seal(void *data)
     if (getentropy(payload.psk.bytes, sizeof payload.psk.bytes) < 0 ||
         munge_ctx_set(context, MUNGE_OPT_UID_RESTRICTION, geteuid()) ||
         munge_ctx_set(context, MUNGE_OPT_CIPHER_TYPE, MUNGE_CIPHER_AES128) ||
-        munge_ctx_set(context, MUNGE_OPT_TTL, LIFETIME_SECONDS) ||
         munge_encode(&credential->text, context, &payload, sizeof payload)) {
         const char *cause = munge_ctx_strerror(context);
         error_format(&credential->error,

@@ -93,17 +93,18 @@ static void start_chore(struct handshake *handshake, const struct chore_kind *ki
 
 static void connect_tls(struct handshake *handshake)
 {
+    struct error error;
+    if (tls_set_up(&error) < 0) {
+        refuse(handshake, error.text);
+        return;
+    }
     const struct contact *own = handshake->terms->own;
     char *identity = own->key && own->ticket ? xasprintf(TICKET_PREFIX "%s", own->ticket)
                                              : xstrdup(own->key ? INSTANCE_IDENTITY : MUNGE_IDENTITY);
     struct psk psk = own->key ? psk_from_text(own->key) : handshake->munge_psk;
-    struct error error;
-    handshake->tls = tls_connect(handshake->fd, identity, &psk, &error);
+    handshake->tls = tls_connect(handshake->fd, identity, &psk);
     free(identity);
-    if (handshake->tls)
-        shake(handshake);
-    else
-        refuse(handshake, error.text);
+    shake(handshake);
 }
 
 static void on_verdict(struct handshake *handshake)
@@ -180,8 +181,9 @@ static void accept_tls(struct handshake *handshake)
 {
     struct error error;
     note_send(handshake->fd, NOTE_PROCEED, NULL, 0);
-    handshake->tls = tls_accept(handshake->fd, find_psk, handshake, &error);
-    if (!handshake->tls)
+    if (tls_set_up(&error) == 0)
+        handshake->tls = tls_accept(handshake->fd, find_psk, handshake);
+    else
         fail(handshake, error.text);
 }
 

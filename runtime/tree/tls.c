@@ -12,6 +12,8 @@
 
 #define SUITE "TLS_AES_128_GCM_SHA256"
 #define SUITE_CODE ((const unsigned char[]){0x13, 0x01})
+/* Above this security level, OpenSSL accepts the suite as a setting and then will not use it. */
+#define SUITE_LEVEL 3
 #define MOST_HANDSHAKE_BYTES 16384
 
 struct tls {
@@ -107,7 +109,7 @@ static int find_key(SSL *ssl, const unsigned char *identity, size_t length, SSL_
     return *session != NULL;
 }
 
-static int set_up(struct error *error)
+int tls_set_up(struct error *error)
 {
     if (shared_context)
         return 0;
@@ -117,9 +119,13 @@ static int set_up(struct error *error)
     SSL_CTX *context = SSL_CTX_new(TLS_method());
     if (!context || !SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION) ||
         !SSL_CTX_set_max_proto_version(context, TLS1_3_VERSION) ||
-        !SSL_CTX_set_ciphersuites(context, SUITE)) {
+        !SSL_CTX_set_ciphersuites(context, SUITE) || SSL_CTX_get_security_level(context) > SUITE_LEVEL) {
         SSL_CTX_free(context);
-        return error_set(error, "OpenSSL offers no TLS 1.3 with " SUITE "; check its configuration");
+        return error_set(error,
+                         "OpenSSL offers no TLS 1.3 with " SUITE
+                         "; check its configuration (OPENSSL_CONF) for a security level above %d, or FIPS "
+                         "mode with no FIPS provider",
+                         SUITE_LEVEL);
     }
     SSL_CTX_clear_options(context, SSL_OP_ALLOW_NO_DHE_KEX | SSL_OP_ENABLE_MIDDLEBOX_COMPAT);
     SSL_CTX_set_options(context, SSL_OP_NO_TICKET);
@@ -136,10 +142,8 @@ static int set_up(struct error *error)
     return 0;
 }
 
-static struct tls *create(int fd, struct error *error)
+static struct tls *create(int fd)
 {
-    if (set_up(error) < 0)
-        return NULL;
     struct tls *tls = xcalloc(1, sizeof *tls);
     tls->fd = fd;
     tls->ssl = must(SSL_new(shared_context));
@@ -151,11 +155,9 @@ static struct tls *create(int fd, struct error *error)
     return tls;
 }
 
-struct tls *tls_connect(int fd, const char *identity, const struct psk *psk, struct error *error)
+struct tls *tls_connect(int fd, const char *identity, const struct psk *psk)
 {
-    struct tls *tls = create(fd, error);
-    if (!tls)
-        return NULL;
+    struct tls *tls = create(fd);
     tls->identity = xstrdup(identity);
     tls->psk = *psk;
     SSL_set_psk_use_session_callback(tls->ssl, offer_key);
@@ -165,11 +167,9 @@ struct tls *tls_connect(int fd, const char *identity, const struct psk *psk, str
     return tls;
 }
 
-struct tls *tls_accept(int fd, psk_finder *find, void *context, struct error *error)
+struct tls *tls_accept(int fd, psk_finder *find, void *context)
 {
-    struct tls *tls = create(fd, error);
-    if (!tls)
-        return NULL;
+    struct tls *tls = create(fd);
     tls->find = find;
     tls->context = context;
     SSL_set_psk_find_session_callback(tls->ssl, find_key);
@@ -232,11 +232,11 @@ void tls_prepare(void)
 {
     struct error ignored;
     int ends[2];
-    if (set_up(&ignored) < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+    if (tls_set_up(&ignored) < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return;
     struct psk psk = psk_from_text("rehearsal");
-    struct tls *sides[] = {must(tls_connect(ends[0], "rehearsal", &psk, &ignored)),
-                           must(tls_accept(ends[1], find_rehearsal_key, NULL, &ignored))};
+    struct tls *sides[] = {tls_connect(ends[0], "rehearsal", &psk),
+                           tls_accept(ends[1], find_rehearsal_key, NULL)};
     for (int flight = 0; flight < 4; flight++)
         tls_shake(sides[flight % 2]);
     for (int i = 0; i < 2; i++) {

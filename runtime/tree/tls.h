@@ -1,4 +1,4 @@
-/* TLS 1.3 with a pre-shared key and (EC)DHE, and nothing else. OpenSSL is set up on first use. */
+/* TLS 1.3 with a pre-shared key and (EC)DHE, and nothing else. */
 #pragma once
 
 #include <sys/types.h>
@@ -13,6 +13,10 @@ struct psk {
     unsigned char bytes[32];
 };
 
+/* Must succeed before a key or a connection is made, and may be repeated. Fails if the site's configuration
+ * of OpenSSL rules out what is needed. */
+int tls_set_up(struct error *error);
+
 struct psk psk_from_text(const char *key);
 
 /* Does the set-up, and one handshake, so that forked processes share what those load. */
@@ -21,9 +25,9 @@ void tls_prepare(void);
 /* Gives the key that a connector names, if there is one. Used only by tls_shake(). */
 typedef bool psk_finder(void *context, const char *identity, struct psk *psk);
 
-/* Both borrow `fd`, and return NULL if OpenSSL cannot do what is needed. */
-struct tls *tls_connect(int fd, const char *identity, const struct psk *psk, struct error *error);
-struct tls *tls_accept(int fd, psk_finder *find, void *context, struct error *error);
+/* Both borrow `fd`. */
+struct tls *tls_connect(int fd, const char *identity, const struct psk *psk);
+struct tls *tls_accept(int fd, psk_finder *find, void *context);
 /* Takes NULL. */
 void tls_destroy(struct tls *tls);
 

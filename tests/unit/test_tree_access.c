@@ -227,6 +227,17 @@ static char *loose_credential(int seconds)
     return must(text);
 }
 
+static int lifetime_of(const char *credential)
+{
+    munge_ctx_t context = munge_ctx_create();
+    int seconds = 0;
+    munge_ctx_set(context, MUNGE_OPT_SOCKET, munge_socket(0));
+    assert_int_equal(munge_decode(credential, context, NULL, NULL, NULL, NULL), EMUNGE_SUCCESS);
+    munge_ctx_get(context, MUNGE_OPT_TTL, &seconds);
+    munge_ctx_destroy(context);
+    return seconds;
+}
+
 TEST(a_credential_for_another_connection_is_refused_even_if_munged_has_not_seen_it)
 {
     use_munge();
@@ -236,6 +247,18 @@ TEST(a_credential_for_another_connection_is_refused_even_if_munged_has_not_seen_
     credential_seal(credential);
     assert_contains(verdict_on(credential->text), "replayed");
     assert_contains(verdict_on(credential->text), "replayed");
+    credential_destroy(credential);
+}
+
+TEST(a_credential_allows_clocks_to_differ_as_much_as_the_site_does)
+{
+    use_munge();
+    struct token nonce = token_create();
+    struct credential *credential = credential_create(munge_socket(0), &nonce);
+    credential_seal(credential);
+    char *plain = loose_credential(MUNGE_TTL_DEFAULT);
+    assert_int_equal(lifetime_of(credential->text), lifetime_of(plain));
+    free(plain);
     credential_destroy(credential);
 }
 
@@ -484,6 +507,7 @@ int main(void)
         RIG_TEST(a_foreign_realm_and_a_missing_munged_are_named),
         RIG_TEST(munge_admits_nodes_to_the_root_and_to_each_other),
         RIG_TEST(a_credential_for_another_connection_is_refused_even_if_munged_has_not_seen_it),
+        RIG_TEST(a_credential_allows_clocks_to_differ_as_much_as_the_site_does),
         RIG_TEST(an_expired_credential_is_named),
         RIG_TEST(a_host_name_is_looked_up),
     };
