@@ -22,13 +22,17 @@ static void add_output(struct strings *argv, const char *path)
 
 static void write_script(const struct burst_order *order, struct buffer *script)
 {
-    buffer_append_text(script, "#!/bin/sh\n"
-                               "# srun would take the job's variables as options for the step.\n"
+    static const char *const not_by_node[] = {"-G", "--gpus", "--ntasks-per-gpu", "--tres-per-task", NULL};
+    buffer_append_text(script, "#!/bin/sh\nsettings=" SRUN_OUTLIVE_OOM "\n");
+    if (burst_has_option(order, not_by_node))
+        buffer_append_text(script,
+                           "[ -z \"$SLURM_GPUS_ON_NODE\" ] || settings=\"$settings " SRUN_ALL_GPUS "\"\n");
+    buffer_append_text(script, "# srun would take the job's variables as options for the step.\n"
                                "for name in $(env | sed -En 's/^((SLURM|SRUN)_[A-Za-z0-9_]*)=.*/\\1/p'); do\n"
                                "    case $name= in\n    ");
     for (size_t i = 0; srun_kept_variables[i]; i++)
         buffer_printf(script, "%s%s*", i ? "|" : "", srun_kept_variables[i]);
-    buffer_append_text(script, ") ;;\n    *) unset \"$name\" ;;\n    esac\ndone\nexec ");
+    buffer_append_text(script, ") ;;\n    *) unset \"$name\" ;;\n    esac\ndone\nexec env $settings ");
     struct strings argv = {0};
     srun_begin(&argv);
     strings_printf(&argv, "--nodes=%d", order->nodes);

@@ -6,6 +6,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "runtime/providers/schedulers.h"
+
 /* Backslashes mean the same to sh and csh, where quotes do not. A plain path is left as it is, for remote
  * shells that run no shell. To free. */
 static char *quote(const char *word)
@@ -67,6 +69,7 @@ const char *const srun_kept_variables[] = {"SLURM_CONF",
                                            "SLURM_CLUSTER_NAME=",
                                            "SLURM_NETWORK",
                                            "SLURM_SPANK_",
+                                           "SLURM_STEPMGR=",
                                            "SLURM_WORKING_CLUSTER=",
                                            NULL};
 
@@ -94,7 +97,7 @@ static char *export_option(const struct strings *env)
     return option.length ? buffer_take(&option) : xstrdup("--export=NONE");
 }
 
-/* A step that asks for no particular CPUs or GPUs, and for no memory, gets all that the job has. */
+/* A step that asks for no particular CPUs, and for no memory, gets all that the job has. */
 void srun_begin(struct strings *argv)
 {
     strings_extend(argv, (char *[]){"srun", "--job-name=muster", "--kill-on-bad-exit=0", "--no-kill",
@@ -115,6 +118,10 @@ static void add_srun(struct carriers *carriers, const struct allocation *allocat
     }
     if (names.count == 0)
         return;
+    if (slurm_gpus_are_not_by_node(component)) {
+        strings_extend(&carrier.env, carriers->env.items);
+        strings_add(&carrier.env, SRUN_ALL_GPUS);
+    }
     struct strings *argv = &carrier.argv;
     srun_begin(argv);
     strings_add(argv, "--input=all");
@@ -136,6 +143,7 @@ static void add_srun(struct carriers *carriers, const struct allocation *allocat
 static void list_sruns(struct carriers *carriers, const struct allocation *allocation, const char *program)
 {
     env_remove_if(&carriers->env, would_steer_srun);
+    strings_add(&carriers->env, SRUN_OUTLIVE_OOM);
     int last = 0;
     for (size_t i = 0; i < allocation->host_count; i++)
         last = MAX(last, allocation->hosts[i].part);
@@ -184,6 +192,7 @@ void carriers_clear(struct carriers *carriers)
 {
     for (size_t i = 0; i < carriers->count; i++) {
         strings_clear(&carriers->items[i].argv);
+        strings_clear(&carriers->items[i].env);
         idset_clear(&carriers->items[i].hosts);
     }
     free(carriers->items);

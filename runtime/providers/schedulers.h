@@ -17,6 +17,8 @@ int64_t scheduler_ms_until(int64_t end_s);
 
 /* Whether a node of a Slurm job is the one that this process runs on. */
 bool slurm_is_here(const char *name);
+/* Whether the job, or that component of a heterogeneous one, asked for GPUs in total or by task. */
+bool slurm_gpus_are_not_by_node(int component);
 
 /* A variable's value, or NULL if it is unset or empty. */
 const char *scheduler_variable(const char *name);

@@ -72,6 +72,23 @@ static bool asked_for_tasks(int component)
     return false;
 }
 
+bool slurm_gpus_are_not_by_node(int component)
+{
+    static const char *const signs[] = {"SLURM_GPUS", "SLURM_GPUS_PER_TASK", "SLURM_NTASKS_PER_GPU"};
+    /* A job with no GPUs may have inherited those variables, but on its own node Slurm removes this one. */
+    if (component == 0 && scheduler_variable("SLURMD_NODENAME") && !scheduler_variable("SLURM_GPUS_ON_NODE"))
+        return false;
+    if (!scheduler_variable("SLURM_HET_SIZE"))
+        component = WHOLE_JOB;
+    for (size_t i = 0; i < COUNT_OF(signs); i++) {
+        const char *count = component_variable(signs[i], component);
+        if (count && strcmp(count, "0") != 0)
+            return true;
+    }
+    const char *resources = component_variable("SLURM_TRES_PER_TASK", component);
+    return resources && strstr(resources, "gpu");
+}
+
 static int add_component(struct allocation *allocation, int component, struct error *error)
 {
     const char *list = component_variable("SLURM_JOB_NODELIST", component);

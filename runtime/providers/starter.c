@@ -255,7 +255,8 @@ static void start_next(struct starter *starter)
     starter->awaited += run->awaited;
     struct command_pipes pipes;
     struct error error;
-    pid_t pid = piped_spawn(run->carrier->argv.items, starter->carriers.env.items, &pipes, &error);
+    const struct strings *env = run->carrier->env.count ? &run->carrier->env : &starter->carriers.env;
+    pid_t pid = piped_spawn(run->carrier->argv.items, env->items, &pipes, &error);
     if (pid < 0) {
         fail_hosts(run, error.text);
         return;

@@ -1,4 +1,4 @@
-"""A private Slurm on the test cluster: slurmctld on the head, and two CPUs on each host."""
+"""A private Slurm on the test cluster: slurmctld on the head, and two CPUs and two mock GPUs on each host."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ class Slurm:
         folder.mkdir()
         names = ",".join(host.name for host in cluster.hosts)
         self.give_tasks({})
+        cluster.write("slurm/gres.conf", "Name=gpu File=/dev/null", "Name=gpu File=/dev/zero")
         self._config = cluster.write(
             "slurm/slurm.conf",
             "ClusterName=test", "SlurmctldHost=head", "SlurmUser=root",
@@ -31,7 +32,7 @@ class Slurm:
             "SelectType=select/cons_tres", "SelectTypeParameters=CR_CPU", "MailProg=/bin/true",
             "SlurmdParameters=config_overrides", "ReturnToService=2", "MessageTimeout=60",
             "SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1",
-            f"NodeName={names} CPUs=2 RealMemory=1024",
+            "GresTypes=gpu", f"NodeName={names} CPUs=2 RealMemory=1024 Gres=gpu:2",
             "PartitionName=all Nodes=ALL Default=YES State=UP")
         self.env = {"SLURM_CONF": str(self._config)}
         cluster.start_daemon("slurmctld", cluster.head, "slurmctld", "-D", "-f", self._config)

@@ -64,6 +64,18 @@ def test_a_slurm_job_ignores_an_enclosing_one_and_outlives_an_agent(muster: Must
     wait_until(lambda: not muster.shell("squeue --noheader").out, "Slurm's queue is empty")
 
 
+@pytest.mark.usefixtures("slurm")
+def test_a_slurm_node_offers_the_gpus_of_all_its_tasks(muster: Muster, cluster: Cluster) -> None:
+    muster.write("settings.yaml", "bursts: {more: {provider: slurm, args: [-n2, --gpus-per-task=1]}}")
+    muster.write("flow.yaml", "steps: {a: {group: more, gpus: 2, run: printenv CUDA_VISIBLE_DEVICES}}")
+    muster("start", "--config", "settings.yaml", "--listen", cluster.head.address)
+    muster("burst", "more", "--offset", 10)
+    wait_for_group(muster, "more", {10})
+    assert muster("run", "flow.yaml").lines == ["a: 0,1"]
+    muster("stop")
+    wait_until(lambda: not muster.shell("squeue --noheader").out, "Slurm's queue is empty")
+
+
 @pytest.mark.skipif(not shutil.which("flux"), reason="flux is not on PATH")
 def test_flux_runs_a_job_of_nodes_until_the_stop(muster: Muster, cluster: Cluster) -> None:
     muster.write("settings.yaml", "bursts: {more: {provider: flux, nodes: 2, offset: 10}}")

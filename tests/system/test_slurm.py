@@ -54,6 +54,13 @@ def test_only_what_was_allocated_is_used(muster: Muster) -> None:
     assert sorted(result.wait().lines) == ["n2", "n2", "n2", "n3"]
 
 
+@pytest.mark.parametrize("shape", ["-n 5 --gpus-per-task 1", "-n 6 --ntasks-per-gpu 1", "-n 5 --gpus 5"])
+def test_all_the_jobs_gpus_are_offered(muster: Muster, shape: str) -> None:
+    script = "muster exec -n 5 --gpus-per-task 1 sh -c 'echo $(hostname) $CUDA_VISIBLE_DEVICES'"
+    lines = Batch(muster, script, f"--nodes 3 {shape}").wait().lines
+    assert sorted(lines) == ["n1 0", "n1 1", "n2 0", "n2 1", "n3 0"]
+
+
 def test_a_killed_agent_does_not_take_the_others(muster: Muster) -> None:
     muster.write("flow.yaml", 'steps: {a: {count: 3, run: hold "$(hostname)"}}')
     batch = Batch(muster, "muster run flow.yaml", "--nodes 3 --ntasks 3")

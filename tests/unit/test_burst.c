@@ -78,11 +78,28 @@ TEST(slurm_gets_a_script_that_no_job_can_steer)
         "|--exclusive|--mem=0|--partition=a b|--nodes=9|--job-name=m-1|--nodes=2|--output=it's 5%%.log|");
     assert_contains(contents("srun.args"),
                     "|--nodes=2|--ntasks=2|/bin/muster|join|--ticket|it's 5%|--offset|10|--group|cloud|");
-    assert_string_equal(contents("srun.env"), "SLURM_CONF=kept\nSLURM_JOB_ID=4\n");
+    assert_string_equal(contents("srun.env"), "SLURM_CONF=kept\nSLURM_JOB_ID=4\nSLURM_OOM_KILL_STEP=0\n");
     static const char *const absent[] = {"SBATCH_", "SLURM_JOB_ID", "FLUX_", "the-secret"};
     for (size_t i = 0; i < COUNT_OF(absent); i++)
         assert_null(strstr(contents("sbatch.env"), absent[i]));
     assert_null(strstr(contents("script"), "the-secret"));
+}
+
+static const char *step_gpus(const char *args, const char *batch)
+{
+    prepare(BURST_SLURM, args);
+    fake("sbatch", batch);
+    fake("srun", "echo \"[$SLURM_GPUS_PER_SOCKET]\" >srun.env");
+    performs(BURST_START, BURST_OK, "");
+    return contents("srun.env");
+}
+
+TEST(slurms_step_asks_for_the_gpus_that_it_would_not_inherit)
+{
+    assert_string_equal(step_gpus("--ntasks-per-node=4|--gpus-per-task=1", "SLURM_GPUS_ON_NODE=4 sh"),
+                        "[1]\n");
+    assert_string_equal(step_gpus("--gres=gpu:4,nic:1", "SLURM_GPUS_ON_NODE=4 sh"), "[]\n");
+    assert_string_equal(step_gpus("--tres-per-task=cpu=2", "sh"), "[]\n");
 }
 
 TEST(a_share_of_each_node_can_be_asked_for)
@@ -249,6 +266,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         BURST_TEST(slurm_gets_a_script_that_no_job_can_steer),
+        BURST_TEST(slurms_step_asks_for_the_gpus_that_it_would_not_inherit),
         BURST_TEST(a_share_of_each_node_can_be_asked_for),
         BURST_TEST(the_ticket_is_private_and_lasts_until_the_stop),
         BURST_TEST(a_job_that_is_gone_is_explained_by_its_output),

@@ -150,19 +150,47 @@ TEST(sruns_nodes_get_their_positions_whatever_its_order)
 
 TEST(srun_is_not_steered_by_the_jobs_options)
 {
-    use_variables("SLURM_JOB_ID=7;SLURM_CONF=mine;SLURM_NTASKS=64;SLURM_MEM_PER_CPU=1;SRUN_CPUS_PER_TASK=2");
+    use_variables("SLURM_JOB_ID=7;SLURM_CONF=mine;SLURM_NTASKS=64;SLURM_MEM_PER_CPU=1;SRUN_CPUS_PER_TASK=2;"
+                  "SLURM_STEPMGR=h0;SLURM_OOM_KILL_STEP=1");
     struct allocation allocation = allot(PROVIDER_SLURM, 3);
     allocation.hosts[2].part = 1;
     struct carriers carriers = {0};
     carriers_list(&carriers, &allocation, "musterd");
     env_unset(&carriers.env, "PATH");
     char *variables = strings_join(&carriers.env, " ");
-    assert_string_equal(variables, "SLURM_JOB_ID=7 SLURM_CONF=mine");
+    assert_string_equal(variables, "SLURM_JOB_ID=7 SLURM_CONF=mine SLURM_STEPMGR=h0 SLURM_OOM_KILL_STEP=0");
     free(variables);
     assert_int_equal(carriers.count, 2);
     assert_true(strings_contain(&carriers.items[1].argv, "--het-group=1"));
     carriers_clear(&carriers);
     allocation_clear(&allocation);
+}
+
+/* Of two components, as bits. */
+static int sruns_that_ask_for_gpus(const char *variables)
+{
+    use_variables(variables);
+    struct allocation allocation = allot(PROVIDER_SLURM, 2);
+    allocation.hosts[1].part = 1;
+    struct carriers carriers = {0};
+    carriers_list(&carriers, &allocation, "musterd");
+    int askers = 0;
+    for (size_t i = 0; i < carriers.count; i++)
+        askers |= strings_contain(&carriers.items[i].env, SRUN_ALL_GPUS) << i;
+    carriers_clear(&carriers);
+    allocation_clear(&allocation);
+    return askers;
+}
+
+TEST(srun_asks_for_gpus_only_where_the_job_has_some_that_it_would_not_inherit)
+{
+    assert_int_equal(sruns_that_ask_for_gpus("SLURM_TRES_PER_TASK=cpu=2,gres/gpu=1"), 3);
+    assert_int_equal(sruns_that_ask_for_gpus("SLURM_TRES_PER_TASK=cpu=2;SLURM_GPUS=0;SLURM_GPUS_PER_NODE=2"),
+                     0);
+    assert_int_equal(sruns_that_ask_for_gpus("SLURM_HET_SIZE=2;SLURM_GPUS=4;SLURM_GPUS_HET_GROUP_0=4"), 1);
+    assert_int_equal(sruns_that_ask_for_gpus("SLURM_HET_SIZE=2;SLURMD_NODENAME=h0;SLURM_GPUS_HET_GROUP_1=4"),
+                     2);
+    assert_int_equal(sruns_that_ask_for_gpus("SLURMD_NODENAME=h0;SLURM_GPUS=4") & 1, 0);
 }
 
 TEST(a_launchers_own_failure_counts_for_every_host)
@@ -215,6 +243,7 @@ int main(void)
         cmocka_unit_test(alike_failures_share_a_line_and_lines_are_bounded),
         cmocka_unit_test(sruns_nodes_get_their_positions_whatever_its_order),
         cmocka_unit_test(srun_is_not_steered_by_the_jobs_options),
+        cmocka_unit_test(srun_asks_for_gpus_only_where_the_job_has_some_that_it_would_not_inherit),
         cmocka_unit_test(a_launchers_own_failure_counts_for_every_host),
         cmocka_unit_test(flux_brokers_get_their_positions),
         cmocka_unit_test(any_path_survives_a_remote_shell),
