@@ -43,7 +43,8 @@ hwloc_topology_t hardware_describe(const char *file_or_text, struct error *error
         hwloc_topology_load(topology) == 0)
         return topology;
     error_format(error,
-                 is_file ? "%s is not an hwloc XML topology: write one with \"lstopo FILE.xml\""
+                 is_file ? "%s is not an hwloc XML topology, or is too new for hwloc " HWLOC_VERSION
+                           ": write one with \"lstopo FILE.xml\""
                          : "\"%s\" is neither a file nor a description like \"package:2 core:8 pu:2\"",
                  file_or_text);
     hwloc_topology_destroy(topology);
