@@ -79,7 +79,7 @@ static struct gauge measure_job(const struct charge *charge)
     for (const struct step *step = job->steps; step < job->steps + job->spec.step_count; step++) {
         if (step->ended || step->spec->service)
             continue;
-        struct gauge part = measure_step(charge, step, NULL);
+        struct gauge part = step->pace.older.ms ? measure_step(charge, step, NULL) : (struct gauge){0};
         per_ns += part.beat_ns ? 1 / (double)part.beat_ns : 0;
         gauge.left_ms = MAX(gauge.left_ms, part.left_ms);
         gauge.may_take_longer |= !part.left_ms;
