@@ -57,6 +57,19 @@ muster_SOURCES = \
 	launcher/rank_file.c \
 	launcher/rank_file.h \
 	launcher/report.c \
+	launcher/report.h \
+	launcher/report_charts.c \
+	launcher/report_failures.c \
+	launcher/report_graph.c \
+	launcher/report_html.c \
+	launcher/report_html.h \
+	launcher/report_output.c \
+	launcher/report_output.h \
+	launcher/report_page.c \
+	launcher/report_style.c \
+	launcher/report_timeline.c \
+	launcher/report_timeline.h \
+	launcher/report_use.c \
 	launcher/resize.c \
 	launcher/resources.c \
 	launcher/resources.h \

@@ -65,10 +65,13 @@ static void merge(struct walk *walk, struct account *stored)
         if (order > 0)
             break;
         walk->live_visited++;
-        if (order < 0 || stored->state == STATE_RUNNING)
+        if (order < 0) {
             offer(walk, live);
-        if (order == 0 && stored->state == STATE_RUNNING)
-            return;
+        } else if (stored->state == STATE_RUNNING) {
+            stored->tasks = live->tasks;
+            stored->holding = live->holding;
+            stored->usage = live->usage;
+        }
     }
     if (stored->state == STATE_RUNNING && walk->is_over)
         stored->state = STATE_INTERRUPTED;
@@ -99,7 +102,7 @@ static int walk_page(struct session *session, struct walk *walk, struct error *e
         account_transfer(&wire, &account);
         if (!wire.failed)
             merge(walk, &account);
-        free(account.cause);
+        account_clear(&account);
     }
     bool has_more = answer.last.code != 0;
     return finish_answer(&answer, &wire, error) < 0 ? -1 : has_more;
@@ -121,7 +124,7 @@ int usage_walk(struct session *session, const struct target *target, const struc
     for (size_t i = 0; i < walk.live_count; i++) {
         if (result == 0 && i >= walk.live_visited)
             offer(&walk, &walk.live[i]);
-        free(walk.live[i].cause);
+        account_clear(&walk.live[i]);
     }
     free(walk.live);
     idset_clear(&walk.request.indices);

@@ -33,6 +33,11 @@ int64_t now_ms(void)
     return clock_ms(CLOCK_MONOTONIC);
 }
 
+int64_t calendar_ms(void)
+{
+    return clock_ms(CLOCK_REALTIME);
+}
+
 struct timeval timeval_from_ms(int64_t ms)
 {
     return (struct timeval){.tv_sec = ms / 1000, .tv_usec = ms % 1000 * 1000};

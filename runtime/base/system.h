@@ -13,6 +13,9 @@ struct token {
 
 /* Monotonic, so that a change of the wall clock moves no deadline. */
 int64_t now_ms(void);
+/* Since 1970, for telling people when something happened. It may jump. */
+int64_t calendar_ms(void);
+#define LATEST_CALENDAR_MS (INT64_C(1) << 47)
 struct timeval timeval_from_ms(int64_t ms);
 
 /* Letters and digits that nobody can guess. */

@@ -6,6 +6,7 @@ libmuster_a_SOURCES += \
 	runtime/controller/burst_sources.c \
 	runtime/controller/bursts.h \
 	runtime/controller/charges.c \
+	runtime/controller/chronicle.c \
 	runtime/controller/clients.c \
 	runtime/controller/commits.c \
 	runtime/controller/configure.c \

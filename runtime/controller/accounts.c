@@ -1,12 +1,15 @@
 /* Adds up what an attempt has used on its nodes: as they end their parts, and for a command that asks while
  * it runs. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "runtime/controller/polls.h"
 #include "runtime/link/account.h"
+#include "runtime/model/lists.h"
 
 /* A node that is silent for this long is left out of the live figures. */
 #define PATIENCE_MS 3000
+#define MOST_VALUE_BYTES 200
 
 /* Of the parts of an attempt that have ended while others go on; or, in a survey, of those that have
  * answered. */
@@ -60,6 +63,24 @@ static struct account account_of(const struct controller *controller, const stru
     return account;
 }
 
+/* To free, or NULL if lists give it none. */
+static char *values_of(const struct attempt *attempt)
+{
+    struct strings variables = {0};
+    lists_variables(attempt->step, attempt->index, &variables);
+    struct buffer text = {0};
+    for (size_t i = 0; i < variables.count && text.length <= MOST_VALUE_BYTES; i++) {
+        buffer_append_text(&text, i > 0 ? "  " : "");
+        buffer_append(&text, variables.items[i], strnlen(variables.items[i], MOST_VALUE_BYTES + 1));
+    }
+    strings_clear(&variables);
+    if (text.length > MOST_VALUE_BYTES) {
+        text.length = MOST_VALUE_BYTES;
+        buffer_append_text(&text, "...");
+    }
+    return text.data;
+}
+
 void accounts_end_part(struct controller *controller, const struct attempt *attempt,
                        const struct buffer *reported, struct buffer *figures)
 {
@@ -74,8 +95,10 @@ void accounts_end_part(struct controller *controller, const struct attempt *atte
     }
     struct account account = account_of(controller, attempt, &usage);
     account.cause = (char *)attempt_cause_name(attempt);
+    account.values = attempt->failure ? values_of(attempt) : NULL;
     struct wire wire = wire_writer(figures);
     account_transfer_figures(&wire, &account);
+    free(account.values);
     struct subtotal *ended = find(controller->subtotals, attempt->serial);
     if (ended) {
         HASH_DEL(controller->subtotals, ended);

@@ -8,6 +8,7 @@
 
 #include "runtime/controller/internal.h"
 #include "runtime/link/beginning.h"
+#include "runtime/link/chronicle.h"
 #include "runtime/link/history_wire.h"
 
 /* Of all of a job's nodes together, and of one. What is stored waits for the disk, and so needs more. */
@@ -48,12 +49,14 @@ static void write_beginning(struct charge *charge)
 {
     const struct admission *admission = charge->admission;
     const struct job_spec *spec = &charge->job->spec;
-    struct beginning beginning = {.is_sole = admission->submission.is_sole, .is_direct = spec->direct};
+    struct beginning beginning = {
+        .is_sole = admission->submission.is_sole, .is_direct = spec->direct, .started_ms = calendar_ms()};
     job_report(charge->controller->model, charge->job, &beginning.status);
     beginning.status.id = charge->id;
     for (size_t i = 0; i < spec->step_count; i++) {
         strings_add(&beginning.fingerprints, spec->direct ? "" : spec->steps[i].fingerprint);
         strings_adopt(&beginning.list_marks, list_mark(&spec->steps[i].list));
+        strings_adopt(&beginning.needs, needs_format(&spec->steps[i]));
         if (i < admission->history.step_count && admission->history.steps[i].items.length > 0)
             idset_add(&beginning.kept_lists, (int64_t)i);
     }

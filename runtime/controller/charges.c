@@ -50,6 +50,7 @@ void charge_destroy(struct charge *charge)
     HASH_DELETE(by_token, controller->tokens, charge);
     admission_destroy(charge->admission);
     job_status_clear(&charge->outcome);
+    idset_clear(&charge->chronicled_nodes);
     slice_plan_clear(&charge->slice);
     buffer_clear(&charge->beginning);
     buffer_clear(&charge->replayed);
@@ -119,6 +120,7 @@ bool charges_apply(struct controller *controller, const struct message *entry)
     case ENTRY_LAUNCH:
         model_launch(controller->model, charge->job, charge->id);
         charge->phase = PHASE_RUNNING;
+        chronicle_launch(charge);
         if (entry->code)
             apply_stop(charge, entry->code);
         return true;

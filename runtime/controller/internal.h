@@ -28,7 +28,7 @@ enum entry_type {
     ENTRY_BEHIND,         /* value: how many serials to pass over */
     ENTRY_CAUGHT_UP,      /* that is on disk, and every node is back or lost */
     ENTRY_ORDER,          /* tail: an order, and for ORDER_LOAD its failure and text */
-    ENTRY_NODE,           /* tail: its node_facts, value: its offset or -1 */
+    ENTRY_NODE,           /* tail: its node_facts, value: its offset or -1, number: the calendar_ms() */
     ENTRY_NODE_EVENT,     /* node, code: an enum event_kind */
     ENTRY_SUBMIT, /* job, serial, number: of its run, value: its window, tail: a submission and its history */
     ENTRY_LAUNCH, /* job, code: a signal that stops it at once, or 0 */
@@ -65,6 +65,7 @@ struct charge {
     bool is_direct;
     bool is_released;
     int64_t window;
+    struct idset chronicled_nodes; /* those that its store has been told of, and that have not left */
 
     struct job *job;           /* in the model, until it has finished */
     struct job_status outcome; /* from then on */
@@ -105,6 +106,7 @@ struct agent_peer {
     struct node *node;
     int64_t id;
     int64_t incarnation;
+    int64_t joined_ms; /* as in a chronicle */
     int64_t offset;    /* as in an application */
     struct link *link; /* NULL if it is lost, or not back since a crash */
     bool is_absent;    /* it has not caught up since the crash */
@@ -281,6 +283,13 @@ void orders_end_part(struct controller *controller, struct attempt *attempt, str
                      const struct message *report, struct order *abandon);
 /* Has the node give them back, if there are any. */
 void orders_recall_followers(const struct controller *controller);
+
+/* chronicle.c */
+void chronicle_launch(struct charge *charge);
+void chronicle_arrival(const struct agent_peer *peer);
+void chronicle_departure(const struct agent_peer *peer, bool was_lost);
+void chronicle_start(struct charge *charge, const struct attempt *attempt);
+void chronicle_end(struct charge *charge, const struct attempt *attempt, const struct buffer *figures);
 
 /* nodes.c */
 struct agent_peer *peer_create(struct controller *controller, struct node *node);

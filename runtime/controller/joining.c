@@ -72,7 +72,7 @@ static void admit(struct client *client, struct application *application)
     /* So that how long it lasts can be told from the journal too. */
     if (facts->ends_ms)
         controller_tick(controller);
-    struct message entry = {.type = ENTRY_NODE, .value = application->offset};
+    struct message entry = {.type = ENTRY_NODE, .value = application->offset, .number = calendar_ms()};
     struct wire wire = wire_writer(&entry.tail);
     node_facts_transfer(&wire, facts);
     enact(controller, &entry);

@@ -148,6 +148,7 @@ void peer_lose(struct agent_peer *peer, int signal)
 void peer_dismiss(struct agent_peer *peer)
 {
     peer_send(peer, &(struct message){.type = MESSAGE_LEAVE, .code = SIGKILL});
+    chronicle_departure(peer, false);
     recovery_node_is_back(peer);
     joining_review_rivals(peer, false);
     peer_destroy(peer);
@@ -186,7 +187,7 @@ void nodes_farewell(struct controller *controller, int64_t incarnation)
     }
 }
 
-static struct agent_peer *add_node(struct controller *controller, struct node_facts *facts)
+static struct agent_peer *add_node(struct controller *controller, struct node_facts *facts, int64_t joined_ms)
 {
     struct agent_peer *earlier = peer_find(controller, facts->id);
     if (earlier)
@@ -195,12 +196,15 @@ static struct agent_peer *add_node(struct controller *controller, struct node_fa
         controller->is_ready = --controller->first_nodes_missing == 0;
     if (facts->id < INT64_MAX)
         controller->next_node_id = MAX(controller->next_node_id, facts->id + 1);
-    return peer_create(controller, model_add_node(controller->model, facts));
+    struct agent_peer *peer = peer_create(controller, model_add_node(controller->model, facts));
+    peer->joined_ms = joined_ms;
+    chronicle_arrival(peer);
+    return peer;
 }
 
 void controller_add_node(struct controller *controller, struct link *link, struct node_facts *facts)
 {
-    struct agent_peer *peer = add_node(controller, facts);
+    struct agent_peer *peer = add_node(controller, facts, calendar_ms());
     agents_listen(peer, link);
     peer_welcome(peer, false);
 }
@@ -209,6 +213,8 @@ bool nodes_apply(struct controller *controller, const struct message *entry)
 {
     if (entry->type == ENTRY_NODE_EVENT) {
         struct node *node = model_node(controller->model, entry->node);
+        if (node && entry->code == EVENT_NODE_LOST)
+            chronicle_departure(peer_find(controller, entry->node), true);
         model_apply(controller->model,
                     &(struct model_event){.kind = (enum event_kind)entry->code, .node = node});
         return node;
@@ -217,7 +223,7 @@ bool nodes_apply(struct controller *controller, const struct message *entry)
     struct wire wire = message_reader(entry);
     node_facts_transfer(&wire, &facts);
     if (wire_finish(&wire)) {
-        struct agent_peer *peer = add_node(controller, &facts);
+        struct agent_peer *peer = add_node(controller, &facts, entry->number);
         peer->offset = entry->value;
         bursts_note_node(controller, peer->node);
     }

@@ -165,18 +165,6 @@ void orders_recall_followers(const struct controller *controller)
                   &(struct message){.type = MESSAGE_RECALL, .serial = first->prev->serial});
 }
 
-static void record_attempt(struct charge *charge, const struct attempt *attempt, enum state state,
-                           struct buffer figures)
-{
-    records_add(charge, &(struct message){.type = RECORD_ATTEMPT,
-                                          .step = attempt->step->number,
-                                          .index = attempt->index,
-                                          .value = attempt->number,
-                                          .rank = (int)state,
-                                          .code = attempt->exit_code,
-                                          .tail = figures});
-}
-
 static void apply_end(struct charge *charge, struct node *node, const struct message *report)
 {
     struct model *model = charge->controller->model;
@@ -187,7 +175,7 @@ static void apply_end(struct charge *charge, struct node *node, const struct mes
                                              .follower = report->index});
     const struct attempt *follower = report->index ? model_attempt(model, report->index) : NULL;
     if (follower && follower->step->job == charge->job)
-        record_attempt(charge, follower, STATE_RUNNING, (struct buffer){0});
+        chronicle_start(charge, follower);
 }
 
 /* By the node's own word, or with an ORDER_ABANDON. */
@@ -203,7 +191,7 @@ void orders_end_part(struct controller *controller, struct attempt *attempt, str
     struct buffer figures = {0};
     accounts_end_part(controller, attempt, report ? &report->tail : NULL, is_last ? &figures : NULL);
     if (is_last)
-        record_attempt(charge, attempt, attempt->outcome, figures);
+        chronicle_end(charge, attempt, &figures);
     buffer_clear(&figures);
     if (is_last && (attempt->part_count > 1 || worlds_slice(controller, attempt))) {
         diary_flush(controller);
@@ -286,8 +274,7 @@ static void execute(struct controller *controller, struct order *order)
     model_commit(controller->model, order);
     if (order->kind == ORDER_START) {
         orders_send_start(controller, order->attempt, NULL);
-        record_attempt(charge_find(controller, order->step->job->id), order->attempt, STATE_RUNNING,
-                       (struct buffer){0});
+        chronicle_start(charge_find(controller, order->step->job->id), order->attempt);
     } else if (order->kind == ORDER_FOLLOW) {
         send_follower(controller, controller->model->followers->prev);
     } else if (order->kind == ORDER_LOAD) {

@@ -41,6 +41,7 @@ static void transfer_peer(struct wire *wire, struct agent_peer *peer)
 {
     wire_int64(wire, &peer->applied);
     wire_int64(wire, &peer->offset);
+    wire_int64(wire, &peer->joined_ms);
 }
 
 static void transfer_charge(struct wire *wire, struct charge *charge)
@@ -53,6 +54,7 @@ static void transfer_charge(struct wire *wire, struct charge *charge)
     wire_bool(wire, &charge->is_direct);
     wire_bool(wire, &charge->is_released);
     wire_int64(wire, &charge->window);
+    wire_idset(wire, &charge->chronicled_nodes);
     if (phase > PHASE_RUNNING)
         job_status_transfer(wire, &charge->outcome);
     if (!wire_is_reading(wire))

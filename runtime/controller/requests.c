@@ -134,8 +134,7 @@ static void serve_job(struct client *client, struct message *request)
         on_cancel(client, charge, request);
     } else if (is_here && request->type == MESSAGE_LIVE_USAGE) {
         accounts_survey(client, charge);
-    } else if (is_here && (request->type == MESSAGE_LOGS || request->type == MESSAGE_USAGE) &&
-               controller->store) {
+    } else if (is_here && is_for_store(request->type) && controller->store) {
         request->serial = client->number;
         store_ask(controller, request);
     } else if (is_here && request->type == MESSAGE_ORIGIN && charge->job && !charge->job->is_abandoned) {
@@ -236,6 +235,7 @@ void request_serve(struct client *client, struct message *request)
     case MESSAGE_CANCEL:
     case MESSAGE_LOGS:
     case MESSAGE_USAGE:
+    case MESSAGE_CHRONICLE:
     case MESSAGE_LIVE_USAGE:
     case MESSAGE_ORIGIN:
         serve_job(client, request);

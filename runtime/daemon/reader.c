@@ -15,10 +15,8 @@ struct reader {
 static struct message read_answer(struct store *store, const struct message *request, struct link *link)
 {
     struct message answer = {0};
-    if (request->type == MESSAGE_LOGS) {
-        answer = store_read_logs(store, request, link);
-    } else if (request->type == MESSAGE_USAGE) {
-        answer = store_read_usage(store, request);
+    if (is_for_store(request->type)) {
+        answer = store_answer(store, request, link);
     } else if (request->type == MESSAGE_LIVE_USAGE) {
         answer.type = MESSAGE_LIVE_USAGE;
     } else if (request->type == MESSAGE_ORIGIN) {

@@ -5,6 +5,8 @@ libmuster_a_SOURCES += \
 	runtime/link/application.h \
 	runtime/link/beginning.c \
 	runtime/link/beginning.h \
+	runtime/link/chronicle.c \
+	runtime/link/chronicle.h \
 	runtime/link/contact.c \
 	runtime/link/contact.h \
 	runtime/link/frame.c \

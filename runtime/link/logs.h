@@ -12,6 +12,7 @@ struct logs_request {
     struct idset indices; /* empty for all */
     int attempt;          /* a number, LATEST_ATTEMPT or EVERY_ATTEMPT */
     bool as_written;      /* in the order of writing, where otherwise each index's comes together */
+    int64_t last_bytes;   /* unless 0, only about so many from the end of one attempt's, newest piece first */
 
     /* The store's own. They start as zero, and come back moved on with the end of each page. */
     int64_t cursor[3];

@@ -38,6 +38,7 @@ enum message_type {
     /* tail: a logs_request. The answer's tail is that moved on, and then `number` accounts in the order of
      * step, index and attempt; one with no stored end has no figures. Its code says if there are more. */
     MESSAGE_USAGE,
+    MESSAGE_CHRONICLE,  /* the answer's tail is a chronicle */
     MESSAGE_LIVE_USAGE, /* the answer's tail is `number` accounts, of the attempts that run now */
     /* serial, tail: a resize, with that token. A task sends it to its agent, with its mark first in the tail,
      * and that to the controller; code: whether it withdraws the one with that token. The answer's tail is
@@ -160,6 +161,12 @@ enum output_end {
 
 /* Beyond this, the wait for the controller between two attempts is too small a part to be worth saving. */
 #define QUICK_MS 4
+
+/* Whether only a job's store can answer it. */
+static inline bool is_for_store(int type)
+{
+    return type == MESSAGE_LOGS || type == MESSAGE_USAGE || type == MESSAGE_CHRONICLE;
+}
 
 static inline bool is_report(int type)
 {

@@ -6,7 +6,7 @@
 
 enum record_type {
     /* Each of these three is answered with its own type or with MESSAGE_REFUSED, and its `serial` and `job`.
-     * So are MESSAGE_LOGS and MESSAGE_USAGE, which show only what is committed, after committing that job's
+     * So are those of is_for_store(), which show only what is committed, after committing that job's
      * records. */
 
     /* job: 0 for a new id, or one to resume; value: the generation of its last owner. Makes the instance its
@@ -23,9 +23,12 @@ enum record_type {
      */
     RECORD_ADOPT,
 
-    RECORD_BATCH,   /* tail: frames of the five records below, each with its job */
-    RECORD_ATTEMPT, /* step, index, value: its number, rank: the state that it gives its index, code: its
-                       status, tail: once it has ended, an account's figures */
+    RECORD_BATCH, /* tail: frames of the six records below, each with its job */
+    /* step, index, value: its number, rank: the state that it gives its index, code: its status, node: its
+     * first, number: the time, tail: at its start any other nodes, as text, and at its end an account's
+     * figures. */
+    RECORD_ATTEMPT,
+    RECORD_NODE, /* node: its incarnation, tail: a stay */
     /* step, index, rank, code: the stream, serial: the attempt's number, node: the sender's incarnation,
      * tail. Dropped unless `number` is above the last from that sender in this run. */
     RECORD_OUTPUT,

@@ -3,6 +3,7 @@ libmuster_a_SOURCES += \
 	runtime/store/arrival.c \
 	runtime/store/arrival.h \
 	runtime/store/attempts.c \
+	runtime/store/chronicle.c \
 	runtime/store/database.c \
 	runtime/store/database.h \
 	runtime/store/folder.c \

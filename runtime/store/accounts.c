@@ -9,10 +9,9 @@
 #include "runtime/link/logs.h"
 
 #define PAGE_ROWS 4096
-#define FIRST_FORMAT_WITH_FIGURES 2
 
-#define ATTEMPTS(figures)                                        \
-    "SELECT idx, attempt, run, state, " figures " FROM attempts" \
+#define ATTEMPTS(figures)                                                   \
+    "SELECT idx, attempt, run, state, exit_code, " figures " FROM attempts" \
     " WHERE step = ?1 AND (idx, attempt) > (?2, ?3) AND idx <= ?4 ORDER BY idx, attempt"
 
 enum column {
@@ -20,7 +19,12 @@ enum column {
     ATTEMPT,
     RUN,
     STATE,
-    FIGURES
+    EXIT_CODE,
+    FIGURES,
+    STARTED,
+    ENDED,
+    NODE,
+    OTHER_NODES
 };
 
 enum cursor {
@@ -42,7 +46,13 @@ static void read_account(struct store *store, sqlite3_stmt *row, struct account 
     account->index = sqlite3_column_int64(row, INDEX);
     account->attempt = sqlite3_column_int(row, ATTEMPT);
     account->state = column_state(store, row, STATE);
-    if (account->state == STATE_RUNNING && (store->has_ended || sqlite3_column_int64(row, RUN) != store->run))
+    account->run = sqlite3_column_int64(row, RUN);
+    account->exit_code = sqlite3_column_int(row, EXIT_CODE);
+    account->started_ms = sqlite3_column_int64(row, STARTED);
+    account->ended_ms = sqlite3_column_int64(row, ENDED);
+    account->node = sqlite3_column_int64(row, NODE);
+    column_idset(store, row, OTHER_NODES, &account->other_nodes);
+    if (account->state == STATE_RUNNING && (store->has_ended || account->run != store->run))
         account->state = STATE_INTERRUPTED;
     const char *figures = sqlite3_column_blob(row, FIGURES);
     if (!figures)
@@ -56,7 +66,10 @@ static void read_account(struct store *store, sqlite3_stmt *row, struct account 
 static sqlite3_stmt *find_attempts(struct store *store, int64_t id, const struct logs_request *request)
 {
     const struct idset *indices = &request->indices;
-    return query(store, store->format < FIRST_FORMAT_WITH_FIGURES ? ATTEMPTS("NULL") : ATTEMPTS("figures"),
+    return query(store,
+                 store->format < FIRST_FORMAT_WITH_FIGURES
+                     ? ATTEMPTS("NULL, 0, 0, 0, NULL")
+                     : ATTEMPTS("figures, started, ended, node, other_nodes"),
                  "iiii", id, MAX(request->cursor[AT_INDEX], idset_next(indices, IDSET_NONE)),
                  request->cursor[AT_ATTEMPT], idset_is_empty(indices) ? INT64_MAX : idset_last(indices));
 }
@@ -78,7 +91,7 @@ static void read_step(struct store *store, int64_t id, struct page *page)
             account_transfer(&wire, &account);
             page->count++;
         }
-        free(account.cause);
+        account_clear(&account);
         int64_t next = index_to_seek(indices, account.index);
         if (next != IDSET_NONE) {
             cursor[AT_INDEX] = next;

@@ -12,6 +12,9 @@
  * a crash cut short, and this tells the two apart. */
 #define ENDED_LINK "ended"
 
+/* It also has times, nodes and needs. */
+#define FIRST_FORMAT_WITH_FIGURES 2
+
 struct prepared {
     const char *sql;
     sqlite3_stmt *statement;
@@ -70,6 +73,11 @@ void store_migrate(struct store *store);
 void store_write_origin(struct store *store, const struct origin *origin);
 /* Writes those of the records that are RECORD_ATTEMPT. */
 void store_write_attempts(struct store *store, const struct message *records, size_t count);
+void store_write_stay(struct store *store, const struct message *record);
+
+/* Each is store_answer() for its type of message. */
+struct message store_read_logs(struct store *store, const struct message *message, struct link *link);
+struct message store_read_chronicle(struct store *store, const struct message *message);
 
 /* For a reader that has come to `index`: the next wanted one if that is far off, and otherwise IDSET_NONE. */
 int64_t index_to_seek(const struct idset *wanted, int64_t index);

@@ -5,27 +5,45 @@
 
 #define APPLICATION_ID 0x4d757374
 
-/* Entry N makes format N + 1 out of format N. A released entry never changes, and has a test in
- * test_formats.py. Readers take every format as it is. */
-static const char *const migrations[] = {
-    "CREATE TABLE job (name TEXT, run INTEGER, state TEXT, exit_code INTEGER, verdict TEXT,"
-    " failed_target TEXT);"
-    "INSERT INTO job (run) VALUES (0);"
-    "CREATE TABLE origin (part TEXT, value TEXT);"
-    "CREATE TABLE steps (id INTEGER PRIMARY KEY, name TEXT UNIQUE, position INTEGER, fingerprint TEXT,"
-    " list_mark TEXT, is_indexed INTEGER, tasks INTEGER, state TEXT, waiting TEXT, running TEXT, done TEXT,"
-    " failed TEXT, cancelled TEXT, interrupted TEXT, skipped TEXT);"
-    "CREATE TABLE items (step INTEGER PRIMARY KEY, bytes BLOB);"
-    "CREATE TABLE attempts (step INTEGER, idx INTEGER, attempt INTEGER, run INTEGER, state TEXT,"
-    " exit_code INTEGER, PRIMARY KEY (step, idx, attempt)) WITHOUT ROWID;"
-    "CREATE TABLE output (id INTEGER PRIMARY KEY, step INTEGER, idx INTEGER, attempt INTEGER, rank INTEGER,"
-    " stream INTEGER, start INTEGER, length INTEGER);"
-    "CREATE INDEX output_by_index ON output (step, idx);",
+/* A released format never changes, and has a test in test_formats.py. Readers take every format as it is. */
+#define FORMAT_1(later_step_columns, later_attempt_columns)                                                  \
+    "CREATE TABLE job (name TEXT, run INTEGER, state TEXT, exit_code INTEGER, verdict TEXT,"                 \
+    " failed_target TEXT);"                                                                                  \
+    "INSERT INTO job (run) VALUES (0);"                                                                      \
+    "CREATE TABLE origin (part TEXT, value TEXT);"                                                           \
+    "CREATE TABLE steps (id INTEGER PRIMARY KEY, name TEXT UNIQUE, position INTEGER, fingerprint TEXT,"      \
+    " list_mark TEXT, is_indexed INTEGER, tasks INTEGER, state TEXT, waiting TEXT, running TEXT, done TEXT," \
+    " failed TEXT, cancelled TEXT, interrupted TEXT, skipped TEXT" later_step_columns ");"                   \
+    "CREATE TABLE items (step INTEGER PRIMARY KEY, bytes BLOB);"                                             \
+    "CREATE TABLE attempts (step INTEGER, idx INTEGER, attempt INTEGER, run INTEGER, state TEXT,"            \
+    " exit_code INTEGER" later_attempt_columns ", PRIMARY KEY (step, idx, attempt)) WITHOUT ROWID;"          \
+    "CREATE TABLE output (id INTEGER PRIMARY KEY, step INTEGER, idx INTEGER, attempt INTEGER, rank INTEGER," \
+    " stream INTEGER, start INTEGER, length INTEGER);"                                                       \
+    "CREATE INDEX output_by_index ON output (step, idx);"
 
-    /* The number of the last output from each sender in this run. */
-    "CREATE TABLE marks (sender INTEGER PRIMARY KEY, number INTEGER);"
-    /* As account_transfer_figures() writes them, so a change to that makes a new format. */
-    "ALTER TABLE attempts ADD COLUMN figures BLOB;",
+/* What format 2 adds. Its times are in ms since 1970, and 0 stands for none. `figures` are as
+ * account_transfer_figures() writes them, so a change to that makes a new format. `marks` has the number of
+ * the last output from each sender in this run. */
+#define STEP_COLUMNS_2(as) as("steps", "needs TEXT")
+#define ATTEMPT_COLUMNS_2(as)                                                                        \
+    as("attempts", "figures BLOB") as("attempts", "started INTEGER") as("attempts", "ended INTEGER") \
+        as("attempts", "node INTEGER") as("attempts", "other_nodes TEXT")
+#define TABLES_2                                                                                    \
+    "CREATE TABLE marks (sender INTEGER PRIMARY KEY, number INTEGER);"                              \
+    "CREATE TABLE runs (run INTEGER PRIMARY KEY, started INTEGER, ended INTEGER);"                  \
+    "CREATE TABLE nodes (id INTEGER, run INTEGER, incarnation INTEGER, host TEXT, node_group TEXT," \
+    " cores INTEGER, joined INTEGER, departed INTEGER, was_lost INTEGER,"                           \
+    " PRIMARY KEY (id, run, incarnation)) WITHOUT ROWID;"                                           \
+    "CREATE INDEX steps_by_position ON steps (position);"
+
+#define LISTED(table, column) ", " column
+#define ADDED(table, column) "ALTER TABLE " table " ADD COLUMN " column ";"
+
+/* Entry N makes today's format out of format N. A new store is made in one go, since SQLite reads its whole
+ * schema again for each column that is added. */
+static const char *const migrations[] = {
+    FORMAT_1(STEP_COLUMNS_2(LISTED), ATTEMPT_COLUMNS_2(LISTED)) TABLES_2,
+    STEP_COLUMNS_2(ADDED) ATTEMPT_COLUMNS_2(ADDED) TABLES_2,
 };
 
 #define FORMAT_VERSION ((int)COUNT_OF(migrations))
@@ -56,8 +74,8 @@ void store_migrate(struct store *store)
 {
     if (store->failed || store->format == FORMAT_VERSION)
         return;
-    while (store->format < FORMAT_VERSION)
-        run_script(store, migrations[store->format++]);
+    run_script(store, migrations[store->format]);
+    store->format = FORMAT_VERSION;
     char *sql =
         xasprintf("PRAGMA application_id = %d; PRAGMA user_version = %d", APPLICATION_ID, FORMAT_VERSION);
     run_script(store, sql);

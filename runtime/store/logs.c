@@ -2,6 +2,7 @@
  */
 #include "runtime/store/database.h"
 
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "runtime/link/logs.h"
@@ -100,8 +101,8 @@ static bool leap(struct logs_request *request)
     return true;
 }
 
-/* Returns its cost. */
-static int64_t send_piece(struct store *store, sqlite3_stmt *row, const struct message *request,
+/* Sends its last `most` bytes, and returns their cost. */
+static int64_t send_piece(struct store *store, sqlite3_stmt *row, int64_t most, const struct message *request,
                           struct link *link)
 {
     struct message piece = {.type = MESSAGE_OUTPUT,
@@ -111,10 +112,12 @@ static int64_t send_piece(struct store *store, sqlite3_stmt *row, const struct m
                             .index = sqlite3_column_int64(row, INDEX),
                             .rank = sqlite3_column_int(row, RANK),
                             .code = sqlite3_column_int(row, STREAM)};
-    int64_t length = sqlite3_column_int64(row, LENGTH);
-    if (length <= 0 || length > LONGEST_PIECE ||
+    int64_t whole = sqlite3_column_int64(row, LENGTH);
+    int64_t start = sqlite3_column_int64(row, START);
+    int64_t length = MIN(whole, most);
+    if (whole <= 0 || whole > LONGEST_PIECE || start < 0 || start > INT64_MAX - whole ||
         pread(store->output, buffer_reserve(&piece.tail, (size_t)length), (size_t)length,
-              sqlite3_column_int64(row, START)) != length) {
+              start + whole - length) != length) {
         store_fail_damaged(store, "its output file cannot be read, or has been cut short");
         buffer_clear(&piece.tail);
         return 0;
@@ -125,23 +128,47 @@ static int64_t send_piece(struct store *store, sqlite3_stmt *row, const struct m
     return cost;
 }
 
+/* Returns whether more may follow. */
+static bool send_page(struct store *store, struct logs_request *request, const struct message *message,
+                      struct link *link)
+{
+    sqlite3_stmt *row = find_pieces(store, request);
+    int64_t cost = 0;
+    while (cost < PAGE_COST && query_row(store, row) && !is_past_the_target(request, row)) {
+        for (int column = STEP; column <= ID; column++)
+            request->cursor[column] = sqlite3_column_int64(row, column);
+        cost += is_wanted(request, row) ? send_piece(store, row, LONGEST_PIECE, message, link) : SKIP_COST;
+        if (leap(request))
+            row = find_pieces(store, request);
+    }
+    return cost >= PAGE_COST;
+}
+
+static void send_ending(struct store *store, const struct logs_request *request,
+                        const struct message *message, struct link *link)
+{
+    sqlite3_stmt *row = query(store,
+                              PIECES "WHERE o.step = (SELECT id FROM steps WHERE position = ?) AND o.idx = ?"
+                                     " AND o.attempt = ? ORDER BY o.id DESC",
+                              "iii", (int64_t)request->step, idset_next(&request->indices, IDSET_NONE),
+                              (int64_t)request->attempt);
+    for (int64_t left = request->last_bytes; left > 0 && query_row(store, row);) {
+        if (send_piece(store, row, left, message, link) > 0)
+            left -= sqlite3_column_int64(row, LENGTH);
+    }
+}
+
 struct message store_read_logs(struct store *store, const struct message *message, struct link *link)
 {
     struct logs_request request = {0};
     struct wire wire = message_reader(message);
     logs_request_transfer(&wire, &request);
-    sqlite3_stmt *row = find_pieces(store, &request);
-    int64_t cost = 0;
-    while (cost < PAGE_COST && query_row(store, row) && !is_past_the_target(&request, row)) {
-        for (int column = STEP; column <= ID; column++)
-            request.cursor[column] = sqlite3_column_int64(row, column);
-        cost += is_wanted(&request, row) ? send_piece(store, row, message, link) : SKIP_COST;
-        if (leap(&request))
-            row = find_pieces(store, &request);
-    }
+    struct message end = {.type = MESSAGE_LOGS, .serial = message->serial, .job = message->job};
+    if (request.last_bytes > 0)
+        send_ending(store, &request, message, link);
+    else
+        end.code = send_page(store, &request, message, link);
     query_finish_all(store);
-    struct message end = {
-        .type = MESSAGE_LOGS, .serial = message->serial, .job = message->job, .code = cost >= PAGE_COST};
     wire = wire_writer(&end.tail);
     logs_request_transfer(&wire, &request);
     idset_clear(&request.indices);

@@ -126,3 +126,11 @@ void store_read_history(struct store *store, struct history *history, struct job
     }
     query_finish_all(store);
 }
+
+struct message store_answer(struct store *store, const struct message *request, struct link *link)
+{
+    if (request->type == MESSAGE_LOGS)
+        return store_read_logs(store, request, link);
+    return request->type == MESSAGE_USAGE ? store_read_usage(store, request)
+                                          : store_read_chronicle(store, request);
+}

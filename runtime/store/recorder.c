@@ -216,12 +216,6 @@ static void add_waiting(struct recorder *recorder, struct message *request)
         catch_up(recorder);
 }
 
-static struct message read_page(struct store *store, const struct message *request, struct link *link)
-{
-    return request->type == MESSAGE_LOGS ? store_read_logs(store, request, link)
-                                         : store_read_usage(store, request);
-}
-
 static int answer_page(struct recorder *recorder, const struct message *request, struct message *answer,
                        struct error *error)
 {
@@ -230,12 +224,12 @@ static int answer_page(struct recorder *recorder, const struct message *request,
     if (tenant && !recorder->stall && tenant_commit(tenants, tenant, error) < 0)
         stall(recorder, error->text);
     if (tenant && tenant->store) {
-        *answer = read_page(tenant_open(tenants, tenant), request, tenants->link);
+        *answer = store_answer(tenant_open(tenants, tenant), request, tenants->link);
         return tenant_check(tenants, tenant, error);
     }
     char *folder = state_job_folder(tenants->tenancy->state, request->job);
     struct store *store = store_connect(folder, STORE_READ);
-    *answer = read_page(store, request, tenants->link);
+    *answer = store_answer(store, request, tenants->link);
     int result = store_failure(store) ? error_set(error, "%s", store_failure(store)) : 0;
     store_close(store);
     free(folder);
@@ -247,7 +241,7 @@ static void answer_request(struct recorder *recorder, const struct message *requ
     struct error error;
     struct message answer = answer_to(request);
     int result;
-    if (request->type == MESSAGE_LOGS || request->type == MESSAGE_USAGE)
+    if (is_for_store(request->type))
         result = answer_page(recorder, request, &answer, &error);
     else if (request->type == RECORD_BEGIN)
         result = arrival_begin(&recorder->tenants, request, recorder->stall, &error);
@@ -276,8 +270,7 @@ static void on_message(void *context, struct message *message)
             refuse(recorder, message, recorder->deposal);
     } else if (type == RECORD_COMMIT || type == RECORD_END) {
         add_waiting(recorder, message);
-    } else if (type == RECORD_CLAIM || type == RECORD_BEGIN || type == MESSAGE_LOGS ||
-               type == MESSAGE_USAGE) {
+    } else if (type == RECORD_CLAIM || type == RECORD_BEGIN || is_for_store(type)) {
         answer_request(recorder, message);
     }
 }

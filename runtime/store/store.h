@@ -36,10 +36,10 @@ void store_read_status(struct store *store, struct job_status *status);
 void store_read_origin(struct store *store, struct origin *origin);
 void store_read_history(struct store *store, struct history *history, struct job_status *status);
 
-/* Sends one page of output for a MESSAGE_LOGS over `link`, and returns the message that ends the page.
- * Each has the request's `serial` and `job`. */
-struct message store_read_logs(struct store *store, const struct message *message, struct link *link);
-/* The answer to a MESSAGE_USAGE, likewise. */
+/* The answer to a message that is_for_store(). For a MESSAGE_LOGS it first sends one page of output over
+ * `link`. Each has the request's `serial` and `job`. */
+struct message store_answer(struct store *store, const struct message *request, struct link *link);
+/* The same for a MESSAGE_USAGE. */
 struct message store_read_usage(struct store *store, const struct message *message);
 
 /* Starts a run, and writes that without waiting for the disk. */

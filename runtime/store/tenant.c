@@ -161,7 +161,8 @@ static bool needs_disk(const struct tenants *tenants, const struct tenant *tenan
         return true;
     for (size_t i = 0; i < tenant->record_count; i++) {
         const struct message *record = &tenant->records[i];
-        bool is_start = record->type == RECORD_ATTEMPT && record->rank == STATE_RUNNING;
+        bool is_start =
+            record->type == RECORD_NODE || (record->type == RECORD_ATTEMPT && record->rank == STATE_RUNNING);
         if (tenant->is_direct ? record->type == RECORD_OUTPUT : !is_start)
             return true;
     }

@@ -44,10 +44,11 @@ static int64_t declare_step(struct store *store, const struct beginning *beginni
     if (id && !idset_contains(&beginning->kept_lists, (int64_t)position))
         EXECUTE(store, "DELETE FROM items WHERE step = ?", "i", id);
     EXECUTE(store,
-            "REPLACE INTO steps (id, name, position, fingerprint, list_mark, is_indexed, tasks)"
-            " VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?)",
-            "itittii", id, step->name, (int64_t)position, beginning->fingerprints.items[position],
-            beginning->list_marks.items[position], (int64_t)step->indexed, (int64_t)step->tasks);
+            "REPLACE INTO steps (id, name, position, fingerprint, list_mark, is_indexed, tasks, needs)"
+            " VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?)",
+            "itittiit", id, step->name, (int64_t)position, beginning->fingerprints.items[position],
+            beginning->list_marks.items[position], (int64_t)step->indexed, (int64_t)step->tasks,
+            beginning->needs.items[position]);
     return store->failed ? 0 : sqlite3_last_insert_rowid(store->database);
 }
 
@@ -73,6 +74,7 @@ void store_begin_run(struct store *store, int64_t run, const struct beginning *b
     store->is_durable = false;
     start_transaction(store);
     store->run = run;
+    EXECUTE(store, "REPLACE INTO runs VALUES (?1, ?2, ?2)", "ii", run, beginning->started_ms);
     store_write_origin(store, &beginning->origin);
     if (run > 1)
         run_script(store, "UPDATE steps SET position = NULL; DELETE FROM marks");
@@ -155,6 +157,8 @@ static void add_record(struct store *store, const struct message *record)
 {
     if (record->type == RECORD_STATUS)
         add_status(store, record);
+    else if (record->type == RECORD_NODE)
+        store_write_stay(store, record);
     if (record->step < 0 || (size_t)record->step >= store->step_count)
         return;
     int64_t step = store->step_ids[record->step];
@@ -194,6 +198,9 @@ void store_commit(struct store *store, const struct message *records, size_t cou
         find_end_of_output(store);
     if (!store->step_ids)
         find_steps(store);
+    if (!store->has_ended)
+        EXECUTE(store, "UPDATE runs SET ended = max(ended, ?) WHERE run = ?", "ii", calendar_ms(),
+                store->run);
     store_write_attempts(store, records, count);
     for (size_t i = 0; i < count && !store->failed; i++)
         add_record(store, &records[i]);

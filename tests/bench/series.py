@@ -93,6 +93,7 @@ TABLES = {
         reading("logs", "logs last"),
         reading("logs-one", "logs last/a/20"),
         reading("usage", "usage last"),
+        reading("report", "report last -o -"),
         reading("wait", "wait last"),
         Series("resume", store_rows.resume, "indices", tens(90), 9),
     ],

@@ -42,7 +42,20 @@ FORMAT_2 = FORMAT_1 + """
     CREATE TABLE marks (sender INTEGER PRIMARY KEY, number INTEGER);
     INSERT INTO marks VALUES (0, 1000), (1, 1000);
     ALTER TABLE attempts ADD COLUMN figures BLOB;
-    UPDATE attempts SET figures = X'086578697402048020804000A01F80897A801080100002040204' WHERE idx = 0;
+    ALTER TABLE attempts ADD COLUMN started INTEGER;
+    ALTER TABLE attempts ADD COLUMN ended INTEGER;
+    ALTER TABLE attempts ADD COLUMN node INTEGER;
+    ALTER TABLE attempts ADD COLUMN other_nodes TEXT;
+    ALTER TABLE steps ADD COLUMN needs TEXT;
+    CREATE INDEX steps_by_position ON steps (position);
+    CREATE TABLE runs (run INTEGER PRIMARY KEY, started INTEGER, ended INTEGER);
+    CREATE TABLE nodes (id INTEGER, run INTEGER, incarnation INTEGER, host TEXT, node_group TEXT,
+        cores INTEGER, joined INTEGER, departed INTEGER, was_lost INTEGER,
+        PRIMARY KEY (id, run, incarnation)) WITHOUT ROWID;
+    UPDATE attempts SET figures = X'086578697402048020804000A01F80897A80108010000204020401' WHERE idx = 0;
+    UPDATE attempts SET started = 1700000000000 + 2000 * idx, ended = (idx = 0) * 1700000002000, node = 0;
+    INSERT INTO runs VALUES (1, 1700000000000, 1700000003000);
+    INSERT INTO nodes VALUES (0, 1, 1, 'n0', 'home', 2, 1700000000000, 0, 0);
 """
 
 
@@ -74,11 +87,16 @@ def test_format(muster: Muster, script: str, figures: dict[str, object]) -> None
     done, cut_short = attempts_of(muster)
     assert figures.items() <= done.items()
     assert (cut_short["state"], cut_short["cause"], cut_short["gatherers"]) == ("interrupted", "killed", [])
+    page = muster("report", 1, "-o", "-").out
+    assert "1 interrupted, 1 done" in page
+    assert ("Left out: 2 attempts with no stored time" in page) == (script is FORMAT_1)
+    assert ("a/0, attempt 1, 2s: done" in page) == (script is FORMAT_2)
     assert store.read_bytes() == before
     assert not any(log.stat().st_size for log in store.parent.glob("store.db-*"))
     assert muster("run", "--continue", "flow.yaml").lines == ["a/1: y", "a/1: new"]
     assert muster("logs", "1/a/0").out == "x\nnew\n"
     assert muster("logs", "1/a/1", "--attempt", 2).out == "y\nnew\n"
+    assert "a/1, attempt 2, " in muster("report", 1, "-o", "-").out
     *old, new = attempts_of(muster)
     assert old == [done, cut_short] and (new["index"], new["attempt"], new["cause"]) == (1, 2, "exit")
     with contextlib.closing(sqlite3.connect(store)) as database:

@@ -139,6 +139,7 @@ void send_begin(int64_t job, int64_t run, enum kind kind)
     strings_add(&beginning.origin.parts[ORIGIN_FILE], "/flow.yaml");
     strings_add(&beginning.fingerprints, "print");
     strings_add(&beginning.list_marks, "mark");
+    strings_add(&beginning.needs, "");
     struct message message = {.type = RECORD_BEGIN, .serial = RIG_SERIAL, .job = job, .number = run};
     struct wire wire = wire_writer(&message.tail);
     beginning_transfer(&wire, &beginning);

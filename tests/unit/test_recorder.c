@@ -7,6 +7,7 @@
 
 #include "runtime/base/system.h"
 #include "runtime/link/account.h"
+#include "runtime/link/chronicle.h"
 #include "runtime/link/history_wire.h"
 #include "runtime/link/logs.h"
 
@@ -312,6 +313,57 @@ TEST(an_attempts_last_end_stands_in_any_order_and_over_any_commits)
     assert_stored(1, STATE_INTERRUPTED, "0-2,4,6-8");
 }
 
+/* Node 4 leaves at `ms`, and an attempt on nodes 4 to 6 starts then and ends 5 ms later. */
+static void send_timed_records(int64_t ms, bool commits_between)
+{
+    struct message start = {
+        .type = RECORD_ATTEMPT, .job = 1, .value = 1, .rank = STATE_RUNNING, .node = 4, .number = ms};
+    struct message end = start;
+    buffer_append_text(&start.tail, "5-6");
+    send_record(start);
+    if (commits_between)
+        commit();
+    end.rank = STATE_DONE;
+    end.number += 5;
+    struct wire wire = wire_writer(&end.tail);
+    account_transfer_figures(&wire, &(struct account){0});
+    send_record(end);
+    for (int has_left = 0; has_left <= 1; has_left++) {
+        struct message node = {.type = RECORD_NODE, .job = 1, .node = 77};
+        wire = wire_writer(&node.tail);
+        stay_transfer(&wire, &(struct stay){1, 4, "n4", "cloud", 2, 10, has_left * ms, has_left});
+        send_record(node);
+    }
+    commit();
+}
+
+TEST(a_replay_moves_no_time)
+{
+    rig_start();
+    start_job(WORKFLOW);
+    send_timed_records(1000, true);
+    send_timed_records(2000, false);
+    struct logs_request request = {.step = EVERY_STEP};
+    struct message question = {.type = MESSAGE_USAGE, .serial = RIG_SERIAL, .job = 1};
+    struct wire wire = wire_writer(&question.tail);
+    logs_request_transfer(&wire, &request);
+    link_send(rig.link, &question);
+    wire = message_reader(expect(MESSAGE_USAGE, 1));
+    logs_request_transfer(&wire, &request);
+    struct account account = {0};
+    account_transfer(&wire, &account);
+    assert_true(wire_finish(&wire) && account.started_ms == 1000 && account.ended_ms == 1005);
+    assert_true(account.node == 4 && idset_count(&account.other_nodes) == 2);
+    account_clear(&account);
+
+    send_plain(MESSAGE_CHRONICLE, 1, 0);
+    wire = message_reader(expect(MESSAGE_CHRONICLE, 1));
+    struct chronicle chronicle = {0};
+    chronicle_transfer(&wire, &chronicle);
+    assert_true(chronicle.stay_count == 1 && chronicle.stays->left_ms == 1000 && chronicle.stays->was_lost);
+    chronicle_clear(&chronicle);
+}
+
 /* Returns the format afterwards. */
 static int change_store(int64_t job, const char *sql)
 {
@@ -333,7 +385,12 @@ TEST(an_old_format_changes_only_when_a_run_begins)
     start_job(WORKFLOW);
     send_output(1, 5, 1, "old ");
     end_job(1);
-    change_store(1, "DROP TABLE marks; ALTER TABLE attempts DROP COLUMN figures; PRAGMA user_version = 1");
+    change_store(
+        1, "DROP INDEX steps_by_position;"
+           "DROP TABLE marks; DROP TABLE runs; DROP TABLE nodes; ALTER TABLE steps DROP needs;"
+           "ALTER TABLE attempts DROP figures; ALTER TABLE attempts DROP started; ALTER TABLE attempts DROP "
+           "ended;"
+           "ALTER TABLE attempts DROP node; ALTER TABLE attempts DROP other_nodes; PRAGMA user_version = 1");
     assert_logs(1, "old ");
     assert_claimed(1, 2, STATE_INTERRUPTED, true, 0);
     end_job(1);
@@ -364,6 +421,7 @@ int main(void)
         RIG_TEST(the_log_stays_short_though_the_store_is_closed_after_each_commit),
         RIG_TEST(usage_comes_in_pages_and_a_repeated_start_keeps_the_figures),
         RIG_TEST(an_attempts_last_end_stands_in_any_order_and_over_any_commits),
+        RIG_TEST(a_replay_moves_no_time),
         RIG_TEST(an_old_format_changes_only_when_a_run_begins),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
