@@ -183,12 +183,15 @@ const char *host_name(void)
     return uname(&system) == 0 && *system.nodename ? system.nodename : "localhost";
 }
 
-int64_t process_birth(int pid)
+/* Places in /proc/PID/stat, counted from the name. */
+enum stat_field {
+    STAT_STATE = 1,
+    STAT_PARENT = 2,
+    STAT_STARTED = 20
+};
+
+static int64_t live_process_field(int pid, enum stat_field field)
 {
-    enum {
-        STATE = 1,
-        STARTED = 20
-    };
     char *path = xasprintf("/proc/%d/stat", pid);
     struct buffer text = {0};
     struct error ignored;
@@ -196,12 +199,22 @@ int64_t process_birth(int pid)
     const char *name_end = strrchr(buffer_text(&text), ')');
     struct strings words = {0};
     strings_split(&words, name_end ? name_end : "", " \n");
-    bool is_live = words.count > STARTED && !strchr("ZX", *words.items[STATE]);
-    int64_t ticks = is_live ? strtoll(words.items[STARTED], NULL, 10) : -1;
+    bool is_live = words.count > STAT_STARTED && !strchr("ZX", *words.items[STAT_STATE]);
+    int64_t number = is_live ? strtoll(words.items[field], NULL, 10) : -1;
     strings_clear(&words);
     buffer_clear(&text);
     free(path);
-    return ticks;
+    return number;
+}
+
+int process_parent(int pid)
+{
+    return (int)live_process_field(pid, STAT_PARENT);
+}
+
+int64_t process_birth(int pid)
+{
+    return live_process_field(pid, STAT_STARTED);
 }
 
 int64_t process_age_ms(int pid)

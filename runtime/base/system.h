@@ -29,6 +29,8 @@ int memory_file(const void *data, size_t length);
 /* This machine's name, or "localhost" if it has none. */
 const char *host_name(void);
 
+/* A live process's parent, or -1. */
+int process_parent(int pid);
 /* When a live process started, in ticks since the machine did, or -1. */
 int64_t process_birth(int pid);
 /* How long ago that was, to a tick. */

@@ -108,6 +108,19 @@ def test_a_negative_setting_is_a_value(muster: Muster, instance: Instance) -> No
     assert muster("config", "get", "-1", status=125).said("unknown option")
 
 
+@pytest.mark.parametrize("nesting", ["", "muster exec -n 1"])
+def test_a_task_can_stop_its_own_instance(muster: Muster, instance: Instance, nesting: str) -> None:
+    instance.start(*ONE_NODE)
+    controller = instance.controller()
+    assert "does not wait" in muster.run(f"steps: {{a: {{run: {nesting} muster stop --wait}}}}").err
+    wait_until(lambda: not is_alive(controller), "the instance has ended")
+
+
+def test_a_task_waits_for_an_instance_that_it_started(muster: Muster) -> None:
+    result = muster.run("steps: {a: {run: muster start; muster stop; ! test -e .muster/instance/contact}}")
+    assert "does not wait" not in result.err
+
+
 def test_an_instance_logs_that_its_folder_was_moved(muster: Muster, instance: Instance) -> None:
     instance.start(*ONE_NODE)
     controller = instance.controller()
