@@ -55,6 +55,7 @@ void charge_destroy(struct charge *charge)
     buffer_clear(&charge->beginning);
     buffer_clear(&charge->replayed);
     queue_clear(&charge->unheard);
+    event_close(charge->patience);
     free(charge->store_failure);
     free(charge);
 }
@@ -250,6 +251,7 @@ void charge_review(struct charge *charge)
         return;
     if (!charge->submitter && !charge->is_released && !controller->awaits_submitters)
         charge_enact(charge, ENTRY_RELEASE, 0);
+    visits_watch_submitter(charge);
     if (charge->phase == PHASE_FINISHED && !may_get_more_output(controller))
         record_outcome(charge);
     bool is_hurried = charge->stop_signal || controller->shutdown_signal;

@@ -80,6 +80,9 @@ struct charge {
     struct queue unheard;     /* what an attached one that is not back has missed */
     int notices;              /* failures that it has been told of */
     bool is_suspended;
+    struct event *patience; /* with an attached command, once another has ended its job */
+    int64_t last_taken;     /* how much output that had taken when last looked at, or -1 if it had all */
+    bool is_deaf;           /* it took none for too long, and gets no more */
     int64_t input_asked;
     struct slice_plan slice; /* once it is needed */
     struct visit *visits;
@@ -412,6 +415,8 @@ void visit_destroy(struct visit *visit);
 void visits_send(const struct charge *charge, struct message *message);
 void visit_output(struct agent_peer *peer, struct message *message);
 void visit_credit(struct visit *visit);
+/* Keeps an attached command that is suspended or stalled from holding up a cancel or a stop. */
+void visits_watch_submitter(struct charge *charge);
 void visit_input_wanted(struct agent_peer *peer, const struct message *message);
 void visits_ask_for_input(struct charge *charge);
 void visits_input(struct charge *charge, struct message *piece);

@@ -1,9 +1,12 @@
 /* A job's output and input, node by node. A node keeps output until it is credited, which it is once the
  * store has it on disk and an attached command has taken it. Each of those drops what it gets twice. */
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "runtime/controller/internal.h"
+
+#define PATIENCE_MS 1000
 
 struct visit *visit_find(const struct agent_peer *peer, int64_t job)
 {
@@ -72,7 +75,7 @@ void visit_credit(struct visit *visit)
     /* A job that is being ended must not wait for room on the disk. */
     if (stores_output(charge) && !(charge->controller->stall && charge->job && charge->job->stop_signal))
         number = MIN(number, visit->stored);
-    if (charge->is_attached && !charge->is_released)
+    if (charge->is_attached && !charge->is_released && !charge->is_deaf)
         number = MIN(number, visit->taken);
     if (number - visit->credited < CREDIT_STEP)
         return;
@@ -97,8 +100,56 @@ void visit_output(struct agent_peer *peer, struct message *message)
         records_add(charge, &record);
     }
     visit->received = message->number;
-    charge_send(charge, message);
+    if (!charge->is_deaf)
+        charge_send(charge, message);
     visit_credit(visit);
+}
+
+/* How much output the command has taken, or -1 unless a node waits for it to take more. */
+static int64_t taken_while_awaited(const struct charge *charge)
+{
+    int64_t taken = 0;
+    bool is_awaited = false;
+    for (const struct visit *visit = charge->visits; visit; visit = visit->next) {
+        taken += visit->taken;
+        is_awaited |= visit->received - visit->taken >= charge->window - CREDIT_STEP;
+    }
+    return is_awaited ? taken : -1;
+}
+
+static void on_patience(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    struct charge *charge = context;
+    if (!charge->job)
+        return;
+    /* Otherwise the steps that tidy up would never start. */
+    if (charge->is_suspended)
+        visits_send(charge, &(struct message){.type = MESSAGE_SIGNAL, .code = SIGCONT});
+    charge->is_suspended = false;
+    int64_t taken = taken_while_awaited(charge);
+    if (!charge->is_deaf && taken >= 0 && taken == charge->last_taken) {
+        charge->is_deaf = true;
+        charge_tell(charge,
+                    "this command took no output while its job was ended, so the rest of it is not shown");
+        for (struct visit *visit = charge->visits; visit; visit = visit->next)
+            visit_credit(visit);
+    }
+    charge->last_taken = taken;
+    timer_set(charge->patience, PATIENCE_MS);
+}
+
+/* A command that ends its own job is running, and deals with a stalled reader by itself. */
+void visits_watch_submitter(struct charge *charge)
+{
+    const struct controller *controller = charge->controller;
+    if (charge->patience || !charge->is_attached || !charge->job ||
+        !(charge->job->was_cancelled || (controller->shutdown_signal && controller->setup.copies_journal)))
+        return;
+    charge->last_taken = taken_while_awaited(charge);
+    charge->patience = must(evtimer_new(controller->base, on_patience, charge));
+    timer_set(charge->patience, PATIENCE_MS);
 }
 
 /* The slowest node sets the pace. A lone reader's node is the only one that speaks. */

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import json
+import os
 import re
 import shlex
+import signal
 
 import pytest
 
 from ..mpis import PROJECT
 from .harness import BUILD, ROOMY, Muster
 from .instances import Instance
-from .processes import is_alive
+from .processes import is_alive, state_of
 from .terminal import Terminal
 from .waiting import wait_until
 
@@ -155,3 +157,25 @@ def test_a_reservation_above_the_limit_is_remarked_on(muster: Muster, instance: 
 def test_a_resize_in_a_nested_command_says_whose_it_is(muster: Muster) -> None:
     muster.write("inner.yaml", "steps: {b: {run: muster resize --timeout 1h}}")
     assert "not the outer one" in muster.run("steps: {a: {run: muster run inner.yaml}}").err
+
+
+@pytest.mark.parametrize("command, ending, signal_number", [
+    ("run flow.yaml", "cancel 1", signal.SIGTSTP),
+    ("exec -n 1 sh flood", "stop --cancel", signal.SIGSTOP),
+])
+def test_a_suspended_command_does_not_hold_up_a_cancel(muster: Muster, instance: Instance, command: str,
+                                                       ending: str, signal_number: int) -> None:
+    instance.start(*ONE_NODE)
+    muster.write("flood", "trap 'yes | head -c 8000000; exit' INT TERM; hold flood & wait")
+    muster.write("flow.yaml", "steps: {a: {run: exec sh flood}, b: {needs: {a: always}, run: touch tidied}}")
+    # Without a shell that has job control, the kernel would ignore SIGTSTP.
+    shell = muster.spawn("bash", "-c", f"set -m; (ln -s $BASHPID pid; exec muster {command}) & wait -f $!")
+    muster.holds.wait_started("flood")
+    attached = int(os.readlink(muster.folder / "pid"))
+    os.kill(attached, signal_number)
+    wait_until(lambda: state_of(attached) == "T", "the command has stopped")
+    muster(*ending.split())
+    assert (muster.folder / "tidied").exists() == command.startswith("run")
+    os.kill(attached, signal.SIGCONT)
+    result = shell.wait(None)
+    assert result.status != 0 and (result.said("is not shown") or result.said("controller has gone"))
