@@ -12,7 +12,7 @@
 #define WIDTH (RIGHT + 20)
 #define AXIS_HEIGHT 22
 #define HEADING_HEIGHT 26
-#define ROW_GAP 3
+#define ROW_GAP 5
 #define CORES_HEIGHT 110
 #define LETTER_WIDTH 6
 #define MARK_WIDTH 10
@@ -220,13 +220,13 @@ static void draw_row(const struct chart *chart, size_t number, struct buffer *ou
     if (chart->has_bars)
         return;
     double full = cores * chart->fullest;
-    /* One failure among a million would otherwise be too faint to see. */
-    struct series failed = row->failed;
-    for (int bin = 0; bin < BINS; bin++)
-        if (row->happenings[bin] & ATTEMPT_FAILED)
-            failed.bins[bin] = MAX(failed.bins[bin], 3 * full / height);
     draw_area(&row->reserved, full, top + height, height, "done", out);
-    draw_area(&failed, full, top + height, height, "failed", out);
+    draw_area(&row->failed, full, top + height, height, "failed", out);
+    /* Beneath the row, since one failure among a million is too faint to see in it. */
+    struct series ticks = {0};
+    for (int bin = 0; bin < BINS; bin++)
+        ticks.bins[bin] = (row->happenings[bin] & ATTEMPT_FAILED) != 0;
+    draw_area(&ticks, 1, top + height + 3, 2, "failed", out);
 }
 
 static bool colours_steps(const struct chart *chart)
@@ -281,7 +281,7 @@ static void print_legend(const struct chart *chart, struct buffer *out)
             html_key(out, state_name(state), state_name(state));
     if (!chart->has_bars) {
         html_key(out, "done", "cores reserved");
-        html_key(out, "failed", "by attempts that failed");
+        html_key(out, "failed", "by failed attempts, ticked beneath");
     }
     html_key(out, "present", "node present");
     if (chart->marks > 0)

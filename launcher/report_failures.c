@@ -14,6 +14,8 @@
 #define MOST_SHOWN 24
 #define MOST_OF_A_KIND 5
 #define INDICES_WIDTH 40
+/* Once escaped. More than last_output_fetch() can give, since the end matters most. */
+#define MOST_OUTPUT_BYTES 13000
 
 struct sample {
     struct account account; /* without its other nodes */
@@ -233,7 +235,7 @@ static void print_sample(const struct report *report, const struct sample *sampl
     }
     if (sample->output.length > 0) {
         buffer_append_text(out, "<pre>\n");
-        html_text(out, sample->output.data, SIZE_MAX);
+        html_text(out, sample->output.data, MOST_OUTPUT_BYTES);
         buffer_printf(out, "</pre><p class=note><code>muster logs %" PRId64 "/", report->status.id);
         html_index(out, step, account->index, 100);
         buffer_printf(out, " --attempt %d</code></p>", account->attempt);

@@ -5,43 +5,33 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/base/encoding.h"
+#include "runtime/base/printable.h"
 
-#define REPLACEMENT "\xef\xbf\xbd"
 #define HOUR_MS INT64_C(3600000)
-
-static bool is_printable(struct character character)
-{
-    int32_t code = character.code;
-    int shortest = 1 + (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    return code == '\n' || code == '\t' ||
-           (character_is_visible(code) && character.size == shortest && code <= 0x10ffff &&
-            (code < 0xd800 || code > 0xdfff));
-}
-
-/* NULL for one that stands for itself. */
-static const char *spelling_of(struct character character)
-{
-    static const char *const entities[] = {['"'] = "&#34;", ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;"};
-    if (!is_printable(character))
-        return REPLACEMENT;
-    return (size_t)character.code < COUNT_OF(entities) ? entities[character.code] : NULL;
-}
+#define LONGEST_CHARACTER 4
 
 void html_text(struct buffer *out, const char *text, size_t most)
 {
-    for (size_t used = 0; *text;) {
-        struct character character = character_decode(text);
-        const char *spelling = spelling_of(character);
-        size_t size = spelling ? strlen(spelling) : (size_t)character.size;
-        used += size;
-        if (used > most) {
+    static const char *const entities[256] = {
+        ['"'] = "&#34;", ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;"};
+    char *start = xstrndup(text, strnlen(text, most + LONGEST_CHARACTER));
+    struct buffer plain = {0};
+    printable_append_lines(&plain, start);
+    size_t limit = out->length + most;
+    for (size_t i = 0; i + 1 < plain.length; i++) {
+        unsigned char byte = (unsigned char)plain.data[i];
+        bool starts_character = (byte & 0xc0) != 0x80;
+        if (starts_character && out->length >= limit) {
             buffer_append_text(out, "…");
-            return;
+            break;
         }
-        buffer_append(out, spelling ? spelling : text, size);
-        text += character.size;
+        if (entities[byte])
+            buffer_append_text(out, entities[byte]);
+        else
+            buffer_append(out, &byte, 1);
     }
+    buffer_clear(&plain);
+    free(start);
 }
 
 void html_index(struct buffer *out, const struct step_status *step, int64_t index, size_t most)

@@ -5,8 +5,8 @@
 #include "runtime/base/units.h"
 #include "runtime/model/status.h"
 
-/* For an element or a quoted attribute. It takes `most` bytes at most, and then an ellipsis, so the size of a
- * page does not depend on what the text holds. What is not printable UTF-8 becomes U+FFFD. */
+/* For an element or a quoted attribute. It is cut once it has taken `most` bytes, so the size of a page does
+ * not depend on what the text holds. What is not printable is spelt out. */
 void html_text(struct buffer *out, const char *text, size_t most);
 /* STEP/INDEX, or only STEP if it has no indices. */
 void html_index(struct buffer *out, const struct step_status *step, int64_t index, size_t most);

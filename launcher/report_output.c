@@ -6,7 +6,6 @@
 
 #define MOST_BYTES 2000
 #define MOST_LINES 15
-#define UNPRINTABLE "\x7f"
 
 struct screen {
     struct buffer text;
@@ -38,7 +37,10 @@ static void put(struct screen *screen, const char *at, bool is_labelled)
     screen->has_returned = false;
     if (is_labelled && screen->text.length == screen->line_start)
         buffer_printf(&screen->text, "%d: ", screen->rank);
-    buffer_append(&screen->text, *at ? at : UNPRINTABLE, 1);
+    if (*at)
+        buffer_append(&screen->text, at, 1);
+    else
+        buffer_append_text(&screen->text, "\\x00");
 }
 
 static void show(struct screen *screen, const struct message *piece, bool is_labelled)

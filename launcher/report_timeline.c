@@ -7,7 +7,7 @@
 #define NO_MOMENT (-1)
 /* The length given to an attempt that began and ended in one ms. */
 #define INSTANT_MS 0.001
-/* A year for each of a thousand runs, so that no sum of them overflows. */
+/* A thousand years, so that a damaged store makes no sum overflow. */
 #define LONGEST_MS (INT64_C(1) << 45)
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))

@@ -5,9 +5,45 @@
 
 #include "runtime/base/encoding.h"
 
+#define NOT_UTF8 (-1)
+
+struct character {
+    int32_t code;
+    int size;
+};
+
+static struct character decode(const char *text)
+{
+    unsigned char lead = (unsigned char)*text;
+    if (lead < 0x80)
+        return (struct character){lead, 1};
+    if (lead < 0xc2 || lead > 0xf4)
+        return (struct character){NOT_UTF8, 1};
+    int size = 2 + (lead >= 0xe0) + (lead >= 0xf0);
+    int32_t code = lead & (0x7f >> size);
+    for (int i = 1; i < size; i++) {
+        if ((text[i] & 0xc0) != 0x80)
+            return (struct character){NOT_UTF8, 1};
+        code = code << 6 | (text[i] & 0x3f);
+    }
+    return (struct character){code, size};
+}
+
 static bool ends_line(int32_t code)
 {
     return code == '\n' || code == '\r' || code == 0x85 || code == 0x2028 || code == 0x2029;
+}
+
+/* Not a control, a no-break or zero-width space, a line separator or a change of writing direction. */
+static bool is_visible(int32_t code)
+{
+    static const int32_t hidden[][2] = {{NOT_UTF8, 0x1f}, {0x7f, 0xa0},     {0x200b, 0x200b},
+                                        {0x200e, 0x200f}, {0x2028, 0x202f}, {0x2060, 0x206f},
+                                        {0xfeff, 0xfeff}};
+    for (size_t i = 0; i < COUNT_OF(hidden) && code >= hidden[i][0]; i++)
+        if (code <= hidden[i][1])
+            return false;
+    return true;
 }
 
 /* Appends the file's first `length` bytes as UTF-8, up to any flaw, which is as far as libyaml reads. */
@@ -21,7 +57,7 @@ static void append_text(struct buffer *out, const struct buffer *file, size_t le
 /* Moves `at` over the character at `text`, and returns its size. */
 static size_t advance(struct position *at, const char *text)
 {
-    struct character character = character_decode(text);
+    struct character character = decode(text);
     if (ends_line(character.code))
         *at = (struct position){at->line + 1, 1};
     else
@@ -62,15 +98,15 @@ char *source_line(struct source *source, int line)
 
     const char *start = text + source->line_offset;
     const char *end = start;
-    while (*end && !ends_line(character_decode(end).code))
-        end += character_decode(end).size;
+    while (*end && !ends_line(decode(end).code))
+        end += decode(end).size;
     return xstrndup(start, (size_t)(end - start));
 }
 
 const char *line_from_column(const char *line, int column)
 {
     for (; *line && column > 1; column--)
-        line += character_decode(line).size;
+        line += decode(line).size;
     return line;
 }
 
@@ -88,9 +124,9 @@ int append_printable(struct buffer *out, const char *text, int most)
 {
     int written = 0;
     for (; *text && most > 0; most--) {
-        struct character character = character_decode(text);
+        struct character character = decode(text);
         size_t before = out->length;
-        if (character_is_visible(character.code)) {
+        if (is_visible(character.code)) {
             buffer_append(out, text, (size_t)character.size);
             written++;
         } else {
@@ -104,7 +140,7 @@ int append_printable(struct buffer *out, const char *text, int most)
 
 bool is_printable(const char *text)
 {
-    while (*text && character_is_visible(character_decode(text).code))
-        text += character_decode(text).size;
+    while (*text && is_visible(decode(text).code))
+        text += decode(text).size;
     return !*text;
 }

@@ -37,31 +37,3 @@ const char *next_line(const char *text)
     text += *text == '\r';
     return text + (*text == '\n');
 }
-
-struct character character_decode(const char *text)
-{
-    unsigned char lead = (unsigned char)*text;
-    if (lead < 0x80)
-        return (struct character){lead, 1};
-    if (lead < 0xc2 || lead > 0xf4)
-        return (struct character){NOT_UTF8, 1};
-    int size = 2 + (lead >= 0xe0) + (lead >= 0xf0);
-    int32_t code = lead & (0x7f >> size);
-    for (int i = 1; i < size; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return (struct character){NOT_UTF8, 1};
-        code = code << 6 | (text[i] & 0x3f);
-    }
-    return (struct character){code, size};
-}
-
-bool character_is_visible(int32_t code)
-{
-    static const int32_t hidden[][2] = {{NOT_UTF8, 0x1f}, {0x7f, 0xa0},     {0x200b, 0x200b},
-                                        {0x200e, 0x200f}, {0x2028, 0x202f}, {0x2060, 0x206f},
-                                        {0xfeff, 0xfeff}};
-    for (size_t i = 0; i < COUNT_OF(hidden) && code >= hidden[i][0]; i++)
-        if (code <= hidden[i][1])
-            return false;
-    return true;
-}

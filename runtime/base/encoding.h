@@ -18,15 +18,3 @@ struct decoded text_decode(const struct buffer *file, size_t length);
 
 /* What follows the first LF, CR or CRLF, or else the end of the text. */
 const char *next_line(const char *text);
-
-#define NOT_UTF8 (-1)
-
-struct character {
-    int32_t code;
-    int size;
-};
-
-/* The first of a text that ends with a NUL. A byte that starts none is NOT_UTF8. */
-struct character character_decode(const char *text);
-/* Not a control, a no-break or zero-width space, a line separator or a change of writing direction. */
-bool character_is_visible(int32_t code);

@@ -165,6 +165,22 @@ def test_a_crashed_job_and_its_resumption(muster: Muster) -> None:
     assert "d" not in re.findall('Time<dd class="">(.*?)<', page.source)[0]
 
 
+def test_a_direct_launch_and_a_job_that_waits(muster: Muster, instance: Instance) -> None:
+    instance.start()
+    muster("exec", "-n", 2, "--timeout", "100ms", "hold", status=124)
+    page = report(muster)
+    assert {outcome for *_, outcome in page.bars()} == {"timed out"} and "No output is stored." in page.texts
+    instance.submit("steps: {a: {group: later, run: 'true'}}")
+    page = report(muster)
+    assert "No attempt has started." in page.texts and "later" in page.section("steps")
+
+
+def test_lines_of_several_ranks_are_labelled(muster: Muster) -> None:
+    muster.run("steps: {a: {tasks: 2, on-failure: ignore, run: 'printf r$MUSTER_RANK; false'}}", *ROOMY,
+               status=1)
+    assert sorted(report(muster).outputs()[0].splitlines()) == ["0: r0", "1: r1"]
+
+
 def inflate(folder: Path, steps: int, attempts: int, nodes: int, name: str = "s") -> None:
     """Gives job 1's first step that many indices, a third of them failed, and puts a mesh of steps after."""
     numbers = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {})".format
@@ -220,14 +236,15 @@ def test_a_browser_takes_hostile_text_as_text(muster: Muster, tmp_path: Path) ->
     assert policies == 1
     browser = muster.spawn(
         "env", f"TMPDIR={tmp_path}", "chromium", "--headless", "--no-sandbox", "--disable-gpu",
-        "--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND",
-        f"--user-data-dir={tmp_path}/profile", "--dump-dom", muster.write("bare.html", bare).as_uri())
+        "--disable-background-networking", "--disable-component-update",
+        "--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path}/profile",
+        "--dump-dom", muster.write("bare.html", bare).as_uri())
     page = Page(browser.wait().out)
     assert page.is_inert() and page.tags - {"head", "tbody"} == written.tags
     assert f"job{HOSTILE}: job 1" in page.texts
     for start in "verdict", "host", "MUSTER_ITEM=item", "saiditem", "step":
         assert any(start + HOSTILE[:30] in text for text in page.texts), start
-    assert page.outputs() == [f"saiditem{HOSTILE}\n\ufffd\ufffd\ufffdb>"]
+    assert page.outputs() == [f"saiditem{HOSTILE}\n" r"\x00\xff\xe0\x80\xbcb>"]
 
 
 def test_the_file_is_written_whole_or_not_at_all(muster: Muster) -> None:
