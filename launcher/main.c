@@ -19,6 +19,47 @@ static void print_help(FILE *out)
     fputs("\n\"muster COMMAND --help\" describes one. \"muster --version\" prints the version.\n", out);
 }
 
+/* What people type who know other tools. */
+static const struct {
+    const char *typed;
+    const char *ours;
+} habits[] = {
+    {"srun", "exec"},
+    {"mpirun", "exec"},
+    {"mpiexec", "exec"},
+    {"-n", "exec"},
+    {"-np", "exec"},
+    {"sbatch", "submit"},
+    {"qsub", "submit"},
+    {"squeue", "status"},
+    {"qstat", "status"},
+    {"stat", "status"},
+    {"list", "status"},
+    {"jobs", "status"},
+    {"ps", "status"},
+    {"ls", "status"},
+    {"watch", "status --watch"},
+    {"scancel", "cancel"},
+    {"qdel", "cancel"},
+    {"kill", "cancel"},
+    {"sacct", "usage"},
+    {"sinfo", "nodes"},
+    {"check", "plan"},
+    {"version", "--version"},
+    {"workflow", "manual workflow"},
+};
+
+static const char *likely_command(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(habits); i++)
+        if (strcmp(name, habits[i].typed) == 0)
+            return habits[i].ours;
+    struct suggestion suggestion = {.typed = name};
+    for (const struct command *command = commands; command->name; command++)
+        suggestion_offer(&suggestion, command->name);
+    return suggestion.best;
+}
+
 static int dispatch(const char *name, char **arguments)
 {
     if (strcmp(name, "--version") == 0 || strcmp(name, "-V") == 0) {
@@ -34,11 +75,9 @@ static int dispatch(const char *name, char **arguments)
     const struct command *command = commands_find(name);
     if (command)
         return command->main(arguments);
-    struct suggestion suggestion = {.typed = name};
-    for (command = commands; command->name; command++)
-        suggestion_offer(&suggestion, command->name);
-    if (suggestion.best)
-        say("unknown command \"%s\": did you mean \"%s\"?", name, suggestion.best);
+    const char *likely = likely_command(name);
+    if (likely)
+        say("unknown command \"%s\": did you mean \"%s\"?", name, likely);
     else
         say("unknown command \"%s\" (see \"muster --help\")", name);
     return EXIT_MUSTER;

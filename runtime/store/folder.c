@@ -170,7 +170,9 @@ int64_t state_claim_job(const char *state, struct error *error)
     if (!failure)
         replace_link(link, number_format(job).text);
     free(link);
-    return failure ? error_set(error, "cannot make a job's folder in %s: %s", state, strerror(failure)) : job;
+    return failure ? error_set(error, "cannot make a job's folder in %s: %s; name another place with --state",
+                               state, strerror(failure))
+                   : job;
 }
 
 int state_publish_job(const char *state, int64_t job, const char *key, struct error *error)

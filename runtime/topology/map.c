@@ -92,8 +92,9 @@ int site_map(struct site *site, const struct place_request *request, struct erro
         request->binding == BIND_NONE)
         return 0;
     if (site->object_count == 1)
-        return error_set(error, "%d tasks of %d %s do not fit on %s, which offers %zu", site->tasks,
-                         width_of(request), cpu_noun(site), site->host->name, site->cpu_count);
+        return error_set(error, "%d task%s of %d %s %s not fit on %s, which offers %zu", site->tasks,
+                         site->tasks == 1 ? "" : "s", width_of(request), cpu_noun(site),
+                         site->tasks == 1 ? "does" : "do", site->host->name, site->cpu_count);
     return error_set(error, "%d tasks of %d %s do not fit by %s on %s, which offers %zu in %zu of those",
                      site->tasks, width_of(request), cpu_noun(site), level_name(request->map_level),
                      site->host->name, site->cpu_count, site->object_count);

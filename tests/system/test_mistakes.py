@@ -40,6 +40,9 @@ ARRAY_SCRIPT = '#!/bin/bash\n#SBATCH --array=1-40%8\necho "case $SLURM_ARRAY_TAS
     ("run -n 2 flow.yaml", 125, ('"tasks"', "muster exec")),
     ("run flow.yaml --mem=4G", 125, ('"memory"',)),
     ("resume last --set a=1", 125, ("keeps its parameters", "muster run")),
+    ("squeue", 125, ('did you mean "status"',)),
+    ("-n 2 true", 125, ('did you mean "exec"',)),
+    ("help workflow", 125, ('"manual workflow"',)),
     ("logs flow.yaml", 125, ("last/solve/13", "muster status")),
     ("join 127.0.0.1:port", 125, ("is not HOST:PORT",)),
 ])
