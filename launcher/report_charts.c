@@ -122,6 +122,19 @@ static int assign_lanes(struct chart *chart)
     return total;
 }
 
+/* As shares of a row's cores: those that a single node had at the time, or the most that several ever had. */
+static struct series shares_of(const struct node_row *row, const struct series *cores)
+{
+    double most = highest(&row->offered);
+    struct series shares = {0};
+    for (int bin = 0; bin < BINS; bin++)
+        if (cores->bins[bin] >= NO_CORES)
+            shares.bins[bin] =
+                MAX(cores->bins[bin] / MAX(row->node_count > 1 ? most : row->offered.bins[bin], NO_CORES),
+                    NO_CORES);
+    return shares;
+}
+
 static bool starts_group(const struct timeline *timeline, size_t row)
 {
     return row == 0 || timeline->rows[row].group != timeline->rows[row - 1].group;
@@ -142,7 +155,8 @@ static void lay_out(struct chart *chart)
         chart->heights[i] =
             chart->has_bars ? MAX(chart->lane_counts[i] * chart->lane_height, 17) : load_height;
         chart->height = chart->tops[i] + chart->heights[i] + ROW_GAP;
-        double share = highest(&row->reserved) / MAX(highest(&row->offered), 1);
+        struct series load = shares_of(row, &row->reserved);
+        double share = highest(&load);
         chart->fullest = MAX(chart->fullest, MIN(share, 1));
     }
 }
@@ -219,9 +233,10 @@ static void draw_row(const struct chart *chart, size_t number, struct buffer *ou
     draw_area(&row->offered, row->node_count > 1 ? cores : NO_CORES, top + height, height, "present", out);
     if (chart->has_bars)
         return;
-    double full = cores * chart->fullest;
-    draw_area(&row->reserved, full, top + height, height, "done", out);
-    draw_area(&row->failed, full, top + height, height, "failed", out);
+    struct series load = shares_of(row, &row->reserved);
+    draw_area(&load, chart->fullest, top + height, height, "done", out);
+    load = shares_of(row, &row->failed);
+    draw_area(&load, chart->fullest, top + height, height, "failed", out);
     /* Beneath the row, since one failure among a million is too faint to see in it. */
     struct series ticks = {0};
     for (int bin = 0; bin < BINS; bin++)

@@ -217,6 +217,22 @@ def test_the_page_stays_small(muster: Muster, steps: int, attempts: int, nodes: 
     assert len(page.bars()) == (1 + steps + attempts if nodes < 64 else 0)
 
 
+def test_load_is_a_share_of_the_cores_that_a_node_had_then(muster: Muster) -> None:
+    muster.run("steps: {a: {run: 'true'}}", "--node-cores", 1)
+    change_store(muster.folder, """
+        DELETE FROM attempts;
+        REPLACE INTO runs VALUES (1, 1000, 4000), (2, 9000, 12000);
+        UPDATE nodes SET joined = 1;
+        INSERT INTO nodes VALUES (0, 2, 1, 'larger', 'home', 4, 1, 0, 0);
+        WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 2999),
+            r(k) AS (VALUES (0), (1)) INSERT INTO attempts SELECT 1, i, 1 + k, 1 + k, 'done', 0, NULL,
+            1000 + 8000 * k + i, 1001 + 8000 * k + i, 0, NULL FROM n, r
+        """)
+    # One core is busy throughout: all of the height for half of the width, and then a quarter of it.
+    assert re.findall(r'class=done d="M\d+ \d+(.*?)"', report(muster).section("timeline")) == [
+        "h0v-60h440v45h440v15z"]
+
+
 def test_a_browser_takes_hostile_text_as_text(muster: Muster, tmp_path: Path) -> None:
     require_program("chromium")
     muster.write("list", f"item{HOSTILE}\n")
