@@ -94,11 +94,24 @@ static int save(const char *file, const struct buffer *page)
     return cause;
 }
 
+/* As when the workflow's name is typed after -o. */
+static bool would_spoil(const char *file)
+{
+    struct stat old;
+    char *real = realpath(file, NULL);
+    bool spoils = real && stat(real, &old) == 0 && S_ISREG(old.st_mode) && old.st_size > 0 &&
+                  !strcasestr(basename(real), ".htm");
+    free(real);
+    return spoils;
+}
+
 static int make_report(struct session *session, struct target *target, void *context, struct error *error)
 {
     const char *file = *(const char **)context;
     if (target->step_name)
         return error_set(error, "a report covers a whole job: give only %" PRId64, target->job);
+    if (would_spoil(file))
+        return error_set(error, "%s exists, and only an .html file is replaced: give -o another name", file);
     struct report report = {0};
     struct buffer page = {0};
     int result = gather(session, target, &report, error);

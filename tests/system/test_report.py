@@ -273,6 +273,8 @@ def test_the_file_is_written_whole_or_not_at_all(muster: Muster) -> None:
     muster("report", 1, "-o", "link")
     assert old.read_text() == muster("report", 1, "-o", "-").out and old.stat().st_mode & 0o777 == 0o600
     assert muster("report", 1, "-o", "no/page.html", status=125).said("no/page.html", "No such")
+    assert muster("report", 1, "-o", "flow.yaml", status=125).said("exists")
+    assert muster.read("flow.yaml").startswith("steps:")
     assert muster("report", 1, status=125).said("-o report.html")
     assert muster("report", "1/a", "-o", "page.html", status=125).said("whole job")
     muster.write(".muster/jobs/1/output", "")
