@@ -20,12 +20,14 @@ libmuster_a_SOURCES += \
 	runtime/agent/output.c \
 	runtime/agent/output.h \
 	runtime/agent/reaper.c \
+	runtime/agent/reporting.c \
 	runtime/agent/reserve.c \
 	runtime/agent/reserve.h \
 	runtime/agent/resizing.c \
 	runtime/agent/script.c \
 	runtime/agent/script.h \
 	runtime/agent/service.c \
+	runtime/agent/signalling.c \
 	runtime/agent/spawn.c \
 	runtime/agent/spawn.h \
 	runtime/agent/stdio.c \

@@ -43,6 +43,17 @@ void accounting_configure(struct agent *agent, const struct message *welcome)
         meter_configure(agent->meter, GATHERER_AUTO, timing.sample_interval_ms, &ignored);
 }
 
+/* This node's part: measured now, or final once it is over. */
+static struct usage attempt_usage(struct local_attempt *attempt)
+{
+    if (attempt->tally) {
+        attempt->usage = tally_read(attempt->tally);
+        /* A batch script stands for all the tasks of its node. */
+        attempt->usage.peak_task_bytes /= command_shares(&attempt->facts);
+    }
+    return attempt->usage;
+}
+
 static void list_usage(const struct agent *agent, int64_t job, struct message *answer)
 {
     struct wire wire = wire_writer(&answer->tail);
@@ -92,16 +103,6 @@ void accounting_explain_end(const struct ending *ending, struct fault *fault)
 {
     if (ending->out_of_memory)
         *fault = (struct fault){CAUSE_OUT_OF_MEMORY, fault->rank, SIGKILL, ending->out_of_memory};
-}
-
-struct usage attempt_usage(struct local_attempt *attempt)
-{
-    if (attempt->tally) {
-        attempt->usage = tally_read(attempt->tally);
-        /* A batch script stands for all the tasks of its node. */
-        attempt->usage.peak_task_bytes /= command_shares(&attempt->facts);
-    }
-    return attempt->usage;
 }
 
 struct new_cpus {

@@ -75,14 +75,13 @@ struct local_attempt {
     struct child *children;
     struct pmix_asker *pmix_askers;
 
-    int signal;             /* what its process groups are being sent to end them, or 0 */
-    struct idset signalled; /* the groups and latecomers that have had it */
-    struct idset felled;    /* the groups whose task it has killed */
-    int64_t pressed_ms;     /* when it was first sent */
-    bool lingering;         /* its tasks have ended, and what they left has a moment to finish */
-    bool deserted;          /* its tasks and all their descendants have gone */
-    bool
-        saw_strangers; /* the agent has had a child that may be its descendant, and that it could not claim */
+    int signal;              /* what its process groups are being sent to end them, or 0 */
+    struct idset signalled;  /* the groups and latecomers that have had it */
+    struct idset felled;     /* the groups whose task it has killed */
+    int64_t pressed_ms;      /* when it was first sent */
+    bool lingering;          /* its tasks have ended, and what they left has a moment to finish */
+    bool deserted;           /* its tasks and all their descendants have gone */
+    bool saw_strangers;      /* the agent had a child that may be its descendant, but could not claim it */
     struct event *next_move; /* more tasks to start, the end of lingering, or the end of the grace */
     struct event *timeout;
     struct event *doubt;
@@ -164,8 +163,6 @@ void accounting_begin(struct local_attempt *attempt);
 void accounting_end(struct local_attempt *attempt);
 /* For a task that has been reaped: if it ran out of memory, makes `fault` say so. */
 void accounting_explain_end(const struct ending *ending, struct fault *fault);
-/* This node's part: measured now, or final once it is over. */
-struct usage attempt_usage(struct local_attempt *attempt);
 /* Takes each rank's CPUs from `layout`, and binds all that runs before it returns. */
 int attempt_rebind(struct local_attempt *attempt, const struct layout *layout, struct error *error);
 
@@ -174,7 +171,6 @@ int attempt_rebind(struct local_attempt *attempt, const struct layout *layout, s
 void agent_review(struct agent *agent, struct known_job *job);
 
 /* attempt.c */
-extern const struct world_handler attempt_world_handler;
 void attempt_begin(struct agent *agent, struct known_job *job, const struct step_spec *step,
                    const struct message *order);
 /* Gives the followers back if nothing runs that they could follow. */
@@ -183,22 +179,36 @@ void attempt_review_reserve(const struct agent *agent);
 void attempt_add_tasks(struct local_attempt *attempt, struct offspring *offspring, int count);
 /* Starts what has yet to be started, unless something holds it back. */
 void attempt_go_on(struct local_attempt *attempt);
-/* Ends it at once, if need be, and has it freed. */
-void attempt_retire(struct local_attempt *attempt);
 /* Sets its timeout and its memory from its order's holding. */
 void attempt_apply_holding(struct local_attempt *attempt);
-void attempt_kill(struct local_attempt *attempt, int signal);
-void attempt_signal(const struct local_attempt *attempt, int signal);
-
-/* Reports that Muster cannot serve it. */
-void attempt_break(struct local_attempt *attempt, const char *why);
 void attempt_time_out(struct local_attempt *attempt, const char *detail);
-/* Reports it, unless the cause may lie outside the job. */
-void attempt_task_reaped(struct local_attempt *attempt, const struct fault *fault);
-void attempt_task_ended(struct local_attempt *attempt, const struct fault *fault);
 /* Moves it towards its end, after something of it has gone. May free it. */
 void attempt_review(struct local_attempt *attempt);
 void attempt_free(struct local_attempt *attempt);
+
+/* reporting.c */
+extern const struct world_handler attempt_world_handler;
+/* Adds its serial, and takes the tail. */
+void attempt_report(struct local_attempt *attempt, struct message *message);
+void attempt_report_fault(struct local_attempt *attempt, enum message_type type, const struct fault *fault);
+/* Reports that Muster cannot serve it. */
+void attempt_break(struct local_attempt *attempt, const char *why);
+/* Reports it, unless the cause may lie outside the job. */
+void attempt_task_reaped(struct local_attempt *attempt, const struct fault *fault);
+void attempt_task_ended(struct local_attempt *attempt, const struct fault *fault);
+
+/* signalling.c */
+/* Passes a signal on to its tasks, without ending it. */
+void attempt_signal(const struct local_attempt *attempt, int signal);
+/* Ends it with this signal, and with SIGKILL after its step's grace. May free it. */
+void attempt_kill(struct local_attempt *attempt, int signal);
+/* Ends it at once, if need be, and has it freed. */
+void attempt_retire(struct local_attempt *attempt);
+/* Sends this to all its processes, and to those that are found later. No more tasks start. */
+void attempt_press_with(struct local_attempt *attempt, int signal);
+/* Once its tasks have ended: finds what they left, and signals that if it is being ended. Returns whether any
+ * remain. */
+bool attempt_deal_with_strays(struct local_attempt *attempt);
 
 /* company.c */
 /* On each node, a batch step is a world of one task, which only the first starts. */

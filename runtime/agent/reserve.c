@@ -41,9 +41,15 @@ void reserve_add(struct reserve *reserve, struct message *follower, size_t runni
     review(reserve, running);
 }
 
-const struct message *reserve_first(const struct reserve *reserve)
+bool reserve_is_empty(const struct reserve *reserve)
 {
-    return reserve->queue.first ? &reserve->queue.first->message : NULL;
+    return reserve->count == 0;
+}
+
+bool reserve_can_follow(const struct reserve *reserve, int64_t job, int step)
+{
+    const struct message *next = reserve->queue.first ? &reserve->queue.first->message : NULL;
+    return next && next->job == job && next->step == step;
 }
 
 struct message reserve_take(struct reserve *reserve, size_t running)

@@ -187,15 +187,10 @@ static void end_task(struct chore *chore)
                                  .code = code});
 }
 
-static bool may_follow(const struct message *follower, const struct chore *chore)
-{
-    return follower && follower->job == chore->deed->job && follower->step == chore->deed->step;
-}
-
 static void review_reserve(const struct worker *worker)
 {
     for (const struct chore *chore = worker->chores; chore; chore = chore->next)
-        if (may_follow(reserve_first(worker->reserve), chore))
+        if (reserve_can_follow(worker->reserve, chore->deed->job, chore->deed->step))
             return;
     reserve_return(worker->reserve, 0);
 }
@@ -218,7 +213,7 @@ static void end_chore(struct chore *chore)
     free_cores(chore);
     bool is_plain = sim.has_followers && !chore->is_eventful && !chore->signal;
     struct message follower = {0};
-    if (is_plain && may_follow(reserve_first(worker->reserve), chore))
+    if (is_plain && reserve_can_follow(worker->reserve, chore->deed->job, chore->deed->step))
         follower = reserve_take(worker->reserve, 1);
     struct message end = {.type = MESSAGE_ATTEMPT_ENDED, .code = is_plain, .index = follower.serial};
     struct wire wire = wire_writer(&end.tail);
