@@ -26,8 +26,6 @@ libmuster_a_SOURCES += \
 	workflows/names.h \
 	workflows/needs.c \
 	workflows/needs.h \
-	workflows/node.c \
-	workflows/node.h \
 	workflows/outline.c \
 	workflows/outline.h \
 	workflows/outputs.c \
@@ -60,7 +58,9 @@ libmuster_a_SOURCES += \
 	workflows/variables.c \
 	workflows/variables.h \
 	workflows/workflow.c \
-	workflows/workflow.h
+	workflows/workflow.h \
+	workflows/yaml_node.c \
+	workflows/yaml_node.h
 
 dist_pkgdata_DATA = workflows/workflow.schema.json
 

@@ -6,15 +6,15 @@
 
 #define SPACES " \t\n"
 
-static bool is_empty(const struct node *value)
+static bool is_empty(const struct yaml_node *value)
 {
     if (value->kind == NODE_LIST && value->count == 0)
         return true;
-    const struct node *first = value->kind == NODE_LIST ? value->entries[0].value : value;
+    const struct yaml_node *first = value->kind == NODE_LIST ? value->entries[0].value : value;
     return first->kind == NODE_TEXT && !first->text[strspn(first->text, SPACES)];
 }
 
-static void read_words(struct draft *draft, const struct node *items, struct strings *words)
+static void read_words(struct draft *draft, const struct yaml_node *items, struct strings *words)
 {
     for (size_t i = 0; i < items->count; i++)
         if (item_expect_text(items->entries[i].value, draft->list))
@@ -23,7 +23,7 @@ static void read_words(struct draft *draft, const struct node *items, struct str
 
 static void read_command(struct draft *draft, const struct entry *entry, struct program_spec *program)
 {
-    const struct node *value = entry->value;
+    const struct yaml_node *value = entry->value;
     if (is_empty(value)) {
         diagnose(draft->list, value->at, "the command is empty");
         advise(draft->list, "for a step that does nothing, write %s: \"true\"", entry->key->text);
@@ -48,7 +48,7 @@ void commands_read_ready(struct draft *draft, const struct entry *entry)
 
 void commands_read_shell(struct draft *draft, const struct entry *entry)
 {
-    const struct node *value = entry->value;
+    const struct yaml_node *value = entry->value;
     struct strings *shell = &draft->step->shell;
     strings_split(shell, value->text, SPACES);
     read_words(draft, value, shell);

@@ -234,7 +234,7 @@ static int add_change(const struct strings *layers, json_t *change, struct strin
     reading_start(&reading);
     if (settings_reread(&reading.files, &reading.reader, layers) == 0) {
         size_t kept = reading.files.count;
-        const struct node *earlier = NULL;
+        const struct yaml_node *earlier = NULL;
         if (kept && strcmp(reading.files.files[kept - 1].path, CHANGES_LAYER) == 0)
             earlier = reading.files.files[--kept].document.root;
         for (size_t i = 0; i < 2 * kept; i++)

@@ -154,7 +154,7 @@ static void print_one(struct diagnostics *list, const struct diagnostic *item, s
     buffer_append_text(out, "\n");
 }
 
-void diagnostics_print(struct diagnostics *list, struct buffer *out)
+static void diagnostics_print(struct diagnostics *list, struct buffer *out)
 {
     for (size_t i = 0; i < list->count; i++)
         print_one(list, &list->items[i], out);

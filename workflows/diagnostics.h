@@ -46,7 +46,6 @@ void advise_word(struct diagnostics *list, const char *word);
 /* Names the step in which it was met. Does nothing for NULL. */
 void blame_step(struct diagnostics *list, const char *step);
 
-void diagnostics_print(struct diagnostics *list, struct buffer *out);
 void diagnostics_clear(struct diagnostics *list);
 /* Prints and clears the list. Returns -1 if it held an error. */
 int diagnostics_finish(struct diagnostics *list, struct buffer *out);

@@ -20,19 +20,19 @@ struct block {
     struct block *older;
     size_t size;
     size_t room;
-    _Alignas(struct node) char bytes[];
+    _Alignas(struct yaml_node) char bytes[];
 };
 
 /* A list or a map whose end has not come yet. */
 struct level {
-    struct node *node; /* its entries are not in a block yet */
+    struct yaml_node *node; /* its entries are not in a block yet */
     char *anchor;
-    const struct node *key; /* waits for its value */
+    const struct yaml_node *key; /* waits for its value */
 };
 
 struct anchor {
     char *name;
-    const struct node *node;
+    const struct yaml_node *node;
 };
 
 struct builder {
@@ -61,7 +61,7 @@ bool document_weigh(struct document *document, size_t weight, struct position at
 
 static void *allocate(struct document *document, size_t size)
 {
-    size = roundup(size, _Alignof(struct node));
+    size = roundup(size, _Alignof(struct yaml_node));
     if (!document->blocks || document->blocks->room < size) {
         size_t usual =
             document->blocks ? MIN(4 * document->blocks->size, MOST_BLOCK_BYTES) : FIRST_BLOCK_BYTES;
@@ -75,7 +75,7 @@ static void *allocate(struct document *document, size_t size)
     return document->blocks->bytes + document->blocks->room;
 }
 
-static void move_entries_to_block(struct document *document, struct node *node)
+static void move_entries_to_block(struct document *document, struct yaml_node *node)
 {
     struct entry *grown = node->entries;
     size_t size = node->count * sizeof *grown;
@@ -83,11 +83,11 @@ static void move_entries_to_block(struct document *document, struct node *node)
     free(grown);
 }
 
-static struct node *node_create(struct builder *builder, enum node_kind kind, struct position at,
-                                const char *text)
+static struct yaml_node *yaml_node_create(struct builder *builder, enum yaml_node_kind kind,
+                                          struct position at, const char *text)
 {
     size_t length = strlen(text);
-    struct node *node = allocate(builder->document, sizeof *node + length + 1);
+    struct yaml_node *node = allocate(builder->document, sizeof *node + length + 1);
     memcpy(node->text, text, length + 1);
     node->kind = kind;
     node->at = at;
@@ -104,7 +104,7 @@ static struct anchor *find_anchor(const struct builder *builder, const char *nam
 }
 
 /* An anchor counts from the end of its node, so no node can contain itself. */
-static void set_anchor(struct builder *builder, const char *name, const struct node *node)
+static void set_anchor(struct builder *builder, const char *name, const struct yaml_node *node)
 {
     if (!name)
         return;
@@ -117,7 +117,7 @@ static void set_anchor(struct builder *builder, const char *name, const struct n
     anchor->node = node;
 }
 
-static void set_root(struct builder *builder, const struct node *node)
+static void set_root(struct builder *builder, const struct yaml_node *node)
 {
     if (node->kind == NODE_EMPTY)
         return;
@@ -130,7 +130,7 @@ static void set_root(struct builder *builder, const struct node *node)
 }
 
 /* Hands a finished node to its parent. */
-static void attach(struct builder *builder, const struct node *node)
+static void attach(struct builder *builder, const struct yaml_node *node)
 {
     if (builder->depth == 0) {
         set_root(builder, node);
@@ -160,7 +160,7 @@ static void add_scalar(struct builder *builder, const yaml_event_t *event, struc
 {
     const char *text = (const char *)event->data.scalar.value;
     bool plain = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
-    struct node *node = node_create(builder, plain && !*text ? NODE_EMPTY : NODE_TEXT, at, text);
+    struct yaml_node *node = yaml_node_create(builder, plain && !*text ? NODE_EMPTY : NODE_TEXT, at, text);
     node->merges = plain && strcmp(text, "<<") == 0;
     if (!check_tag(builder, event->data.scalar.tag, at))
         node->kind = NODE_BROKEN;
@@ -185,11 +185,11 @@ static bool add_alias(struct builder *builder, const char *name, struct position
     diagnose(builder->list, at, "unknown anchor \"%s\"", name);
     advise(builder->list, "mark an earlier value with &%s, or put this one in quotes", name);
     advise_word(builder->list, suggestion.best);
-    attach(builder, node_create(builder, NODE_BROKEN, at, ""));
+    attach(builder, yaml_node_create(builder, NODE_BROKEN, at, ""));
     return true;
 }
 
-static bool open_level(struct builder *builder, enum node_kind kind, const yaml_char_t *anchor,
+static bool open_level(struct builder *builder, enum yaml_node_kind kind, const yaml_char_t *anchor,
                        const yaml_char_t *tag, struct position at)
 {
     if (builder->depth == MOST_DEPTH) {
@@ -199,7 +199,7 @@ static bool open_level(struct builder *builder, enum node_kind kind, const yaml_
     }
     check_tag(builder, tag, at);
     builder->levels[builder->depth++] = (struct level){
-        .node = node_create(builder, kind, at, ""),
+        .node = yaml_node_create(builder, kind, at, ""),
         .anchor = anchor ? xstrdup((const char *)anchor) : NULL,
     };
     return true;
@@ -211,7 +211,7 @@ static void close_level(struct builder *builder)
         return;
     struct level level = builder->levels[--builder->depth];
     if (level.node->kind == NODE_MAP)
-        node_settle_map(level.node, builder->list);
+        yaml_node_settle_map(level.node, builder->list);
     move_entries_to_block(builder->document, level.node);
     set_anchor(builder, level.anchor, level.node);
     free(level.anchor);

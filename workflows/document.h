@@ -1,12 +1,12 @@
 /* Reads YAML text into a tree with positions, within the limits of bounds.h. */
 #pragma once
 
-#include "workflows/node.h"
+#include "workflows/yaml_node.h"
 
 struct document {
-    const struct node *root; /* NULL if the file holds nothing */
-    size_t weight;           /* of the whole */
-    struct block *blocks;    /* hold every finished node */
+    const struct yaml_node *root; /* NULL if the file holds nothing */
+    size_t weight;                /* of the whole */
+    struct block *blocks;         /* hold every finished node */
 };
 
 /* Fills a zeroed document, which must be cleared in any case. Fails if there is no tree to go on with;

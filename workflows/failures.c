@@ -46,7 +46,7 @@ void failures_read_retry_delay(struct draft *draft, const struct entry *entry)
     value_duration(draft->list, entry->value, &draft->step->retry_delay_ms);
 }
 
-static void add_codes(struct draft *draft, const struct node *text, struct idset *to,
+static void add_codes(struct draft *draft, const struct yaml_node *text, struct idset *to,
                       const struct idset *other)
 {
     struct idset codes = {0};
@@ -85,7 +85,7 @@ void failures_read_exit_codes(struct draft *draft, const struct entry *entry)
     }
 }
 
-static void read_percentage(struct draft *draft, const struct node *value)
+static void read_percentage(struct draft *draft, const struct yaml_node *value)
 {
     char *end;
     double percent = strtod(value->text, &end);

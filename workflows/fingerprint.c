@@ -30,7 +30,7 @@ static int by_key(const void *left, const void *right)
     return strcmp(((const struct entry *)left)->key->text, ((const struct entry *)right)->key->text);
 }
 
-static uint64_t add_node(uint64_t hash, const struct node *node, bool sorted, int depth)
+static uint64_t add_node(uint64_t hash, const struct yaml_node *node, bool sorted, int depth)
 {
     if (node->kind != NODE_LIST && node->kind != NODE_MAP)
         return add_text(hash, node->text);
@@ -55,7 +55,7 @@ static uint64_t add_node(uint64_t hash, const struct node *node, bool sorted, in
 }
 
 /* Appends the entries of `map` whose names are not in `seen`. */
-static void merge(struct node *merged, const struct node *map, struct names *seen)
+static void merge(struct yaml_node *merged, const struct yaml_node *map, struct names *seen)
 {
     for (size_t i = 0; i < map->count; i++) {
         if (names_find(seen, map->entries[i].key->text, NULL))
@@ -68,8 +68,8 @@ static void merge(struct node *merged, const struct node *map, struct names *see
 char *fingerprint_step(const struct keyed *keys, const struct entry *default_env)
 {
     struct entry entries[MOST_KEYS];
-    struct node step = {.kind = NODE_MAP, .entries = entries};
-    struct node env = {.kind = NODE_MAP};
+    struct yaml_node step = {.kind = NODE_MAP, .entries = entries};
+    struct yaml_node env = {.kind = NODE_MAP};
     for (size_t i = 0; i < step_keys.count; i++)
         if (keys->entries[i] && i != STEP_ENV)
             entries[step.count++] = *keys->entries[i];

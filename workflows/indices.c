@@ -5,7 +5,7 @@
 #include "workflows/bounds.h"
 #include "workflows/values.h"
 
-static void add_indices(struct draft *draft, const struct node *at, const char *text)
+static void add_indices(struct draft *draft, const struct yaml_node *at, const char *text)
 {
     struct reader *reader = draft->reader;
     struct error error;
@@ -29,11 +29,11 @@ static void add_indices(struct draft *draft, const struct node *at, const char *
 
 /* Items are tried alone, for their errors' positions, and added at once, since each addition sorts the set.
  */
-static void read_index_list(struct draft *draft, const struct node *items)
+static void read_index_list(struct draft *draft, const struct yaml_node *items)
 {
     struct buffer joined = {0};
     for (size_t i = 0; i < items->count; i++) {
-        const struct node *item = items->entries[i].value;
+        const struct yaml_node *item = items->entries[i].value;
         if (!item_expect_text(item, draft->list))
             continue;
         add_indices(draft, item, item->text);

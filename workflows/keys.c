@@ -98,14 +98,14 @@ static void advise_all_keys(const struct key_table *table, struct diagnostics *l
 /* Gives the fix for an unknown key, and returns the key that was probably meant, or NULL.
  * `value` is NULL for a key in the command line. */
 static const struct key *advise_unknown(const struct key_table *table, const char *name,
-                                        const struct node *value, struct diagnostics *list)
+                                        const struct yaml_node *value, struct diagnostics *list)
 {
     assert(table->keys);
     bool is_map = value && value->kind == NODE_MAP;
     const struct key *guess = guess_key(table, name);
     bool is_of_workflow = table == &top_keys || table == &step_keys;
     bool is_stray = (table == &top_keys || table == &settings_keys) && keys_find(&step_keys, name);
-    if (is_of_workflow && is_map && node_find(value, "run") && !guess)
+    if (is_of_workflow && is_map && yaml_node_find(value, "run") && !guess)
         advise(list, "if this is a step, indent it one level beneath \"steps\"");
     else if (is_stray && !value)
         advise(list, "did you mean \"defaults.%s\"?", name);
@@ -137,8 +137,8 @@ static bool is_ignored(const struct key_table *table, const char *name)
     return table != &step_keys && (starts_with(name, "x-") || starts_with(name, "."));
 }
 
-void keys_match(const struct key_table *table, const struct node *map, const char *step, struct keyed *keyed,
-                struct diagnostics *list)
+void keys_match(const struct key_table *table, const struct yaml_node *map, const char *step,
+                struct keyed *keyed, struct diagnostics *list)
 {
     assert(table->keys && table->count <= MOST_KEYS);
     for (size_t i = 0; i < map->count; i++) {

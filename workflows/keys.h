@@ -17,7 +17,7 @@ enum key_flag {
 
 struct key {
     const char *name;
-    unsigned kinds; /* of enum node_kind */
+    unsigned kinds; /* of enum yaml_node_kind */
     unsigned flags; /* of enum key_flag */
     const char *help;
     const char *example;
@@ -83,8 +83,8 @@ struct keyed {
 };
 
 /* Fills a zeroed `keyed`, and reports unknown keys and values of the wrong kind. `step` may be NULL. */
-void keys_match(const struct key_table *table, const struct node *map, const char *step, struct keyed *keyed,
-                struct diagnostics *list);
+void keys_match(const struct key_table *table, const struct yaml_node *map, const char *step,
+                struct keyed *keyed, struct diagnostics *list);
 
 /* The key with this name, or NULL. */
 const struct key *keys_find(const struct key_table *table, const char *name);

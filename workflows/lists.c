@@ -33,7 +33,7 @@ static void check_param_clash(struct draft *draft, const char *name, struct posi
 }
 
 /* Takes the list's names from a map's keys. NULL if it has too few or too many. */
-static struct columns *read_names(struct draft *draft, const struct node *map)
+static struct columns *read_names(struct draft *draft, const struct yaml_node *map)
 {
     if (map->count == 0 || map->count > MOST_COLUMNS) {
         diagnose(draft->list, map->at, "\"%s\" has %zu names", draft->indices->key->text, map->count);
@@ -42,7 +42,7 @@ static struct columns *read_names(struct draft *draft, const struct node *map)
     }
     struct columns *columns = add_columns(draft->reader);
     for (size_t i = 0; i < map->count; i++) {
-        const struct node *key = map->entries[i].key;
+        const struct yaml_node *key = map->entries[i].key;
         if (starts_with(key->text, OWN_PREFIX)) {
             diagnose(draft->list, key->at, "names like %s are Muster's own", key->text);
             advise(draft->list, "choose another name");
@@ -57,7 +57,7 @@ static struct columns *read_names(struct draft *draft, const struct node *map)
     return columns;
 }
 
-static void add_value(struct draft *draft, const struct node *value)
+static void add_value(struct draft *draft, const struct yaml_node *value)
 {
     size_t length = strlen(value->text);
     if (length >= MOST_VARIABLE_BYTES) {
@@ -71,7 +71,7 @@ static void add_value(struct draft *draft, const struct node *value)
 /* Returns how many values the name has. A bad list stands as one value. */
 static int64_t read_choices(struct draft *draft, const struct entry *axis)
 {
-    const struct node *values = axis->value;
+    const struct yaml_node *values = axis->value;
     if (entry_expect(axis, NODE_LIST, "[1, 2, 3]", draft->list) && values->count == 0) {
         diagnose(draft->list, values->at, "\"%s\" has no values, so the matrix is empty", axis->key->text);
         advise(draft->list, "give it some, or remove it");
@@ -89,7 +89,7 @@ static int64_t read_choices(struct draft *draft, const struct entry *axis)
 
 void lists_read_matrix(struct draft *draft, const struct entry *entry)
 {
-    const struct node *map = entry->value;
+    const struct yaml_node *map = entry->value;
     struct items *items = &draft->step->list.items;
     struct columns *columns = read_names(draft, map);
     if (!columns)
@@ -110,17 +110,17 @@ void lists_read_matrix(struct draft *draft, const struct entry *entry)
     indices_number(draft, count, map->at);
 }
 
-static void report_missing(struct draft *draft, const struct node *row, const char *name)
+static void report_missing(struct draft *draft, const struct yaml_node *row, const char *name)
 {
     diagnose(draft->list, row->at, "this row has no \"%s\", which the first row has", name);
     advise(draft->list, "give every row the same names, with \"\" for an empty value");
 }
 
 /* `values` is room for one node for each name. */
-static void read_row(struct draft *draft, const struct node *row, const struct node **values)
+static void read_row(struct draft *draft, const struct yaml_node *row, const struct yaml_node **values)
 {
     const struct strings *names = &draft->step->list.items.names;
-    memset(values, 0, names->count * sizeof(const struct node *));
+    memset(values, 0, names->count * sizeof(const struct yaml_node *));
     for (size_t i = 0; i < row->count; i++) {
         const struct entry *cell = &row->entries[i];
         size_t column;
@@ -141,9 +141,9 @@ static void read_row(struct draft *draft, const struct node *row, const struct n
     }
 }
 
-static bool has_rows(struct draft *draft, const struct node *rows)
+static bool has_rows(struct draft *draft, const struct yaml_node *rows)
 {
-    const struct node *bad = rows->count == 0 ? rows : NULL;
+    const struct yaml_node *bad = rows->count == 0 ? rows : NULL;
     for (size_t i = 0; i < rows->count && !bad; i++)
         if (rows->entries[i].value->kind != NODE_MAP)
             bad = rows->entries[i].value;
@@ -162,7 +162,7 @@ static void note_file(struct draft *draft, const struct entry *entry, enum listi
 
 void lists_read_rows(struct draft *draft, const struct entry *entry)
 {
-    const struct node *rows = entry->value;
+    const struct yaml_node *rows = entry->value;
     if (rows->kind == NODE_TEXT) {
         note_file(draft, entry, LISTING_ROWS);
         return;
@@ -170,7 +170,8 @@ void lists_read_rows(struct draft *draft, const struct entry *entry)
     struct columns *columns = has_rows(draft, rows) ? read_names(draft, rows->entries[0].value) : NULL;
     if (!columns)
         return;
-    const struct node **values = xcalloc(draft->step->list.items.names.count, sizeof(const struct node *));
+    const struct yaml_node **values =
+        xcalloc(draft->step->list.items.names.count, sizeof(const struct yaml_node *));
     for (size_t i = 0; i < rows->count && diagnostics_admit(draft->list, rows->entries[i].value->at); i++)
         read_row(draft, rows->entries[i].value, values);
     free(values);
@@ -197,7 +198,7 @@ static const char *look_up(void *context, const char *name)
 
 static void locate_file(struct draft *draft)
 {
-    const struct node *value = draft->indices->value;
+    const struct yaml_node *value = draft->indices->value;
     struct file_path path = {.reader = draft->reader};
     struct error error;
     if (!diagnostics_admit(draft->list, draft->name->at))

@@ -7,7 +7,7 @@
 /* The kind depends on whether the step is a service, which may not have been read yet. */
 #define UNSTATED NEED_COUNT
 
-static void report_unknown(struct draft *draft, const struct node *name)
+static void report_unknown(struct draft *draft, const struct yaml_node *name)
 {
     struct suggestion suggestion = {.typed = name->text};
     diagnose(draft->list, name->at, "unknown step \"%s\"", name->text);
@@ -20,7 +20,7 @@ static void report_unknown(struct draft *draft, const struct node *name)
     advise_word(draft->list, suggestion.best);
 }
 
-static void add_need(struct draft *draft, const struct node *name, enum need_kind kind)
+static void add_need(struct draft *draft, const struct yaml_node *name, enum need_kind kind)
 {
     struct reader *reader = draft->reader;
     size_t needed;
@@ -56,7 +56,7 @@ static enum need_kind read_kind(struct draft *draft, const struct entry *need)
 
 void needs_read(struct draft *draft, const struct entry *entry)
 {
-    const struct node *value = entry->value;
+    const struct yaml_node *value = entry->value;
     if (value->kind == NODE_TEXT)
         add_need(draft, value, UNSTATED);
     for (size_t i = 0; i < value->count; i++) {

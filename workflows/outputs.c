@@ -144,7 +144,7 @@ static char *resolve(struct trial *trial, const char *folder, const char *text)
 }
 
 /* Takes `path`. Returns false if another index has it. */
-static bool claim(struct trial *trial, const struct node *written, char *path)
+static bool claim(struct trial *trial, const struct yaml_node *written, char *path)
 {
     struct reader *reader = trial->draft->reader;
     char *writer = xasprintf("%s/%" PRId64, trial->draft->step->name, trial->index);

@@ -19,9 +19,10 @@ struct reader {
     struct document document;
     bool resuming;
 
-    const struct node *defaults[MOST_FILES]; /* maps, weakest first: the settings', then the workflow's */
+    const struct yaml_node
+        *defaults[MOST_FILES]; /* maps, weakest first: the settings', then the workflow's */
     size_t default_count;
-    const struct node *default_envs[MOST_FILES]; /* the `env` maps in them */
+    const struct yaml_node *default_envs[MOST_FILES]; /* the `env` maps in them */
     size_t default_env_count;
     struct names pools; /* to positions in job->pools */
 
@@ -63,17 +64,17 @@ struct draft {
     const struct draft *needed_by; /* the latest step to note that it needs this one, or NULL */
 
     /* Where things are written, or NULL. */
-    const struct node *name;
+    const struct yaml_node *name;
     const struct entry *indices; /* by any of the keys that give them */
-    const struct node *env;      /* its own */
-    const struct node *command;
-    const struct node *ready;
-    const struct node *workdir;
-    const struct node *outputs[2];
+    const struct yaml_node *env; /* its own */
+    const struct yaml_node *command;
+    const struct yaml_node *ready;
+    const struct yaml_node *workdir;
+    const struct yaml_node *outputs[2];
 
     /* What `tasks`, `nodes` and `tasks-per-node` have said. */
     struct {
-        const struct node
+        const struct yaml_node
             *blamed; /* for a contradiction: one of the step's own if it can be; NULL for none */
         bool has_tasks;
         bool inherits; /* one comes from `defaults` */

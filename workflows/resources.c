@@ -36,7 +36,7 @@ void resources_read_gpu_visibility(struct draft *draft, const struct entry *entr
 }
 
 /* "PE=N" and "core:N" are other ways to give `cores`. */
-static void read_policy(struct draft *draft, const struct node *value,
+static void read_policy(struct draft *draft, const struct yaml_node *value,
                         int (*parse)(struct place_request *request, const char *text, struct error *error))
 {
     struct place_request *request = &draft->step->placement;
@@ -61,7 +61,7 @@ void resources_read_bind_to(struct draft *draft, const struct entry *entry)
     read_policy(draft, entry->value, request_bind_to);
 }
 
-static int64_t read_size(struct draft *draft, const struct node *value)
+static int64_t read_size(struct draft *draft, const struct yaml_node *value)
 {
     struct error error;
     int64_t bytes = 0;
@@ -73,7 +73,7 @@ static int64_t read_size(struct draft *draft, const struct node *value)
 /* Returns the first size, and replaces the later ones. */
 static int64_t read_sizes(struct draft *draft, const struct entry *entry, struct later_sizes *later)
 {
-    const struct node *value = entry->value;
+    const struct yaml_node *value = entry->value;
     free(later->bytes);
     *later = (struct later_sizes){0};
     if (value->kind != NODE_LIST)
@@ -104,7 +104,7 @@ void resources_read_memory(struct draft *draft, const struct entry *entry)
     draft->step->memory_bytes = read_sizes(draft, entry, &draft->step->later_memory);
 }
 
-static void report_no_pool(struct reader *reader, const struct node *name)
+static void report_no_pool(struct reader *reader, const struct yaml_node *name)
 {
     struct suggestion suggestion = {.typed = name->text};
     names_offer(&reader->pools, &suggestion, &reader->comparisons_left);

@@ -38,7 +38,7 @@ static void read_pool(struct reader *reader, const struct entry *pool)
                                  : 0;
 }
 
-static enum auth read_auth(struct diagnostics *list, const struct node *value)
+static enum auth read_auth(struct diagnostics *list, const struct yaml_node *value)
 {
     for (enum auth auth = 0; auth < AUTH_COUNT; auth++)
         if (strcmp(value->text, auth_setting_name(auth)) == 0)
@@ -48,7 +48,7 @@ static enum auth read_auth(struct diagnostics *list, const struct node *value)
     return AUTH_ANY;
 }
 
-static void read_socket(struct diagnostics *list, const struct node *value, char **path)
+static void read_socket(struct diagnostics *list, const struct yaml_node *value, char **path)
 {
     if (*value->text != '/' || strlen(value->text) > MOST_SOCKET_BYTES) {
         diagnose(list, value->at, "\"munge-socket\" cannot be \"%s\"", value->text);
@@ -69,7 +69,7 @@ static int64_t read_time(struct diagnostics *list, const struct entry *entry, in
     return ms;
 }
 
-static enum gatherer read_gatherer(struct diagnostics *list, const struct node *value)
+static enum gatherer read_gatherer(struct diagnostics *list, const struct yaml_node *value)
 {
     for (enum gatherer gatherer = 0; gatherer < GATHERER_COUNT; gatherer++)
         if (strcmp(value->text, gatherer_names[gatherer]) == 0)
@@ -79,7 +79,7 @@ static enum gatherer read_gatherer(struct diagnostics *list, const struct node *
     return GATHERER_AUTO;
 }
 
-static void read_accounting(struct timing *timing, const struct node *map, struct diagnostics *list)
+static void read_accounting(struct timing *timing, const struct yaml_node *map, struct diagnostics *list)
 {
     struct keyed keyed = {0};
     keys_match(&accounting_keys, map, NULL, &keyed, list);
@@ -107,7 +107,7 @@ static void read_values(struct settings *values, const struct entry *const *entr
         read_accounting(timing, entries[SETTINGS_ACCOUNTING]->value, list);
 }
 
-static void read_keys(struct settings_files *settings, struct reader *reader, const struct node *root)
+static void read_keys(struct settings_files *settings, struct reader *reader, const struct yaml_node *root)
 {
     struct keyed keyed = {0};
     keys_match(&settings_keys, root, NULL, &keyed, reader->list);
@@ -141,7 +141,7 @@ static int read_layer(struct settings_files *settings, struct reader *reader, st
 {
     if (settings_parse(&file->document, file->path, &file->text, reader->list) < 0)
         return -1;
-    const struct node *root = file->document.root;
+    const struct yaml_node *root = file->document.root;
     if (root && root->kind == NODE_MAP) {
         read_keys(settings, reader, root);
     } else if (root && root->kind != NODE_BROKEN) {

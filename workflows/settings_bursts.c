@@ -101,11 +101,11 @@ bool burst_takes_key(enum burst_provider provider, const struct key *key)
 }
 
 struct burst_draft {
-    const struct node *name;
+    const struct yaml_node *name;
     struct keyed keyed;
 };
 
-static bool check_name(const struct node *name, struct diagnostics *list)
+static bool check_name(const struct yaml_node *name, struct diagnostics *list)
 {
     size_t length = strlen(name->text);
     if (strcmp(name->text, "home") == 0) {
@@ -123,7 +123,7 @@ static bool check_name(const struct node *name, struct diagnostics *list)
 }
 
 /* NULL after an error. */
-static struct burst_draft *draft_named(struct burst_drafts *drafts, const struct node *name,
+static struct burst_draft *draft_named(struct burst_drafts *drafts, const struct yaml_node *name,
                                        struct diagnostics *list)
 {
     for (size_t i = 0; i < drafts->count; i++)
@@ -139,7 +139,7 @@ static struct burst_draft *draft_named(struct burst_drafts *drafts, const struct
     return draft;
 }
 
-void bursts_gather(struct burst_drafts *drafts, const struct node *map, struct diagnostics *list)
+void bursts_gather(struct burst_drafts *drafts, const struct yaml_node *map, struct diagnostics *list)
 {
     for (size_t i = 0; i < map->count; i++) {
         const struct entry *entry = &map->entries[i];

@@ -16,6 +16,6 @@ struct burst_drafts {
     size_t count;
 };
 
-void bursts_gather(struct burst_drafts *drafts, const struct node *map, struct diagnostics *list);
+void bursts_gather(struct burst_drafts *drafts, const struct yaml_node *map, struct diagnostics *list);
 /* Checks them, and adds them to `settings`. */
 void bursts_finish(const struct burst_drafts *drafts, struct settings *settings, struct diagnostics *list);

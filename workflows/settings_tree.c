@@ -55,7 +55,7 @@ json_t *settings_tree_built_in(void)
     return tree;
 }
 
-json_t *settings_tree_of_value(const struct node *node)
+json_t *settings_tree_of_value(const struct yaml_node *node)
 {
     if (node->kind != NODE_MAP && node->kind != NODE_LIST)
         return node->kind == NODE_TEXT ? must(json_string(node->text)) : json_null();
@@ -70,7 +70,7 @@ json_t *settings_tree_of_value(const struct node *node)
     return tree;
 }
 
-json_t *settings_tree_of_layer(const struct node *root)
+json_t *settings_tree_of_layer(const struct yaml_node *root)
 {
     json_t *tree = must(json_object());
     for (size_t i = 0; root && i < root->count; i++) {

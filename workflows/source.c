@@ -17,16 +17,9 @@ static struct character decode(const char *text)
     unsigned char lead = (unsigned char)*text;
     if (lead < 0x80)
         return (struct character){lead, 1};
-    if (lead < 0xc2 || lead > 0xf4)
-        return (struct character){NOT_UTF8, 1};
-    int size = 2 + (lead >= 0xe0) + (lead >= 0xf0);
-    int32_t code = lead & (0x7f >> size);
-    for (int i = 1; i < size; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return (struct character){NOT_UTF8, 1};
-        code = code << 6 | (text[i] & 0x3f);
-    }
-    return (struct character){code, size};
+    uint32_t code;
+    size_t size = utf8_decode(text, &code);
+    return size > 0 ? (struct character){(int32_t)code, (int)size} : (struct character){NOT_UTF8, 1};
 }
 
 static bool ends_line(int32_t code)

@@ -33,7 +33,7 @@ struct defaults {
     struct keyed written; /* in the workflow itself */
 };
 
-static void declare_step(struct reader *reader, const struct node *name)
+static void declare_step(struct reader *reader, const struct yaml_node *name)
 {
     if (!is_step_name(name->text)) {
         diagnose(reader->list, name->at, "\"%s\" cannot be a step's name", name->text);
@@ -69,7 +69,8 @@ static void keep_one(struct keyed *keyed, enum key_flag flag, const char *what, 
     }
 }
 
-static void match(const struct node *map, const char *step, struct keyed *keyed, struct diagnostics *list)
+static void match(const struct yaml_node *map, const char *step, struct keyed *keyed,
+                  struct diagnostics *list)
 {
     keys_match(&step_keys, map, step, keyed, list);
     keep_one(keyed, KEY_GIVES_COMMAND, "command", list);
@@ -107,7 +108,7 @@ static void check_keys(const struct draft *draft, const struct keyed *own, const
 /* Whether the key means anything in this step. If not, it is an error, unless `defaults` gave it. */
 static bool applies(const struct draft *draft, const struct keyed *all, size_t place)
 {
-    const struct node *key = all->entries[place]->key;
+    const struct yaml_node *key = all->entries[place]->key;
     unsigned flags = draft->trial ? 0 : step_keys.keys[place].flags;
     bool in_batch = (flags & KEY_PLACES) && all->entries[STEP_BATCH];
     bool unserved = (flags & KEY_OF_SERVICE) && !draft->step->service;
@@ -133,7 +134,7 @@ static void read_keys(struct draft *draft, const struct keyed *own, const struct
     shape_settle(draft);
 }
 
-static struct draft draft_start(struct reader *reader, struct step_spec *step, const struct node *name)
+static struct draft draft_start(struct reader *reader, struct step_spec *step, const struct yaml_node *name)
 {
     struct program_spec *program = ARRAY_PUSH(step->programs, step->program_count);
     program->tasks = 1;
@@ -142,7 +143,7 @@ static struct draft draft_start(struct reader *reader, struct step_spec *step, c
 }
 
 /* Reads a `defaults` map alone, so that even a value that every step replaces is checked. */
-static void read_defaults(struct reader *reader, const struct node *map, struct defaults *defaults)
+static void read_defaults(struct reader *reader, const struct yaml_node *map, struct defaults *defaults)
 {
     struct keyed own = {0};
     struct step_spec step = {0};
@@ -182,7 +183,7 @@ static void read_step(struct draft *draft, const struct entry *entry, const stru
     draft->step->fingerprint = fingerprint_step(&written, defaults->written.entries[STEP_ENV]);
 }
 
-int steps_read(struct reader *reader, const struct node *steps)
+int steps_read(struct reader *reader, const struct yaml_node *steps)
 {
     if (steps->count == 0) {
         diagnose(reader->list, steps->at, "there are no steps");
@@ -198,7 +199,7 @@ int steps_read(struct reader *reader, const struct node *steps)
 
     struct defaults defaults = {0};
     for (size_t i = 0; i < reader->default_count; i++) {
-        const struct node *map = reader->defaults[i];
+        const struct yaml_node *map = reader->defaults[i];
         if (!document_weigh(&reader->document, map->weight * steps->count, map->at, reader->list))
             return -1;
         read_defaults(reader, map, &defaults);

@@ -4,7 +4,7 @@
 #include "workflows/reader.h"
 
 /* Reads each step's keys from a map. Fails if the steps cannot be read at all. */
-int steps_read(struct reader *reader, const struct node *steps);
+int steps_read(struct reader *reader, const struct yaml_node *steps);
 /* Settles what depends on other steps, or on the command line's overrides. */
 void steps_finish(struct reader *reader);
 

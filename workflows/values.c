@@ -6,13 +6,13 @@
 #include "runtime/base/units.h"
 #include "workflows/bounds.h"
 
-static void advise_if_variable(struct diagnostics *list, const struct node *value)
+static void advise_if_variable(struct diagnostics *list, const struct yaml_node *value)
 {
     if (strchr(value->text, '$'))
         advise(list, "write the value itself: variables are replaced only in run, env and paths");
 }
 
-void value_refuse(struct diagnostics *list, const struct node *value, const struct error *error)
+void value_refuse(struct diagnostics *list, const struct yaml_node *value, const struct error *error)
 {
     diagnose_error(list, value->at, error);
     advise_if_variable(list, value);
@@ -33,7 +33,7 @@ int64_t value_number(struct diagnostics *list, const struct entry *entry, int64_
     return least;
 }
 
-void value_duration(struct diagnostics *list, const struct node *value, int64_t *ms)
+void value_duration(struct diagnostics *list, const struct yaml_node *value, int64_t *ms)
 {
     struct error error;
     if (duration_parse(value->text, ms, &error) < 0)
@@ -42,7 +42,7 @@ void value_duration(struct diagnostics *list, const struct node *value, int64_t 
 
 bool value_is_path(struct diagnostics *list, const struct entry *entry)
 {
-    const struct node *value = entry->value;
+    const struct yaml_node *value = entry->value;
     if (!*value->text) {
         diagnose(list, value->at, "the path is empty");
         advise(list, "write one, or remove \"%s\"", entry->key->text);
@@ -53,7 +53,7 @@ bool value_is_path(struct diagnostics *list, const struct entry *entry)
     return *value->text && *value->text != '~';
 }
 
-bool value_is_name(struct diagnostics *list, const struct node *value, const char *owner)
+bool value_is_name(struct diagnostics *list, const struct yaml_node *value, const char *owner)
 {
     if (*value->text && strlen(value->text) <= MOST_NAME_BYTES && is_printable(value->text))
         return true;
@@ -64,7 +64,7 @@ bool value_is_name(struct diagnostics *list, const struct node *value, const cha
 
 bool value_either(struct diagnostics *list, const struct entry *entry, const char *yes, const char *no)
 {
-    const struct node *value = entry->value;
+    const struct yaml_node *value = entry->value;
     if (strcmp(value->text, yes) == 0)
         return true;
     if (strcmp(value->text, no) != 0) {

@@ -22,7 +22,7 @@ struct scope {
 struct use {
     struct draft *draft;
     const struct scope *scope;
-    const struct node *node;
+    const struct yaml_node *node;
     struct graph *graph; /* for an `env` value, gathers the other entries that it names; else NULL */
     size_t entry;
 };
@@ -89,7 +89,7 @@ static bool is_musters(const char *name)
     return find_occasional(name) || starts_with(name, OWN_PREFIX "SERVICE_");
 }
 
-void variables_check_name(const struct node *key, struct diagnostics *list)
+void variables_check_name(const struct yaml_node *key, struct diagnostics *list)
 {
     if (!is_variable_name(key->text)) {
         diagnose(list, key->at, "\"%s\" cannot be a variable's name", key->text);
@@ -102,7 +102,7 @@ void variables_check_name(const struct node *key, struct diagnostics *list)
     }
 }
 
-void variables_read_params(struct reader *reader, const struct node *params)
+void variables_read_params(struct reader *reader, const struct yaml_node *params)
 {
     for (size_t i = 0; i < params->count; i++) {
         const struct entry *param = &params->entries[i];
@@ -117,10 +117,10 @@ void variables_read_params(struct reader *reader, const struct node *params)
     }
 }
 
-void variables_require_params(struct reader *reader, const struct node *params)
+void variables_require_params(struct reader *reader, const struct yaml_node *params)
 {
     for (size_t i = 0; i < params->count; i++) {
-        const struct node *key = params->entries[i].key;
+        const struct yaml_node *key = params->entries[i].key;
         if (!strchr(reader->job->params.items[i], '=')) {
             diagnose(reader->list, key->at, "the parameter \"%s\" has no value", key->text);
             advise(reader->list, "give one here, or with --set %s=VALUE", key->text);
@@ -152,7 +152,7 @@ void variables_read_env(struct draft *draft, const struct entry *entry)
 }
 
 /* Adds an `env` map, over the entries that have the same names. */
-static void scope_add(struct scope *scope, const struct node *map)
+static void scope_add(struct scope *scope, const struct yaml_node *map)
 {
     for (size_t i = 0; i < map->count; i++) {
         const struct entry *variable = &map->entries[i];
@@ -280,7 +280,7 @@ static void check_length(struct draft *draft, const struct scope *scope, const s
     lengths[entry] = 0;
 }
 
-static void check_clash(struct draft *draft, const struct node *key)
+static void check_clash(struct draft *draft, const struct yaml_node *key)
 {
     const struct draft *owner = variables_owner(draft, key->text);
     if (!owner || is_musters(key->text))
@@ -311,7 +311,7 @@ static void finish_env(struct draft *draft, const struct scope *scope)
 }
 
 /* A script is left to its shell, so only a list's words are checked. */
-static void check_command(struct draft *draft, const struct scope *scope, const struct node *command)
+static void check_command(struct draft *draft, const struct scope *scope, const struct yaml_node *command)
 {
     for (size_t i = 0; command && i < command->count; i++)
         check_use((struct use){draft, scope, command->entries[i].value});
@@ -328,7 +328,7 @@ void variables_finish_step(struct draft *draft)
         finish_env(draft, &scope);
     check_command(draft, &scope, draft->command);
     check_command(draft, &scope, draft->ready);
-    const struct node *paths[] = {draft->workdir, draft->outputs[0], draft->outputs[1]};
+    const struct yaml_node *paths[] = {draft->workdir, draft->outputs[0], draft->outputs[1]};
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         if (paths[i])
             check_use((struct use){draft, &scope, paths[i]});

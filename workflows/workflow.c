@@ -55,7 +55,7 @@ static void report_no_steps(struct reader *reader, struct position at, const cha
     advise(reader->list, "start with steps: %s", top_keys.keys[TOP_STEPS].example);
 }
 
-static void read_sections(struct reader *reader, const struct node *root,
+static void read_sections(struct reader *reader, const struct yaml_node *root,
                           const struct workflow_overrides *overrides)
 {
     struct keyed top = {0};
@@ -84,7 +84,7 @@ static void read_sections(struct reader *reader, const struct node *root,
 
 static void read_job(struct reader *reader, const struct workflow_overrides *overrides)
 {
-    const struct node *root = reader->document.root;
+    const struct yaml_node *root = reader->document.root;
     variables_start(reader);
     find_folder(reader);
     if (!root)

@@ -31,6 +31,23 @@ struct decoded text_decode(const struct buffer *file, size_t length)
     return (struct decoded){.text = bytes + mark, .length = length - mark};
 }
 
+size_t utf8_decode(const char *text, uint32_t *code)
+{
+    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    const unsigned char *bytes = (const unsigned char *)text;
+    if (*bytes < 0xc0 || *bytes >= 0xf8)
+        return 0;
+    size_t length = *bytes >= 0xf0 ? 4 : *bytes >= 0xe0 ? 3 : 2;
+    *code = *bytes & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        *code = *code << 6 | (bytes[i] & 0x3fU);
+    }
+    bool is_surrogate = *code >= 0xd800 && *code <= 0xdfff;
+    return *code < least[length] || *code > 0x10ffff || is_surrogate ? 0 : length;
+}
+
 const char *next_line(const char *text)
 {
     text += strcspn(text, LINE_ENDS);

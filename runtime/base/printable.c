@@ -6,29 +6,14 @@
 #include <string.h>
 #include <wchar.h>
 
+#include "runtime/base/encoding.h"
+
 /* How the start of a text is shown. */
 struct glyph {
     size_t length; /* of what it stands for */
     size_t width;
     char text[8];
 };
-
-/* Returns the length of the character, or 0 unless it is well formed and above ASCII. */
-static size_t decode(const unsigned char *bytes, uint32_t *code)
-{
-    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    if (*bytes < 0xc0 || *bytes >= 0xf8)
-        return 0;
-    size_t length = *bytes >= 0xf0 ? 4 : *bytes >= 0xe0 ? 3 : 2;
-    *code = *bytes & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        *code = *code << 6 | (bytes[i] & 0x3fU);
-    }
-    bool is_surrogate = *code >= 0xd800 && *code <= 0xdfff;
-    return *code < least[length] || *code > 0x10ffff || is_surrogate ? 0 : length;
-}
 
 /* The upper control characters, line separators, and the marks that change the direction of text. */
 static bool is_command(uint32_t code)
@@ -67,7 +52,7 @@ static struct glyph glyph_at(const char *text)
     if (*text >= ' ' && *text <= '~')
         return (struct glyph){1, 1, {*text}};
     uint32_t code = 0;
-    struct glyph glyph = {.length = decode((const unsigned char *)text, &code)};
+    struct glyph glyph = {.length = utf8_decode(text, &code)};
     if (glyph.length == 0) {
         glyph.length = 1;
         glyph.width = (size_t)snprintf(glyph.text, sizeof glyph.text, "\\x%02x", (unsigned char)*text);

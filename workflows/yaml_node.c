@@ -1,4 +1,4 @@
-#include "workflows/node.h"
+#include "workflows/yaml_node.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -6,7 +6,7 @@
 #include "workflows/names.h"
 #include "workflows/syntax.h"
 
-const struct entry *node_find(const struct node *map, const char *key)
+const struct entry *yaml_node_find(const struct yaml_node *map, const char *key)
 {
     for (size_t i = 0; i < map->count; i++)
         if (strcmp(map->entries[i].key->text, key) == 0)
@@ -14,7 +14,7 @@ const struct entry *node_find(const struct node *map, const char *key)
     return NULL;
 }
 
-static bool is_new_key(const struct node *map, const struct names *seen, const struct node *key,
+static bool is_new_key(const struct yaml_node *map, const struct names *seen, const struct yaml_node *key,
                        struct diagnostics *list)
 {
     size_t first;
@@ -33,7 +33,7 @@ static bool is_new_key(const struct node *map, const struct names *seen, const s
     return false;
 }
 
-static void merge_one(struct node *map, struct names *seen, const struct node *other,
+static void merge_one(struct yaml_node *map, struct names *seen, const struct yaml_node *other,
                       struct diagnostics *list)
 {
     if (other->kind != NODE_MAP) {
@@ -51,14 +51,14 @@ static void merge_one(struct node *map, struct names *seen, const struct node *o
     }
 }
 
-static void apply_merge(struct node *map, struct names *seen, struct diagnostics *list)
+static void apply_merge(struct yaml_node *map, struct names *seen, struct diagnostics *list)
 {
     struct entry *written = map->entries;
     size_t count = map->count;
     map->entries = NULL;
     map->count = 0;
     for (size_t i = 0; i < count; i++) {
-        const struct node *value = written[i].value;
+        const struct yaml_node *value = written[i].value;
         if (!written[i].key->merges)
             *ARRAY_PUSH(map->entries, map->count) = written[i];
         else if (value->kind != NODE_LIST)
@@ -70,7 +70,7 @@ static void apply_merge(struct node *map, struct names *seen, struct diagnostics
     free(written);
 }
 
-void node_settle_map(struct node *map, struct diagnostics *list)
+void yaml_node_settle_map(struct yaml_node *map, struct diagnostics *list)
 {
     struct names seen = {0};
     size_t kept = 0;
@@ -89,14 +89,14 @@ void node_settle_map(struct node *map, struct diagnostics *list)
     names_clear(&seen);
 }
 
-static const char *kind_name(enum node_kind kind)
+static const char *kind_name(enum yaml_node_kind kind)
 {
     return kind == NODE_TEXT ? "text" : kind == NODE_LIST ? "a list" : kind == NODE_MAP ? "a map" : "empty";
 }
 
 bool entry_expect(const struct entry *entry, unsigned kinds, const char *example, struct diagnostics *list)
 {
-    const struct node *value = entry->value;
+    const struct yaml_node *value = entry->value;
     if (value->kind & kinds)
         return true;
     if (value->kind == NODE_BROKEN)
@@ -109,7 +109,7 @@ bool entry_expect(const struct entry *entry, unsigned kinds, const char *example
     return false;
 }
 
-bool item_expect_text(const struct node *item, struct diagnostics *list)
+bool item_expect_text(const struct yaml_node *item, struct diagnostics *list)
 {
     if (item->kind != NODE_TEXT && item->kind != NODE_BROKEN) {
         diagnose(list, item->at, "an item of this list cannot be %s", kind_name(item->kind));
