@@ -35,31 +35,31 @@ static int ask(struct session *session, int64_t job, enum status_form form, stru
     return error_set(error, "the status of job %" PRId64 " arrived damaged", job);
 }
 
-static struct gauge gauge_of_job(const struct job_status *status)
+static struct headway headway_of_job(const struct job_status *status)
 {
-    struct gauge gauge = {status->id, xstrdup(status->name), status->state};
+    struct headway headway = {status->id, xstrdup(status->name), status->state};
     for (size_t i = 0; i < status->step_count; i++)
-        step_status_tally(&status->steps[i], &gauge.progress);
-    return gauge;
+        step_status_tally(&status->steps[i], &headway.progress);
+    return headway;
 }
 
-static struct gauge gauge_of_step(int64_t job, const struct step_status *step)
+static struct headway headway_of_step(int64_t job, const struct step_status *step)
 {
-    struct gauge gauge = {job, xstrdup(step->name), step->state,
-                          .why = step->why ? xstrdup(step->why) : NULL};
-    step_status_tally(step, &gauge.progress);
-    if (!gauge.why && step->indexed && gauge.progress.indices[STATE_FAILED] > 0) {
+    struct headway headway = {job, xstrdup(step->name), step->state,
+                              .why = step->why ? xstrdup(step->why) : NULL};
+    step_status_tally(step, &headway.progress);
+    if (!headway.why && step->indexed && headway.progress.indices[STATE_FAILED] > 0) {
         char *failed = idset_brief(&step->indices[STATE_FAILED], SET_WIDTH);
-        gauge.why = xasprintf("failed: %s", failed);
+        headway.why = xasprintf("failed: %s", failed);
         free(failed);
     }
-    return gauge;
+    return headway;
 }
 
 static int digest(struct job_status *status, struct target *target, struct overview *overview,
                   struct error *error)
 {
-    overview->job = gauge_of_job(status);
+    overview->job = headway_of_job(status);
     overview->exit_code = status->exit_code;
     strings_extend(&overview->notes, status->verdict.items);
     if (status->step_count > 0 && target_narrow(target, status, error) < 0)
@@ -67,22 +67,22 @@ static int digest(struct job_status *status, struct target *target, struct overv
     for (size_t i = 0; i < status->step_count; i++) {
         if (target->step_name && (size_t)target->step != i)
             continue;
-        *ARRAY_PUSH(overview->rows, overview->row_count) = gauge_of_step(status->id, &status->steps[i]);
+        *ARRAY_PUSH(overview->rows, overview->row_count) = headway_of_step(status->id, &status->steps[i]);
         overview->rows_by_state[status->steps[i].state]++;
     }
     return 0;
 }
 
-static bool has_indices(const struct gauge *gauge)
+static bool has_indices(const struct headway *headway)
 {
-    return state_of_progress(&gauge->progress, STATE_COUNT) != STATE_COUNT;
+    return state_of_progress(&headway->progress, STATE_COUNT) != STATE_COUNT;
 }
 
 /* Only a full status can say what is wrong with a target, or that its job awaits adoption. Indices that a
  * file has yet to give cannot be judged, and a step that has them is waiting. */
 static bool needs_full_status(const struct target *target, const struct overview *overview)
 {
-    const struct gauge *row = overview->rows;
+    const struct headway *row = overview->rows;
     return target->step_name &&
            (overview->row_count == 0 || (!has_indices(row) && row->state != STATE_WAITING) ||
             (!has_indices(row) && target->step == EVERY_STEP));
@@ -104,7 +104,7 @@ int gather_job(struct session *session, struct target *target, int64_t most_rows
     }
     if (result < 0 && session->owner.state == OWNER_ELSEWHERE) {
         /* Its store can be read once it has ended. */
-        overview->job = (struct gauge){target->job, xstrdup(""), STATE_RUNNING};
+        overview->job = (struct headway){target->job, xstrdup(""), STATE_RUNNING};
         strings_add(&overview->notes, error->text);
         result = 1;
     }
@@ -112,7 +112,8 @@ int gather_job(struct session *session, struct target *target, int64_t most_rows
     job_status_clear(&status);
     if (result < 0)
         return -1;
-    const struct gauge *watched = target->step_name && overview->row_count ? overview->rows : &overview->job;
+    const struct headway *watched =
+        target->step_name && overview->row_count ? overview->rows : &overview->job;
     return state_is_final(watched->state) && !session->is_orphaned;
 }
 
@@ -142,10 +143,10 @@ static void merge(struct overview *whole, struct overview *part)
     strings_extend(&whole->notes, part->notes.items);
 }
 
-static void add_row(struct overview *overview, struct gauge gauge)
+static void add_row(struct overview *overview, struct headway headway)
 {
-    *ARRAY_PUSH(overview->rows, overview->row_count) = gauge;
-    overview->rows_by_state[gauge.state]++;
+    *ARRAY_PUSH(overview->rows, overview->row_count) = headway;
+    overview->rows_by_state[headway.state]++;
 }
 
 /* Of that job's private instance, or with 0 of the standing one. Returns whether that lives. */
@@ -160,7 +161,7 @@ static bool add_instance(struct session *session, int64_t job, int64_t most_rows
     if (result > 0)
         merge(overview, &part);
     else if (result < 0 && is_alive && job)
-        add_row(overview, (struct gauge){job, xstrdup(""), STATE_RUNNING, .why = xstrdup(error.text)});
+        add_row(overview, (struct headway){job, xstrdup(""), STATE_RUNNING, .why = xstrdup(error.text)});
     else if (result < 0 && is_alive)
         strings_add(&overview->notes, error.text);
     overview_clear(&part);
@@ -203,9 +204,9 @@ static bool add_outcomes(struct session *session, const struct idset *jobs, stru
         if (session_status(session, MESSAGE_STATUS, job, &status, &error) < 0) {
             strings_add(&overview->notes, error.text);
         } else {
-            struct gauge gauge = gauge_of_job(&status);
-            gauge.why = status.verdict.count ? xstrdup(status.verdict.items[0]) : NULL;
-            add_row(overview, gauge);
+            struct headway headway = headway_of_job(&status);
+            headway.why = status.verdict.count ? xstrdup(status.verdict.items[0]) : NULL;
+            add_row(overview, headway);
             have_ended &= state_is_final(status.state) && !session->is_orphaned;
         }
         job_status_clear(&status);
@@ -215,8 +216,8 @@ static bool add_outcomes(struct session *session, const struct idset *jobs, stru
 
 static int by_job(const void *one, const void *other)
 {
-    int64_t left = ((const struct gauge *)one)->job;
-    int64_t right = ((const struct gauge *)other)->job;
+    int64_t left = ((const struct headway *)one)->job;
+    int64_t right = ((const struct headway *)other)->job;
     return (left > right) - (left < right);
 }
 

@@ -2,29 +2,30 @@
 #include "launcher/table.h"
 #include "launcher/watch.h"
 
-static json_t *gauge_json(const struct gauge *gauge)
+static json_t *headway_json(const struct headway *headway)
 {
     json_t *counts = json_object();
     for (enum state state = 0; state < STATE_COUNT; state++) {
-        uint64_t count = gauge->progress.indices[state];
+        uint64_t count = headway->progress.indices[state];
         if (count > 0)
             json_object_set_new(counts, state_name(state),
                                 count > INT64_MAX ? json_real((double)count)
                                                   : json_integer((json_int_t)count));
     }
-    json_t *object = json_pack(
-        "{so ss so so so}", "name", json_text(gauge->name), "state", state_name(gauge->state), "counts",
-        counts, "indices_per_second", gauge->beat_ns ? json_real(1e9 / (double)gauge->beat_ns) : json_null(),
-        "seconds_left", gauge->left_ms ? json_real((double)gauge->left_ms / 1000) : json_null());
-    if (gauge->why)
-        json_object_set_new(object, "why", json_text(gauge->why));
+    json_t *object =
+        json_pack("{so ss so so so}", "name", json_text(headway->name), "state", state_name(headway->state),
+                  "counts", counts, "indices_per_second",
+                  headway->beat_ns ? json_real(1e9 / (double)headway->beat_ns) : json_null(), "seconds_left",
+                  headway->left_ms ? json_real((double)headway->left_ms / 1000) : json_null());
+    if (headway->why)
+        json_object_set_new(object, "why", json_text(headway->why));
     return object;
 }
 
-static json_t *job_json(const struct gauge *gauge)
+static json_t *job_json(const struct headway *headway)
 {
-    json_t *job = json_pack("{sI}", "id", (json_int_t)gauge->job);
-    json_t *rest = gauge_json(gauge);
+    json_t *job = json_pack("{sI}", "id", (json_int_t)headway->job);
+    json_t *rest = headway_json(headway);
     json_object_update(job, rest);
     json_decref(rest);
     return job;
@@ -34,7 +35,7 @@ static json_t *jobs_json(const struct overview *overview)
 {
     json_t *rows = json_array();
     for (size_t i = 0; i < overview->row_count; i++)
-        json_array_append_new(rows, (overview->job.job ? gauge_json : job_json)(&overview->rows[i]));
+        json_array_append_new(rows, (overview->job.job ? headway_json : job_json)(&overview->rows[i]));
     if (!overview->job.job)
         return rows;
     json_t *job = job_json(&overview->job);

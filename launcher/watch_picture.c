@@ -26,7 +26,7 @@ struct extent {
 
 static void draw_job_heading(struct canvas *canvas, const struct overview *overview)
 {
-    const struct gauge *job = &overview->job;
+    const struct headway *job = &overview->job;
     struct buffer text = {0};
     buffer_printf(&text, "job %" PRId64 " (", job->job);
     printable_append(&text, job->name ? job->name : "", MIN(LONGEST_TITLE, canvas->frame->columns / 3));
@@ -130,7 +130,7 @@ static void draw(struct canvas *canvas, const struct overview *overview, const s
     else if (overview->row_count > 0)
         draw_folder_heading(canvas, overview);
     if (overview->row_count > 0)
-        gauges_draw(canvas, overview, detail->rows, detail->sentence_lines);
+        headways_draw(canvas, overview, detail->rows, detail->sentence_lines);
     draw_nodes(canvas, overview, detail);
     if (detail->failures > 0)
         canvas_sentence(canvas, INK_BOLD, 0, "recent failures:", 1);

@@ -79,23 +79,23 @@ static double count_all(const struct progress *progress)
 }
 
 /* For every column but the name and the bar. */
-static struct quantity cell_text(const struct gauge *gauge, enum column column)
+static struct quantity cell_text(const struct headway *headway, enum column column)
 {
-    const uint64_t *counts = gauge->progress.indices;
-    double all = count_all(&gauge->progress);
+    const uint64_t *counts = headway->progress.indices;
+    double all = count_all(&headway->progress);
     uint64_t count = counts[column == COLUMN_FAILED ? STATE_FAILED : STATE_RUNNING];
     if (column == COLUMN_JOB)
-        return number_format(gauge->job);
+        return number_format(headway->job);
     if (column == COLUMN_STATE)
-        return phrase("%s", state_name(gauge->state));
+        return phrase("%s", state_name(headway->state));
     if (column == COLUMN_DONE && all > 0)
         return phrase("%s/%s", count_format((double)counts[STATE_DONE]).text, count_format(all).text);
     if ((column == COLUMN_RUNNING || column == COLUMN_FAILED) && count > 0)
         return count_format((double)count);
-    if (column == COLUMN_RATE && gauge->beat_ns)
-        return rate_format(gauge->beat_ns);
-    if (column == COLUMN_LEFT && gauge->left_ms)
-        return time_left_format(gauge->left_ms);
+    if (column == COLUMN_RATE && headway->beat_ns)
+        return rate_format(headway->beat_ns);
+    if (column == COLUMN_LEFT && headway->left_ms)
+        return time_left_format(headway->left_ms);
     return phrase("-");
 }
 
@@ -144,7 +144,7 @@ static void choose_widths(const struct overview *overview, size_t room, size_t w
                                         COLUMN_LEFT, COLUMN_FAILED, COLUMN_STATE};
     for (enum column column = 0; column < COLUMN_COUNT; column++) {
         widths[column] = least[column];
-        for (const struct gauge *row = overview->rows; row < overview->rows + overview->row_count; row++) {
+        for (const struct headway *row = overview->rows; row < overview->rows + overview->row_count; row++) {
             size_t width = printable_width(column == COLUMN_NAME ? row->name : cell_text(row, column).text);
             if (column == COLUMN_DONE)
                 width = MAX(width, 2 * printable_width(count_format(count_all(&row->progress)).text) + 1);
@@ -161,7 +161,7 @@ static void choose_widths(const struct overview *overview, size_t room, size_t w
         widths[COLUMN_BAR] = MIN(widths[COLUMN_BAR] + room - total_width(widths), LONGEST_BAR);
 }
 
-static void draw_row(struct canvas *canvas, const struct gauge *row, const size_t widths[COLUMN_COUNT])
+static void draw_row(struct canvas *canvas, const struct headway *row, const size_t widths[COLUMN_COUNT])
 {
     for (enum column column = 0; column < COLUMN_COUNT; column++) {
         bool is_bad = column == COLUMN_FAILED && row->progress.indices[STATE_FAILED] > 0;
@@ -187,7 +187,7 @@ static void draw_left_out(struct canvas *canvas, const int64_t left_out[STATE_CO
     buffer_clear(&line);
 }
 
-void gauges_draw(struct canvas *canvas, const struct overview *overview, size_t most_rows, size_t why_lines)
+void headways_draw(struct canvas *canvas, const struct overview *overview, size_t most_rows, size_t why_lines)
 {
     size_t widths[COLUMN_COUNT];
     int64_t at_hand[STATE_COUNT] = {0};
@@ -205,7 +205,7 @@ void gauges_draw(struct canvas *canvas, const struct overview *overview, size_t 
                         column == COLUMN_NAME && overview->job.job ? "STEP" : titles[column], widths[column],
                         column > COLUMN_BAR);
     canvas_end_line(canvas);
-    for (const struct gauge *row = overview->rows; row < overview->rows + overview->row_count; row++) {
+    for (const struct headway *row = overview->rows; row < overview->rows + overview->row_count; row++) {
         if (places[row->state]-- <= 0)
             continue;
         draw_row(canvas, row, widths);

@@ -4,7 +4,8 @@
 #include "launcher/watch_canvas.h"
 
 /* Draws at most `most_rows`, each with up to `why_lines` under it, and says what was left out. */
-void gauges_draw(struct canvas *canvas, const struct overview *overview, size_t most_rows, size_t why_lines);
+void headways_draw(struct canvas *canvas, const struct overview *overview, size_t most_rows,
+                   size_t why_lines);
 
 /* 999 days. Beyond it, a time left is not spelt out. */
 #define FAR_OFF_MS (INT64_C(999) * 24 * 3600 * 1000)

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "runtime/controller/internal.h"
-#include "runtime/controller/overviews.h"
 
 /* How long a command has to take its last answer. */
 #define LAST_ANSWER_MS 2000
@@ -99,7 +98,7 @@ static void on_message(void *context, struct message *message)
     } else if (message->type == MESSAGE_STOP && client->deferred.type) {
         client->deferred.type = 0;
         refuse_unstarted(client, message->code);
-    } else if (!overview_serve(client, message)) {
+    } else {
         serve_or_defer(client, message);
     }
 }

@@ -52,40 +52,40 @@ static void count_indices(const struct step *step, const struct idset *indices, 
 }
 
 /* Fills all but the texts. `indices` may be NULL. */
-static struct gauge measure_step(const struct charge *charge, const struct step *step,
-                                 const struct idset *indices)
+static struct headway measure_step(const struct charge *charge, const struct step *step,
+                                   const struct idset *indices)
 {
-    struct gauge gauge = {.job = charge->id};
-    count_indices(step, indices, &gauge.progress);
-    gauge.state = state_of_progress(&gauge.progress, step_state(step));
+    struct headway headway = {.job = charge->id};
+    count_indices(step, indices, &headway.progress);
+    headway.state = state_of_progress(&headway.progress, step_state(step));
     const struct pace *pace = &step->pace;
     uint64_t ended = pace->older.ms ? count_ended(step) - pace->older.ended : 0;
-    if (ended == 0 || state_is_final(gauge.state))
-        return gauge;
+    if (ended == 0 || state_is_final(headway.state))
+        return headway;
     double beat_ms = (double)(now_ms() + charge->controller->clock_offset - pace->older.ms) / (double)ended;
-    const uint64_t *counts = gauge.progress.indices;
+    const uint64_t *counts = headway.progress.indices;
     /* What runs is half done, on average. */
     double open = (double)counts[STATE_WAITING] + (double)counts[STATE_RUNNING] / 2;
-    gauge.beat_ns = (int64_t)MIN(beat_ms * 1e6 + 1, LONGEST);
-    gauge.left_ms = (int64_t)MIN(beat_ms * open + 1, LONGEST);
-    return gauge;
+    headway.beat_ns = (int64_t)MIN(beat_ms * 1e6 + 1, LONGEST);
+    headway.left_ms = (int64_t)MIN(beat_ms * open + 1, LONGEST);
+    return headway;
 }
 
-static struct gauge measure_job(const struct charge *charge)
+static struct headway measure_job(const struct charge *charge)
 {
     const struct job *job = charge->job;
-    struct gauge gauge = {charge->id, xstrdup(job->spec.name), job_state(job), job->progress};
+    struct headway headway = {charge->id, xstrdup(job->spec.name), job_state(job), job->progress};
     double per_ns = 0;
     for (const struct step *step = job->steps; step < job->steps + job->spec.step_count; step++) {
         if (step->ended || step->spec->service)
             continue;
-        struct gauge part = step->pace.older.ms ? measure_step(charge, step, NULL) : (struct gauge){0};
+        struct headway part = step->pace.older.ms ? measure_step(charge, step, NULL) : (struct headway){0};
         per_ns += part.beat_ns ? 1 / (double)part.beat_ns : 0;
-        gauge.left_ms = MAX(gauge.left_ms, part.left_ms);
-        gauge.may_take_longer |= !part.left_ms;
+        headway.left_ms = MAX(headway.left_ms, part.left_ms);
+        headway.may_take_longer |= !part.left_ms;
     }
-    gauge.beat_ns = per_ns > 0 ? (int64_t)(1 / per_ns + 0.5) : 0;
-    return gauge;
+    headway.beat_ns = per_ns > 0 ? (int64_t)(1 / per_ns + 0.5) : 0;
+    return headway;
 }
 
 static bool is_asked(const struct overview_request *request, const struct step *step)
@@ -105,7 +105,7 @@ static void add_steps(const struct charge *charge, const struct overview_request
     for (struct step *step = job->steps; step < end; step++) {
         if (!is_asked(request, step) || places[step_state(step)]-- <= 0)
             continue;
-        struct gauge *row = ARRAY_PUSH(overview->rows, overview->row_count);
+        struct headway *row = ARRAY_PUSH(overview->rows, overview->row_count);
         *row = measure_step(charge, step, &request->indices);
         row->name = xstrdup(step->spec->name);
         if (row->progress.indices[STATE_WAITING] > 0 || idset_is_empty(&request->indices))
@@ -131,7 +131,7 @@ static void add_jobs(const struct controller *controller, int64_t most_rows, str
     for (const struct charge *charge = controller->charges; charge; charge = charge->hh.next) {
         if (!is_live(charge) || places[job_state(charge->job)]-- <= 0)
             continue;
-        struct gauge *row = ARRAY_PUSH(overview->rows, overview->row_count);
+        struct headway *row = ARRAY_PUSH(overview->rows, overview->row_count);
         *row = measure_job(charge);
         struct step *next = charge->job->queue ? charge->job->queue : charge->job->steps;
         if (row->progress.indices[STATE_RUNNING] == 0)
@@ -245,7 +245,7 @@ static void send_overview(const struct client *client, const struct charge *char
 
 bool overview_serve(struct client *client, const struct message *message)
 {
-    if (message->type != MESSAGE_STATUS || message->code == STATUS_IN_FULL)
+    if (message->code == STATUS_IN_FULL)
         return false;
     bool is_of_one = message->code == STATUS_OF_STEPS;
     const struct charge *charge = is_of_one ? charge_find(client->controller, message->job) : NULL;

@@ -6,5 +6,5 @@
 /* Call as an index of the step is about to start. */
 void overview_note_start(struct step *step, int64_t ms);
 
-/* Returns whether it is a request for an overview, of something live, which has now been dealt with. */
+/* Answers a MESSAGE_STATUS that asks for an overview of something live. Returns false for any other. */
 bool overview_serve(struct client *client, const struct message *message);

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "runtime/controller/internal.h"
+#include "runtime/controller/overviews.h"
 
 static void on_progress(const struct client *client, struct job *job)
 {
@@ -231,6 +232,9 @@ void request_serve(struct client *client, struct message *request)
         on_launch_failed(client, request);
         break;
     case MESSAGE_STATUS:
+        if (!overview_serve(client, request))
+            serve_job(client, request);
+        break;
     case MESSAGE_WAIT:
     case MESSAGE_CANCEL:
     case MESSAGE_LOGS:

@@ -16,16 +16,16 @@ void overview_request_clear(struct overview_request *request)
     idset_clear(&request->indices);
 }
 
-static void gauge_transfer(struct wire *wire, struct gauge *gauge)
+static void headway_transfer(struct wire *wire, struct headway *headway)
 {
-    wire_int64(wire, &gauge->job);
-    wire_text(wire, &gauge->name);
-    WIRE_BOUNDED(wire, gauge->state, STATE_COUNT);
-    progress_transfer(wire, &gauge->progress);
-    WIRE_BOUNDED(wire, gauge->beat_ns, INT64_MAX);
-    WIRE_BOUNDED(wire, gauge->left_ms, INT64_MAX);
-    wire_bool(wire, &gauge->may_take_longer);
-    wire_text(wire, &gauge->why);
+    wire_int64(wire, &headway->job);
+    wire_text(wire, &headway->name);
+    WIRE_BOUNDED(wire, headway->state, STATE_COUNT);
+    progress_transfer(wire, &headway->progress);
+    WIRE_BOUNDED(wire, headway->beat_ns, INT64_MAX);
+    WIRE_BOUNDED(wire, headway->left_ms, INT64_MAX);
+    wire_bool(wire, &headway->may_take_longer);
+    wire_text(wire, &headway->why);
 }
 
 static void use_transfer(struct wire *wire, struct node_use *use)
@@ -41,11 +41,11 @@ static void use_transfer(struct wire *wire, struct node_use *use)
 
 void overview_transfer(struct wire *wire, struct overview *overview)
 {
-    gauge_transfer(wire, &overview->job);
+    headway_transfer(wire, &overview->job);
     wire_int(wire, &overview->exit_code);
     WIRE_ARRAY(wire, overview->rows, overview->row_count);
     for (size_t i = 0; i < overview->row_count; i++) {
-        gauge_transfer(wire, &overview->rows[i]);
+        headway_transfer(wire, &overview->rows[i]);
         wire_check(wire, overview->rows[i].name);
     }
     for (int state = 0; state < STATE_COUNT; state++)
@@ -62,10 +62,10 @@ void overview_transfer(struct wire *wire, struct overview *overview)
     wire_strings(wire, &overview->notes);
 }
 
-void gauge_clear(struct gauge *gauge)
+static void headway_clear(struct headway *headway)
 {
-    free(gauge->name);
-    free(gauge->why);
+    free(headway->name);
+    free(headway->why);
 }
 
 void overview_drop_nodes(struct overview *overview)
@@ -79,9 +79,9 @@ void overview_drop_nodes(struct overview *overview)
 
 void overview_clear(struct overview *overview)
 {
-    gauge_clear(&overview->job);
+    headway_clear(&overview->job);
     for (size_t i = 0; i < overview->row_count; i++)
-        gauge_clear(&overview->rows[i]);
+        headway_clear(&overview->rows[i]);
     free(overview->rows);
     overview_drop_nodes(overview);
     free(overview->all_nodes.host);

@@ -22,7 +22,7 @@ struct overview_request {
 };
 
 /* How far a step or a job has come. */
-struct gauge {
+struct headway {
     int64_t job;
     char *name;
     enum state state;
@@ -42,9 +42,9 @@ struct node_use {
 };
 
 struct overview {
-    struct gauge job; /* zeroed where the rows are jobs */
-    int exit_code;    /* once that has ended */
-    struct gauge *rows;
+    struct headway job; /* zeroed where the rows are jobs */
+    int exit_code;      /* once that has ended */
+    struct headway *rows;
     size_t row_count;
     int64_t rows_by_state[STATE_COUNT]; /* with those that were left out */
 
@@ -63,7 +63,6 @@ void overview_request_clear(struct overview_request *request);
 void overview_transfer(struct wire *wire, struct overview *overview);
 void overview_clear(struct overview *overview);
 void overview_drop_nodes(struct overview *overview);
-void gauge_clear(struct gauge *gauge);
 
 /* Says how many rows in each state get a place, where there is `room` for only some. */
 void overview_ration(const int64_t rows[STATE_COUNT], int64_t room, int64_t places[STATE_COUNT]);

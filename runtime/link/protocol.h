@@ -24,7 +24,7 @@ enum message_type {
 
     /* From a command, and answered with the same type. */
     MESSAGE_PROGRESS, /* the answer has job, and tail: a progress */
-    MESSAGE_STATUS,   /* the answer's tail is a job_status */
+    MESSAGE_STATUS,   /* the answer's tail is a job_status; with a code, see runtime/link/overview.h */
     MESSAGE_ORIGIN,   /* the answer's tail is an origin; refused while the job runs */
     MESSAGE_LOGS, /* tail: a logs_request. Output comes before the answer, whose code says if there is more */
     MESSAGE_NODES, /* answered once the first nodes have joined; the tail is a roster */
