@@ -5,7 +5,9 @@
 #include <string.h>
 
 #include "launcher/completion_names.h"
+#include "launcher/launch.h"
 #include "runtime/base/signals.h"
+#include "runtime/topology/request.h"
 #include "workflows/settings_bursts.h"
 
 static bool is(const char *word, const char *name)
@@ -46,6 +48,12 @@ static void complete_signal(struct offers *offers)
     }
 }
 
+static void complete_ranking(struct offers *offers)
+{
+    for (enum ranking ranking = RANK_SLOT; ranking < RANK_COUNT; ranking++)
+        offers_add(offers, ranking_name(ranking), " ", "");
+}
+
 /* Those whose placeholder says too little. */
 static void complete_by_name(struct offers *offers, const struct typed_line *typed, const char *names)
 {
@@ -56,9 +64,9 @@ static void complete_by_name(struct offers *offers, const struct typed_line *typ
     else if (is(names, "--node"))
         complete_node(offers, typed->state);
     else if (is(names, "--stdin"))
-        offers_add_choices(offers, "all none");
+        offers_add_choices(offers, STDIN_ALL_WORD " " STDIN_NONE_WORD);
     else if (is(names, "--rank-by"))
-        offers_add_choices(offers, "slot node fill span");
+        complete_ranking(offers);
     else if (is(names, "--map-by") || is(names, "--bind-to"))
         offers_add_choices(offers, choices_of(&step_keys, names + strlen("--")));
     else if (strstr(names, "-hosts"))

@@ -16,6 +16,10 @@ struct where {
     bool as_json;
 };
 
+/* What --stdin takes besides a rank. */
+#define STDIN_ALL_WORD "all"
+#define STDIN_NONE_WORD "none"
+
 #define DEFAULT_WORLD_TIMEOUT_MS 300000
 
 /* For a launch that is one slice of a larger world. */

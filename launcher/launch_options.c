@@ -113,8 +113,8 @@ static int set_already_so(void *field, char *const *values, struct error *error)
 static int set_stdin(void *field, char *const *values, struct error *error)
 {
     struct stdio_spec *stdio = &((struct launch *)field)->job.steps->stdio;
-    int64_t rank = strcmp(values[0], "all") == 0 ? STDIN_ALL : STDIN_NONE;
-    if (rank != STDIN_ALL && strcmp(values[0], "none") != 0 &&
+    int64_t rank = strcmp(values[0], STDIN_ALL_WORD) == 0 ? STDIN_ALL : STDIN_NONE;
+    if (rank != STDIN_ALL && strcmp(values[0], STDIN_NONE_WORD) != 0 &&
         number_parse(values[0], 0, MOST_TASKS, &rank, error) < 0)
         return error_set(error, "\"%s\" is not a rank, \"all\" or \"none\"", values[0]);
     stdio->stdin_rank = (int)rank;

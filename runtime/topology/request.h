@@ -82,6 +82,7 @@ int request_cpu_list(struct place_request *request, const char *text, struct err
 int request_cpus_per_task(struct place_request *request, const char *text, struct error *error);
 
 const char *level_name(enum level level);
+const char *ranking_name(enum ranking ranking);
 /* How much must be known of a machine to place this on it. */
 enum detail request_detail(const struct place_request *request);
 

@@ -19,6 +19,12 @@ const char *level_name(enum level level)
     return names[level];
 }
 
+const char *ranking_name(enum ranking ranking)
+{
+    static const char *const names[RANK_COUNT] = {"default", "slot", "node", "fill", "span"};
+    return names[ranking];
+}
+
 static bool is(const char *word, const char *name)
 {
     return strcasecmp(word, name) == 0;
@@ -205,14 +211,10 @@ int request_bind_to(struct place_request *request, const char *text, struct erro
 
 int request_rank_by(struct place_request *request, const char *text, struct error *error)
 {
-    static const struct {
-        const char *name;
-        enum ranking ranking;
-    } names[] = {{"slot", RANK_SLOT}, {"node", RANK_NODE}, {"fill", RANK_FILL},
-                 {"span", RANK_SPAN}, {"core", RANK_FILL}, {"hwthread", RANK_FILL}};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (is(text, names[i].name)) {
-            request->ranking = names[i].ranking;
+    bool means_fill = is(text, "core") || is(text, "hwthread");
+    for (enum ranking ranking = RANK_SLOT; ranking < RANK_COUNT; ranking++) {
+        if (means_fill ? ranking == RANK_FILL : is(text, ranking_name(ranking))) {
+            request->ranking = ranking;
             return 0;
         }
     }
