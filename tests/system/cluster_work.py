@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import os
+import signal
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,8 @@ import pytest
 
 from .. import mpis
 from .cluster_machine import Machine
-from .harness import HERE, Muster, require
+from .harness import HERE, Muster, Result, require
+from .jobs import steps_of
 from .waiting import wait_until
 
 HOSTS = ("--hosts", "n1,n2,n3", "--node-cores", "2")
@@ -89,6 +92,16 @@ def nodes_of(muster: Muster) -> dict[str, dict[str, Any]]:
     """By host name. A node that is up hides a lost one of the same host."""
     nodes = sorted(instance_of(muster)["nodes"], key=lambda node: node["state"] == "up")
     return {node["host"]: node for node in nodes}
+
+
+def check_loss_of_one_agent(muster: Muster, wait: Callable[[int], Result]) -> None:
+    """For a job whose step `a` holds an index on each host, under the host's name. `wait` awaits its end."""
+    muster.holds.wait_started("n1", "n2", "n3")
+    os.kill(nodes_of(muster)["n2"]["pid"], signal.SIGKILL)
+    muster.holds.wait_ended("n2")
+    wait_until(lambda: "failed" in steps_of(muster)["a"], "the loss is known")
+    muster.holds.release_all()
+    assert wait(1).said("n2", "lost") and muster.holds.survived() == {"n1", "n3"}
 
 
 def wait_for_node(muster: Muster, host: str, state: str) -> None:

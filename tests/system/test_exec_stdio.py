@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gzip
-import hashlib
 import os
 import random
 import signal
@@ -14,6 +13,7 @@ import pytest
 
 from . import processes
 from .harness import Muster, assert_small
+from .late_readers import LateReaders
 from .waiting import wait_until
 
 MB = 1 << 20
@@ -23,26 +23,14 @@ MB = 1 << 20
 @pytest.mark.parametrize("option, readers", [("", [0]), ("--stdin 1", [1]), ("--stdin all", [0, 1])])
 def test_large_binary_stdin_reaches_late_readers(muster: Muster, source: str, option: str,
                                                  readers: list[int]) -> None:
-    data = random.Random(1).randbytes(MB) * 100
-    (muster.folder / "data").write_bytes(data)
-    muster.write("rank", """
-        #!/bin/sh
-        [ "$MUSTER_RANK" = 2 ] && exec <&-
-        hold "before$MUSTER_RANK" </dev/null
-        [ "$MUSTER_RANK" = 2 ] || md5sum
-        hold "after$MUSTER_RANK" </dev/null
-    """, 0o755)
+    ranks = LateReaders(muster, megabytes=100, closer=2)
     job = muster.spawn("bash", "-c", source.format(f"muster exec -l -n 3 {option} ./rank"))
-    muster.holds.wait_started("before0", "before1", "before2")
-    for rank in range(3):
-        muster.holds.release(f"before{rank}")
-    muster.holds.wait_started("after0", "after1", "after2")
+    ranks.wait_started()
+    ranks.let_read()
     for pid in muster.named("muster"):
         assert_small(pid, 16 * MB)
     muster.holds.release_all()
-    assert sorted(job.wait().lines) == [
-        f"{rank}: {hashlib.md5(data if rank in readers else b'').hexdigest()}  -" for rank in (0, 1)]
-    (muster.folder / "data").unlink()
+    ranks.check(job.wait().lines, readers)
 
 
 def test_stdin_that_no_task_reads_is_left_for_the_next_command(muster: Muster) -> None:

@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-import os
 import shutil
-import signal
 from pathlib import Path
 
 import pytest
 
 from .. import mpis
 from .cluster import Cluster
-from .cluster_work import (WORLD_OF_SIX, check_mixed_workflow, compile_mpi_hosts, nodes_of, two_cores,
-                           write_mixed_workflow)
+from .cluster_work import (WORLD_OF_SIX, check_loss_of_one_agent, check_mixed_workflow, compile_mpi_hosts,
+                           two_cores, write_mixed_workflow)
 from .harness import Muster, Running, require_program
-from .jobs import steps_of
-from .waiting import wait_until
 
 pytestmark = pytest.mark.skipif(not shutil.which("flux"), reason="flux is not on PATH")
 
@@ -50,9 +46,4 @@ def test_only_a_nested_allocation_is_used(muster: Muster, cluster: Cluster) -> N
 def test_a_killed_agent_does_not_take_the_others(muster: Muster, cluster: Cluster) -> None:
     muster.write("flow.yaml", 'steps: {a: {count: 3, cores: 2, run: hold "$(hostname)"}}')
     job = start_in_flux(muster, cluster, "muster", "run", "flow.yaml")
-    muster.holds.wait_started("n1", "n2", "n3")
-    os.kill(nodes_of(muster)["n2"]["pid"], signal.SIGKILL)
-    muster.holds.wait_ended("n2")
-    wait_until(lambda: "failed" in steps_of(muster)["a"], "the loss is known")
-    muster.holds.release_all()
-    assert job.wait(1).said("n2", "lost") and muster.holds.survived() == {"n1", "n3"}
+    check_loss_of_one_agent(muster, job.wait)

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import os
 import re
-import signal
 from pathlib import Path
 
 import pytest
 
 from .. import mpis
 from .cluster import Cluster
-from .cluster_work import (WORLD_OF_SIX, check_mixed_workflow, compile_mpi_hosts, nodes_of, two_cores,
-                           write_mixed_workflow)
+from .cluster_work import (WORLD_OF_SIX, check_loss_of_one_agent, check_mixed_workflow, compile_mpi_hosts,
+                           two_cores, write_mixed_workflow)
 from .harness import Muster, Result
 from .jobs import job_of, steps_of
 from .waiting import wait_until
@@ -64,12 +62,7 @@ def test_all_the_jobs_gpus_are_offered(muster: Muster, shape: str) -> None:
 def test_a_killed_agent_does_not_take_the_others(muster: Muster) -> None:
     muster.write("flow.yaml", 'steps: {a: {count: 3, run: hold "$(hostname)"}}')
     batch = Batch(muster, "muster run flow.yaml", "--nodes 3 --ntasks 3")
-    muster.holds.wait_started("n1", "n2", "n3")
-    os.kill(nodes_of(muster)["n2"]["pid"], signal.SIGKILL)
-    muster.holds.wait_ended("n2")
-    wait_until(lambda: "failed" in steps_of(muster)["a"], "the loss is known")
-    muster.holds.release_all()
-    assert batch.wait(1).said("n2", "lost") and muster.holds.survived() == {"n1", "n3"}
+    check_loss_of_one_agent(muster, batch.wait)
 
 
 def test_the_allocations_end_interrupts_the_job(muster: Muster) -> None:

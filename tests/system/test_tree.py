@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import os
-import random
 import signal
 import subprocess
 import sys
@@ -17,6 +15,7 @@ from . import processes
 from .cluster import Cluster
 from .cluster_work import HOSTS, instance_of, wait_for_branch
 from .harness import Muster, assert_small
+from .late_readers import LateReaders
 from .terminal import Terminal
 from .test_failure_actions import GO_ON, RUNNING, WORKFLOW, spared_by
 from .waiting import wait_until
@@ -45,27 +44,15 @@ def test_nodes_shows_the_tree(muster: Muster, cluster: Cluster) -> None:
 
 @pytest.mark.parametrize("option, readers", [("", [0]), ("--stdin 2", [2]), ("--stdin all", [0, 2])])
 def test_large_stdin_reaches_late_readers(muster: Muster, option: str, readers: list[int]) -> None:
-    data = random.Random(1).randbytes(MB) * 40
-    (muster.folder / "data").write_bytes(data)
-    muster.write("rank", """
-        #!/bin/sh
-        [ "$MUSTER_RANK" = 1 ] && exec <&-
-        hold "before$MUSTER_RANK" </dev/null
-        [ "$MUSTER_RANK" = 1 ] || md5sum
-        hold "after$MUSTER_RANK" </dev/null
-    """, 0o755)
+    ranks = LateReaders(muster, megabytes=40, closer=1)
     job = muster.spawn("bash", "-c", f"cat data | muster {' '.join(ONE_EACH)} -l {option} ./rank")
-    muster.holds.wait_started("before0", "before1", "before2")
+    ranks.wait_started()
     wait_until(lambda: all(map(processes.is_blocked_writing, muster.named("cat"))), "the input is held back")
-    for rank in range(3):
-        muster.holds.release(f"before{rank}")
-    muster.holds.wait_started("after0", "after1", "after2")
+    ranks.let_read()
     for pid in muster.named("muster") + muster.named("musterd"):
         assert_small(pid, 32 * MB)
     muster.holds.release_all()
-    assert sorted(job.wait().lines) == [
-        f"{rank}: {hashlib.md5(data if rank in readers else b'').hexdigest()}  -" for rank in (0, 2)]
-    (muster.folder / "data").unlink()
+    ranks.check(job.wait().lines, readers)
 
 
 def test_a_far_prompt_shows_before_its_answer(muster: Muster) -> None:
