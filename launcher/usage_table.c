@@ -94,8 +94,8 @@ static void print_notes(const struct usage_report *report)
                is_running ? " so far" : "", SUGGESTED_MARGIN_PERCENT);
     for (size_t i = 0; i < report->status.step_count; i++)
         if (step_usage_is_short(&report->steps[i]))
-            printf(
-                "%s ran out of memory, so its need is unknown: it gets at least twice what was too little.\n",
+            print_line(
+                "%s ran out of memory, so its need is unknown: it gets at least twice what was too little.",
                 report->status.steps[i].name);
 }
 

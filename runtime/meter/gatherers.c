@@ -34,7 +34,8 @@ int meter_probe(struct meter *meter, enum gatherer gatherer, struct error *error
     return 0;
 }
 
-void gatherers_enclose(struct gauge *gauge)
+/* Puts a running task into a cgroup, unless it has one or that has been tried. */
+static void gatherers_enclose(struct gauge *gauge)
 {
     struct meter *meter = gauge->tally->meter;
     if (gauge->has_tried_cgroup || !gauge->processes || meter->moves_left <= 0 || !gatherers_home(meter))

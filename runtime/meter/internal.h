@@ -138,12 +138,9 @@ void meter_wake(struct meter *meter, int64_t now, int64_t delay_ms);
 struct cgroup_home *gatherers_home(struct meter *meter);
 /* Brings a tally's figures up to date. Under `rusage`, only if `needs_memory`. */
 void gatherers_sample(struct tally *tally, bool needs_memory);
-/* Puts a running task into a cgroup, unless it has one or that has been tried. */
-void gatherers_enclose(struct gauge *gauge);
 
 /* tally.c */
 struct gauge *tally_loose_gauge(struct tally *tally);
-bool tally_is_running(const struct tally *tally);
 void tally_note_peaks(struct tally *tally, const struct gauge *gauge);
 void gauge_read_cgroup_cpu(struct gauge *gauge);
 /* Gives it its tally's limit. */

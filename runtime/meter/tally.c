@@ -135,6 +135,14 @@ void gauge_leave_cgroup(struct gauge *gauge)
     gauge->cgroup = NULL;
 }
 
+static bool tally_is_running(const struct tally *tally)
+{
+    for (const struct gauge *gauge = tally->gauges; gauge; gauge = gauge->next)
+        if (gauge->processes)
+            return true;
+    return false;
+}
+
 void tally_set_memory(struct tally *tally, int64_t reserved_bytes, int64_t limit_bytes)
 {
     bool is_new_limit = limit_bytes != tally->limit_bytes;
@@ -145,14 +153,6 @@ void tally_set_memory(struct tally *tally, int64_t reserved_bytes, int64_t limit
         gauge_limit(gauge);
     if (tally_is_running(tally))
         look_soon(tally, now_ms());
-}
-
-bool tally_is_running(const struct tally *tally)
-{
-    for (const struct gauge *gauge = tally->gauges; gauge; gauge = gauge->next)
-        if (gauge->processes)
-            return true;
-    return false;
 }
 
 void tally_note_peaks(struct tally *tally, const struct gauge *gauge)

@@ -11,7 +11,8 @@
 #define MILLION 1000000
 #define MOST_VERDICT_LINES 10
 
-char *attempt_target(const struct attempt *attempt)
+/* STEP or STEP/INDEX, to free. */
+static char *attempt_target(const struct attempt *attempt)
 {
     const struct step_spec *spec = attempt->step->spec;
     return spec->indexed ? xasprintf("%s/%" PRId64, spec->name, attempt->index) : xstrdup(spec->name);

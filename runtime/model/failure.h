@@ -8,6 +8,3 @@ void attempt_fail(struct model *model, const struct part *part, const struct fau
 
 /* Fails all of a step's waiting indices, for a reason that lies with none of its tasks. */
 void step_fail(struct model *model, struct step *step, const char *why);
-
-/* STEP or STEP/INDEX, to free. */
-char *attempt_target(const struct attempt *attempt);

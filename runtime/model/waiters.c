@@ -6,7 +6,8 @@
 #include "runtime/model/refit.h"
 #include "runtime/model/search.h"
 
-struct waiter *waiter_find(const struct model *model, int64_t token)
+/* One that is queued or has yet to be answered, or NULL. */
+static struct waiter *waiter_find(const struct model *model, int64_t token)
 {
     struct waiter *waiter;
     DL_SEARCH_SCALAR(model->to_answer, waiter, resize.token, token);

@@ -9,8 +9,6 @@
 /* Decides what can be decided, and renews the promises. Returns whether it should be called again. */
 bool waiters_review(struct model *model);
 
-/* One that is queued or has yet to be answered, or NULL. */
-struct waiter *waiter_find(const struct model *model, int64_t token);
 void waiter_destroy(struct model *model, struct waiter *waiter);
 
 /* Whether the step must wait, since a queued resize is for it or has been promised its licences. */

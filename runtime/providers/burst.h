@@ -8,7 +8,6 @@ enum burst_verb {
     BURST_START,
     BURST_CHECK,
     BURST_STOP, /* safe to repeat, and for a request that never arrived */
-    BURST_VERB_COUNT
 };
 
 enum burst_result {
