@@ -204,8 +204,9 @@ class Cluster:
 
     def wall_in(self, *hosts: Machine, port: int) -> None:
         """As behind NAT, they reach only each other and that port of the head, and answer nobody else."""
+        tcp = int(socket.IPPROTO_TCP)  # The name takes /etc/protocols, which a minimal system lacks.
         rules = [*(f"priority 10 to {host.address} lookup main" for host in hosts),
-                 f"priority 10 to {self.head.address} ipproto tcp dport {port} lookup main",
+                 f"priority 10 to {self.head.address} ipproto {tcp} dport {port} lookup main",
                  "priority 20 iif lo to 10.77.0.0/24 prohibit"]
         for host in hosts:
             host.ip(*(f"rule add {rule}" for rule in rules))

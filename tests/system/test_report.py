@@ -8,6 +8,7 @@ import os
 import re
 import signal
 import sqlite3
+import tempfile
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -250,12 +251,14 @@ def test_a_browser_takes_hostile_text_as_text(muster: Muster, tmp_path: Path) ->
     bare, policies = re.subn("<meta http-equiv=Content-Security-Policy .*default-src 'none'.*", "",
                              written.source)
     assert policies == 1
-    browser = muster.spawn(
-        "env", f"TMPDIR={tmp_path}", "chromium", "--headless", "--no-sandbox", "--disable-gpu",
-        "--disable-background-networking", "--disable-component-update",
-        "--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path}/profile",
-        "--dump-dom", muster.write("bare.html", bare).as_uri())
-    page = Page(browser.wait().out)
+    # Chromium makes a socket in TMPDIR, and tmp_path is too long for one.
+    with tempfile.TemporaryDirectory(dir="/tmp") as short:
+        browser = muster.spawn(
+            "env", f"TMPDIR={short}", "chromium", "--headless", "--no-sandbox", "--disable-gpu",
+            "--disable-background-networking", "--disable-component-update",
+            "--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path}/profile",
+            "--dump-dom", muster.write("bare.html", bare).as_uri())
+        page = Page(browser.wait().out)
     assert page.is_inert() and page.tags - {"head", "tbody"} == written.tags
     assert f"job{HOSTILE}: job 1" in page.texts
     for start in "verdict", "host", "MUSTER_ITEM=item", "saiditem", "step":
