@@ -34,8 +34,9 @@ void env_set(struct strings *env, const char *name, const char *value);
 void env_add(struct strings *env, const char *name, const char *value);
 void env_add_number(struct strings *env, const char *name, int64_t value);
 void env_unset(struct strings *env, const char *name);
-/* Removes every entry for which `matches` holds. */
+/* Gives it all of `newer`'s entries, in place of any with the same names. */
 void env_set_all(struct strings *env, const struct strings *newer);
 /* Puts the entries whose names `newer` lacks at `out`, and returns their end. */
 char **env_borrow_others(const struct strings *env, const struct strings *newer, char **out);
+/* Removes every entry for which `matches` holds. */
 void env_remove_if(struct strings *env, bool (*matches)(const char *entry));

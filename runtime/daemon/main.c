@@ -1,3 +1,4 @@
+/* musterd: chooses its role by its first argument. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>

@@ -1,3 +1,4 @@
+/* The role that answers a command's questions from the stores of jobs that no instance has. */
 #include "runtime/daemon/daemon.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* A branch's side towards its children: it takes their connections, and passes packets on. */
 #include <stdlib.h>
 #include <unistd.h>
 #include <utlist.h>

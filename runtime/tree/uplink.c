@@ -1,3 +1,4 @@
+/* A branch's side towards the root: finding a parent, and moving to another. */
 #include <stdlib.h>
 #include <string.h>
 
