@@ -94,8 +94,7 @@ static enum parse_result finish(struct launch *launch, const struct command_line
     if (tasks > MOST_TASKS)
         return options_refuse(line, "the programs have more than the limit of %d tasks", MOST_TASKS);
     launch->job.name = xstrdup(basename(step->programs[0].argv.items[0]));
-    free(step->name);
-    step->name = xstrdup(launch->job.name);
+    text_replace(&step->name, launch->job.name);
     idset_add(&step->indices, 0);
     return PARSE_GO_ON;
 }

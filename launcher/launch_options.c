@@ -9,16 +9,10 @@
 
 #define FIELD(name) offsetof(struct launch, name)
 
-static void replace(char **field, const char *text)
-{
-    free(*field);
-    *field = xstrdup(text);
-}
-
 static int set_workdir(void *field, char *const *values, struct error *error)
 {
     (void)error;
-    replace(field, values[0]);
+    text_replace(field, values[0]);
     return 0;
 }
 
@@ -134,7 +128,7 @@ static int set_merge(void *field, char *const *values, struct error *error)
 static int set_output_folder(void *field, char *const *values, struct error *error)
 {
     struct stdio_spec *stdio = &((struct launch *)field)->job.steps->stdio;
-    replace(&stdio->copy_folder, values[0]);
+    text_replace(&stdio->copy_folder, values[0]);
     char *colon = strrchr(stdio->copy_folder, ':');
     stdio->copy_only = colon && strcasecmp(colon, ":nocopy") == 0;
     if (stdio->copy_only)
@@ -148,7 +142,7 @@ static int set_output_folder(void *field, char *const *values, struct error *err
 static int choose_action(struct launch *launch, const char *name, const char *origin, struct error *error)
 {
     struct step_spec *step = launch->job.steps;
-    replace(&step->on_failure_origin, origin);
+    text_replace(&step->on_failure_origin, origin);
     return failure_action_parse(name, &step->on_failure, error);
 }
 

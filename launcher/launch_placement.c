@@ -67,8 +67,7 @@ static int set_span_groups(void *field, char *const *values, struct error *error
 static int set_rank_file(void *field, char *const *values, struct error *error)
 {
     (void)error;
-    free(request_of(field)->rank_file);
-    request_of(field)->rank_file = xstrdup(values[0]);
+    text_replace(&request_of(field)->rank_file, values[0]);
     return 0;
 }
 

@@ -27,7 +27,9 @@ int64_t target_parse_job(const struct session *session, const char *text, struct
     return job;
 }
 
-int target_parse(const struct session *session, const char *text, struct target *target, struct error *error)
+/* Fills `target`, which the caller clears even on failure. The job must exist. */
+static int target_parse(const struct session *session, const char *text, struct target *target,
+                        struct error *error)
 {
     *target = (struct target){.step = EVERY_STEP};
     const char *step = strchrnul(text, '/');
@@ -41,7 +43,7 @@ int target_parse(const struct session *session, const char *text, struct target 
     return *indices ? idset_parse(&target->indices, indices + 1, error) : 0;
 }
 
-void target_clear(struct target *target)
+static void target_clear(struct target *target)
 {
     free(target->step_name);
     idset_clear(&target->indices);

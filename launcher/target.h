@@ -11,11 +11,8 @@ struct target {
     int step;             /* the step's position, once narrowed; else EVERY_STEP */
 };
 
-/* Fills `target`, which the caller clears even on failure. The job must exist. */
-int target_parse(const struct session *session, const char *text, struct target *target, struct error *error);
 /* For a command that takes only a job. Returns its id, or -1. */
 int64_t target_parse_job(const struct session *session, const char *text, struct error *error);
-void target_clear(struct target *target);
 
 /* Finds the target's step in `status`, and cuts that step's sets down to the target's indices. */
 int target_narrow(struct target *target, struct job_status *status, struct error *error);

@@ -6,7 +6,7 @@
 #define MEGABYTE (INT64_C(1) << 20)
 #define GIGABYTE (INT64_C(1) << 30)
 
-bool account_is_measured(const struct account *account)
+static bool account_is_measured(const struct account *account)
 {
     return account->usage.gatherer_count > 0;
 }

@@ -27,7 +27,6 @@ struct step_usage {
     int64_t shortage_bytes;
 };
 
-bool account_is_measured(const struct account *account);
 struct efficiency account_cpu_efficiency(const struct account *account);
 struct efficiency account_memory_efficiency(const struct account *account);
 

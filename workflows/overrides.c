@@ -27,8 +27,7 @@ static const char *value_of(const char *text)
 static int set_param(struct reader *reader, size_t position, const char *text, struct error *error)
 {
     (void)error;
-    free(reader->job->params.items[position]);
-    reader->job->params.items[position] = xstrdup(text);
+    text_replace(&reader->job->params.items[position], text);
     return 0;
 }
 
@@ -43,8 +42,7 @@ static int set_indices(struct reader *reader, size_t position, const char *text,
 static int set_action(struct reader *reader, size_t position, const char *text, struct error *error)
 {
     struct step_spec *step = &reader->job->steps[position];
-    free(step->on_failure_origin);
-    step->on_failure_origin = xstrdup(ON_FAILURE);
+    text_replace(&step->on_failure_origin, ON_FAILURE);
     return failure_action_parse(value_of(text), &step->on_failure, error);
 }
 

@@ -54,8 +54,7 @@ static void read_socket(struct diagnostics *list, const struct yaml_node *value,
         diagnose(list, value->at, "\"munge-socket\" cannot be \"%s\"", value->text);
         advise(list, "write an absolute path of at most %zu bytes", MOST_SOCKET_BYTES);
     }
-    free(*path);
-    *path = xstrdup(value->text);
+    text_replace(path, value->text);
 }
 
 static int64_t read_time(struct diagnostics *list, const struct entry *entry, int64_t least_ms)

@@ -72,6 +72,13 @@ char *xasprintf(const char *format, ...)
     return text;
 }
 
+void text_replace(char **field, const char *text)
+{
+    char *copy = xstrdup(text);
+    free(*field);
+    *field = copy;
+}
+
 void *array_grow(void *items, size_t count, size_t size)
 {
     /* The capacity is the next power of two, so it need not be stored. */

@@ -19,6 +19,9 @@ NEVER_NULL char *xstrndup(const char *text, size_t length);
 NEVER_NULL PRINTF_LIKE(1, 2) char *xasprintf(const char *format, ...);
 NEVER_NULL PRINTF_LIKE(1, 0) char *xvasprintf(const char *format, va_list arguments);
 
+/* Frees the string in `field`, and puts a copy of `text` there. */
+void text_replace(char **field, const char *text);
+
 /* Makes room for element number `count`, zeroed, in an array that has only ever grown this way. */
 NEVER_NULL void *array_grow(void *items, size_t count, size_t size);
 

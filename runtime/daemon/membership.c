@@ -151,16 +151,14 @@ static void on_opened(void *context, struct link *link)
     note_address(&membership->facts.address, branch_own_address(membership->branch));
     note_address(&membership->facts.head_address, branch_root_address(membership->branch));
     membership->facts.ends_ms = membership->ends_ms ? MAX(membership->ends_ms - now_ms(), 1) : 0;
-    free(membership->setback);
-    membership->setback = xstrdup("its id is held by a node that is silent, and is not yet lost");
+    text_replace(&membership->setback, "its id is held by a node that is silent, and is not yet lost");
     uplink_connect(membership->uplink, link);
 }
 
 static void on_setback(void *context, enum setback setback, const char *why)
 {
     struct membership *membership = context;
-    free(membership->setback);
-    membership->setback = xstrdup(why);
+    text_replace(&membership->setback, why);
     if (setback == SETBACK_REFUSED)
         give_up(membership, "%s", why);
     else if (setback == SETBACK_GONE && membership->candidate->orders->is_private)

@@ -151,8 +151,7 @@ void step_fail(struct model *model, struct step *step, const char *why)
 {
     step_drop_waiting(step, NULL, STATE_FAILED);
     step_touch(model, step);
-    free(step->trouble);
-    step->trouble = xstrdup(why);
+    text_replace(&step->trouble, why);
     char *text = xasprintf("%s failed: %s", step->spec->name, why);
     take_action(model, step, xstrdup(step->spec->name), text, EXIT_MUSTER, 0);
     free(text);

@@ -98,8 +98,7 @@ static void stall(struct recorder *recorder, const char *cause)
 {
     if (!recorder->stall || strcmp(recorder->stall, cause) != 0)
         send_cause(recorder, RECORD_STALLED, cause);
-    free(recorder->stall);
-    recorder->stall = xstrdup(cause);
+    text_replace(&recorder->stall, cause);
     timer_set(recorder->retry, RETRY_MS);
 }
 

@@ -49,12 +49,6 @@ static bool find_level(const char *word, enum level *found)
     return false;
 }
 
-static void replace(char **field, const char *text)
-{
-    free(*field);
-    *field = xstrdup(text);
-}
-
 int request_cpus_per_task(struct place_request *request, const char *text, struct error *error)
 {
     int64_t count;
@@ -71,7 +65,7 @@ int request_cpu_list(struct place_request *request, const char *text, struct err
 {
     if (slot_list_check(text, error) < 0)
         return -1;
-    replace(&request->cpu_list, text);
+    text_replace(&request->cpu_list, text);
     return 0;
 }
 
@@ -82,7 +76,7 @@ static int read_map_modifier(struct place_request *request, const char *word, st
     if (after(word, "pe-list="))
         return request_cpu_list(request, after(word, "pe-list="), error);
     if (after(word, "file=") && request->rank_file)
-        replace(&request->rank_file, after(word, "file="));
+        text_replace(&request->rank_file, after(word, "file="));
     else if (is(word, "span"))
         request->spans = true;
     else if (is(word, "oversubscribe"))
@@ -134,7 +128,7 @@ static int read_mapping(struct place_request *request, char *const *words, struc
     if (strchr(words[0], '='))
         return read_modifiers(request, words, read_map_modifier, error);
     if (is(words[0], "rankfile")) {
-        replace(&request->rank_file, "");
+        text_replace(&request->rank_file, "");
     } else if (is(words[0], "slot") || is(words[0], "node")) {
         request->mapping = is(words[0], "slot") ? MAP_SLOT : MAP_NODE;
         request->map_level = LEVEL_NODE;

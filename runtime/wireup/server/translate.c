@@ -98,8 +98,7 @@ static void set_workdir(struct program_spec *program, const char *folder)
 {
     if (!folder || !*folder)
         return;
-    free(program->workdir);
-    program->workdir = xstrdup(folder);
+    text_replace(&program->workdir, folder);
 }
 
 static void set_variable(struct program_spec *program, const pmix_envar_t *variable)
