@@ -10,11 +10,13 @@ DEADLINE_SECONDS = float(os.environ.get("TEST_DEADLINE", 90))
 
 
 def eventually(condition: Callable[[], object], seconds: float = DEADLINE_SECONDS) -> bool:
-    deadline = time.monotonic() + seconds
+    """The pauses grow with the wait, since a condition may run a command, and other tests need the cores."""
+    start = time.monotonic()
     while not condition():
-        if time.monotonic() > deadline:
+        waited = time.monotonic() - start
+        if waited > seconds:
             return False
-        time.sleep(0.005)
+        time.sleep(min(0.005 + waited / 10, 0.2))
     return True
 
 
