@@ -29,6 +29,9 @@ BUILD = Path(os.environ.get("TEST_BUILD", PROJECT / "build")).resolve()
 # With this, a test behaves alike on machines of every size.
 ROOMY = ("--node-cores", "16")
 
+# How often the tests of crashes at seeded moments strike.
+CRASHES = int(os.environ.get("TEST_CRASHES", 100))
+
 # A command ends if pytest is killed, and does not inherit the ignored SIGINT of a run in the background.
 _WRAPPERS = ("setpriv", "--pdeathsig", "TERM", "env", "--default-signal")
 

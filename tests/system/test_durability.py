@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from .harness import HERE, ROOMY, Muster, require
+from .harness import CRASHES, HERE, ROOMY, Muster, require
 from .jobs import job_of, members, steps_of
 from .processes import parent_of
 from .waiting import wait_until
@@ -43,7 +43,7 @@ def crashing(muster: Muster) -> Muster:
     return muster
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("TEST_CRASHES", 100))))
+@pytest.mark.parametrize("seed", range(CRASHES))
 def test_a_crash_at_any_moment_repeats_nothing_that_was_shown_as_done(crashing: Muster, seed: int) -> None:
     muster, dice = crashing, random.Random(seed)
     job = muster.start_workflow("""

@@ -13,7 +13,7 @@ from typing import Callable
 
 import pytest
 
-from .harness import Muster, Running
+from .harness import CRASHES, Muster, Running
 from .instances import Instance, tally
 from .jobs import steps_of
 from .processes import is_alive, parent_of
@@ -82,7 +82,8 @@ def check_sweep(muster: Muster, job: Running, count: int) -> None:
 
 def test_a_hundred_kills_cost_no_index_job_or_line(muster: Muster, instance: Instance) -> None:
     instance.start(*NODES)
-    job = instance.attach(sweep(10000))
+    count = 100 * CRASHES
+    job = instance.attach(sweep(count))
     wait_until((muster.folder / "ran").exists, "the job has begun")
     flow = instance.file("{params: {tag: ''}, steps: {a: {run: 'echo $MUSTER_JOB $tag >> submitted'}}}")
     submissions: list[Running] = []
@@ -90,11 +91,11 @@ def test_a_hundred_kills_cost_no_index_job_or_line(muster: Muster, instance: Ins
     def submit() -> None:
         submissions.append(muster.start("submit", flow, "--set", f"tag={len(submissions)}"))
 
-    Storm(instance.controller()).rage(100, lambda: lines_in(muster.folder / "ran"), 10000, submit)
+    Storm(instance.controller()).rage(CRASHES, lambda: lines_in(muster.folder / "ran"), count, submit)
     ids = [int(submission.wait().out) for submission in submissions]
-    check_sweep(muster, job, 10000)
+    check_sweep(muster, job, count)
     muster("stop", "--wait")
-    assert len(set(ids)) == 100 and instance.jobs() == [(number, "done") for number in sorted([1, *ids])]
+    assert len(set(ids)) == CRASHES and instance.jobs() == [(number, "done") for number in sorted([1, *ids])]
     assert tally(muster, "submitted") == {f"{number} {tag}": 1 for tag, number in enumerate(ids)}
 
 
