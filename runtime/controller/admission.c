@@ -97,7 +97,11 @@ bool admission_replay(struct controller *controller, const struct message *entry
 {
     struct wire wire = message_reader(entry);
     struct charge *charge = read_submission(controller, entry->serial, &wire);
-    history_transfer(&wire, &charge->admission->history);
+    struct history *history = &charge->admission->history;
+    const struct submission *submission = &charge->admission->submission;
+    history_transfer(&wire, history);
+    wire_check(&wire, entry->job > 0);
+    wire_check(&wire, !submission->resumed_job || history->step_count == submission->spec.step_count);
     if (!wire_finish(&wire) || !hold_job(charge, NULL))
         return false;
     begin(charge, entry);

@@ -119,6 +119,8 @@ bool charges_apply(struct controller *controller, const struct message *entry)
     struct charge *charge = charge_find(controller, entry->job);
     switch (charge ? entry->type : 0) {
     case ENTRY_LAUNCH:
+        if (charge->phase != PHASE_BEGINNING)
+            return false;
         model_launch(controller->model, charge->job, charge->id);
         charge->phase = PHASE_RUNNING;
         chronicle_launch(charge);

@@ -1,7 +1,7 @@
 FUZZ_TARGETS = \
 	launcher/hosts.c launcher/launch.c launcher/launch_foreign.c launcher/launch_map.c \
 	launcher/launch_options.c launcher/launch_placement.c launcher/launch_shape.c launcher/options.c \
-	launcher/rank_file.c launcher/resources.c launcher/word_file.c \
+	launcher/rank_file.c launcher/resources.c launcher/shell_words.c launcher/word_file.c \
 	tests/fuzz/frames.c \
 	tests/fuzz/fuzz.c \
 	tests/fuzz/fuzz.h \

@@ -6,6 +6,8 @@
 #include "runtime/base/hash.h"
 #include "runtime/base/system.h"
 #include "runtime/controller/internal.h"
+#include "runtime/link/history_wire.h"
+#include "runtime/link/submission.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/specimen.h"
 
@@ -58,9 +60,51 @@ static bool run(const struct buffer *input)
     return recovers(input);
 }
 
+static void drop_id(struct message *entry)
+{
+    entry->job = 0;
+}
+
+static void resume_without_history(struct message *entry)
+{
+    struct submission submission = {0};
+    struct wire wire = message_reader(entry);
+    submission_transfer(&wire, &submission);
+    submission.resumed_job = entry->job;
+    buffer_clear(&entry->tail);
+    wire = wire_writer(&entry->tail);
+    submission_transfer(&wire, &submission);
+    history_transfer(&wire, &(struct history){0});
+    submission_clear(&submission);
+}
+
+/* The journal up to its first entry of that type, which is spoiled, or with NULL repeated. */
+static void sow_spoiled(const struct buffer *journal, int type, void (*spoil)(struct message *entry))
+{
+    struct buffer spoiled = {0};
+    bool is_found = false;
+    for (size_t at = 0; at < journal->length && !is_found;) {
+        struct message entry;
+        at += (size_t)frame_decode(journal->data + at, journal->length - at, &entry);
+        is_found = entry.type == type;
+        if (is_found && spoil)
+            spoil(&entry);
+        else if (is_found)
+            frame_encode(&entry, &spoiled);
+        frame_encode(&entry, &spoiled);
+        buffer_clear(&entry.tail);
+    }
+    if (is_found)
+        seed(REFUSED, &spoiled);
+    buffer_clear(&spoiled);
+}
+
 static void keep(const struct buffer *journal)
 {
     seed(ACCEPTED, journal);
+    sow_spoiled(journal, ENTRY_SUBMIT, drop_id);
+    sow_spoiled(journal, ENTRY_SUBMIT, resume_without_history);
+    sow_spoiled(journal, ENTRY_LAUNCH, NULL);
 }
 
 static void sow(void)

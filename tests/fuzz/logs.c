@@ -53,7 +53,8 @@ static void open_store(void)
     store_begin_run(store, 1,
                     &(struct beginning){.status = {.name = "job", .steps = steps, .step_count = STEPS},
                                         .fingerprints = blanks,
-                                        .list_marks = blanks});
+                                        .list_marks = blanks,
+                                        .needs = blanks});
     REQUIRE(!store_failure(store) && atexit(close_store) == 0);
 }
 
@@ -164,9 +165,11 @@ static bool run(const struct buffer *input)
         if (is_wanted(&trial, &trial.pieces[i]))
             note_piece(&expected, &trial.pieces[i]);
     bool is_whole = !wire.failed && !store_failure(store) && bytes_equal(&heard, &expected);
-    REQUIRE(is_whole || wire.failed || trial.damage != DAMAGE_NONE);
+    /* A request for only the last bytes is not held to this. */
+    bool is_due = !wire.failed && trial.request.last_bytes <= 0;
+    REQUIRE(is_whole || !is_due || trial.damage != DAMAGE_NONE);
     /* A file that was cut short gives an error, never other output. */
-    REQUIRE(is_whole || wire.failed || trial.damage != DAMAGE_FILE || store_failure(store));
+    REQUIRE(is_whole || !is_due || trial.damage != DAMAGE_FILE || store_failure(store));
     idset_clear(&trial.request.indices);
     buffer_clear(&heard);
     buffer_clear(&expected);

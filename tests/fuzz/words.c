@@ -2,7 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "launcher/shell_words.h"
 #include "runtime/agent/script.h"
+#include "runtime/base/printable.h"
 #include "runtime/base/signals.h"
 #include "runtime/link/ticket.h"
 #include "runtime/model/expand.h"
@@ -12,6 +14,7 @@
 #define idset_transfer wire_idset
 FORM(idset, idset_clear)
 
+#define COLUMNS 20
 #define SAMPLED_MEMBERS 64
 /* A short text can spell out a million, which only makes the target slow. */
 #define MOST_CHECKED_RANGES 1000
@@ -124,6 +127,24 @@ static void try_script(const char *text)
     strings_clear(&argv);
 }
 
+/* Completion reads a command line that is still being typed. */
+static void try_command_line(const char *text)
+{
+    struct strings words = {0};
+    shell_words_split(&words, text);
+    REQUIRE(words.count > 0 && words.count <= strlen(text) + 1);
+    strings_clear(&words);
+}
+
+static void try_printing(const char *text)
+{
+    struct buffer out = {0};
+    REQUIRE(printable_append(&out, text, COLUMNS) <= COLUMNS);
+    for (size_t i = 0; i < out.length; i++)
+        REQUIRE((unsigned char)out.data[i] >= ' ' && out.data[i] != 0x7f);
+    buffer_clear(&out);
+}
+
 static void try_address(const char *text)
 {
     const char *port;
@@ -138,6 +159,8 @@ static bool run(const struct buffer *input)
     const char *text = parts.of[0].data;
     try_variables(text);
     try_script(text);
+    try_command_line(text);
+    try_printing(text);
     try_address(text);
     int readers = try_indices(text, parts.of[1].data) + try_quantities(text) + try_ticket(&parts.of[0]);
     parts_clear(&parts);
