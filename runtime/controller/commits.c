@@ -101,6 +101,8 @@ static void follow(struct controller *controller, struct sequel *sequel)
         visit_credit(visit);
     } else if (sequel->kind == SEQUEL_ANSWER) {
         sequel_answer(controller, sequel);
+    } else if (sequel->kind == SEQUEL_LEAVE && peer) {
+        peer->node->is_detained = false;
     } else if (sequel->kind == SEQUEL_BURST) {
         bursts_stored(controller, sequel->number);
     } else if (sequel->kind == SEQUEL_END && charge && charge->phase == PHASE_STORING) {

@@ -48,6 +48,7 @@ static void on_decide(evutil_socket_t fd, short what, void *context)
             overview_note_start(order.step, now);
         orders_carry_out(controller, &order);
     }
+    nodes_prepare_dismissals(controller);
     diary_flush(controller);
     resizes_confirm(controller);
     if (model_deadline(model))
@@ -235,6 +236,7 @@ void controller_destroy(struct controller *controller)
     event_close(controller->last_call);
     model_destroy(controller->model);
     settings_clear(&controller->settings);
+    idset_clear(&controller->dismissed);
     strings_clear(&controller->launch_failure);
     buffer_clear(&controller->unwritten);
     buffer_clear(&controller->uncopied);

@@ -114,6 +114,7 @@ struct agent_peer {
     struct link *link; /* NULL if it is lost, or not back since a crash */
     bool is_absent;    /* it has not caught up since the crash */
     bool is_terminated;
+    bool is_leaving;     /* it is drained, and waits only for a commit */
     struct queue unsent; /* while it is */
     int64_t applied;     /* the number of its last report */
     int64_t marked;      /* and of the last for which a commit is to tell it */
@@ -147,6 +148,7 @@ struct sequel {
         SEQUEL_ANSWER,  /* number: the client's, or else node; message */
         SEQUEL_END,     /* job */
         SEQUEL_BURST,   /* number: its token */
+        SEQUEL_LEAVE,   /* that drained node may go */
     } kind;
     int64_t incarnation;
     int64_t job;
@@ -173,7 +175,8 @@ struct controller {
     struct settings settings;
     int64_t settings_version;
     int64_t next_node_id;
-    int64_t last_job; /* without a store */
+    struct idset dismissed; /* ids of drained nodes, which a crash may have kept from hearing so */
+    int64_t last_job;       /* without a store */
     bool is_ready;
     bool is_behind; /* nodes may run attempts that it does not know */
     bool is_shutting_down;
@@ -306,6 +309,7 @@ void peer_lose(struct agent_peer *peer, int signal);
 void peer_dismiss(struct agent_peer *peer);
 void peer_terminated(struct agent_peer *peer);
 void peer_drain(const struct agent_peer *peer);
+void nodes_prepare_dismissals(struct controller *controller);
 /* For a job that is being killed, and must not wait out a silent node. */
 void nodes_hurry(const struct controller *controller);
 void peer_await_clearing(struct agent_peer *peer);

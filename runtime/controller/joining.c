@@ -144,8 +144,10 @@ static void consider(struct client *client, struct message *join, struct applica
         return;
     }
     if (known || application->is_member || controller->has_ended) {
+        bool is_wanted =
+            !controller->has_ended && !idset_contains(&controller->dismissed, application->facts.id);
         link_send(client->link,
-                  &(struct message){.type = MESSAGE_LEAVE, .code = SIGKILL, .value = !controller->has_ended});
+                  &(struct message){.type = MESSAGE_LEAVE, .code = SIGKILL, .value = is_wanted});
         client_drop(client);
         return;
     }

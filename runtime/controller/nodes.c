@@ -68,6 +68,7 @@ struct agent_peer *peer_create(struct controller *controller, struct node *node)
 {
     struct agent_peer *peer = xcalloc(1, sizeof *peer);
     *peer = (struct agent_peer){controller, node, node->id, node->facts.incarnation, .offset = -1};
+    node->is_detained = true;
     peer->timer = must(evtimer_new(controller->base, on_timer, peer));
     HASH_ADD(hh, controller->peers, id, sizeof peer->id, peer);
     HASH_ADD(by_incarnation, controller->incarnations, incarnation, sizeof peer->incarnation, peer);
@@ -145,8 +146,23 @@ void peer_lose(struct agent_peer *peer, int signal)
     joining_review_rivals(peer, false);
 }
 
+/* A drained node may have the only copy of its last output that would outlast a crash, so it stays until all
+ * that it has said is on disk. */
+void nodes_prepare_dismissals(struct controller *controller)
+{
+    for (const struct node *node = controller->model->to_dismiss; node; node = node->next) {
+        struct agent_peer *peer = peer_find(controller, node->id);
+        if (peer->is_absent || peer->is_leaving)
+            continue;
+        peer->is_leaving = true;
+        commit_then(controller, (struct sequel){SEQUEL_LEAVE, peer->incarnation});
+        commit_now(controller);
+    }
+}
+
 void peer_dismiss(struct agent_peer *peer)
 {
+    idset_add(&peer->controller->dismissed, peer->id);
     peer_send(peer, &(struct message){.type = MESSAGE_LEAVE, .code = SIGKILL});
     chronicle_departure(peer, false);
     recovery_node_is_back(peer);
@@ -194,6 +210,7 @@ static struct agent_peer *add_node(struct controller *controller, struct node_fa
         peer_destroy(earlier);
     else if (!controller->is_ready && facts->id < controller->setup.first_nodes)
         controller->is_ready = --controller->first_nodes_missing == 0;
+    idset_remove(&controller->dismissed, facts->id);
     if (facts->id < INT64_MAX)
         controller->next_node_id = MAX(controller->next_node_id, facts->id + 1);
     struct agent_peer *peer = peer_create(controller, model_add_node(controller->model, facts));

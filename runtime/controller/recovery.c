@@ -24,6 +24,7 @@ static void transfer_own(struct wire *wire, struct controller *controller)
     wire_bool(wire, &controller->has_resized);
     wire_int64(wire, &controller->settings_version);
     wire_int64(wire, &controller->next_node_id);
+    wire_idset(wire, &controller->dismissed);
     wire_int64(wire, &controller->last_job);
     /* Entries mean what they did under the options that the instance was founded with. */
     wire_int64(wire, &controller->setup.first_nodes);
@@ -93,6 +94,8 @@ static bool snapshot_read(struct controller *controller, const struct message *e
         int64_t id = 0;
         wire_int64(&wire, &token);
         wire_int64(&wire, &id);
+        if (id <= 0)
+            return false;
         struct charge *charge = charge_create(controller, token);
         charge_name(charge, id);
         transfer_charge(&wire, charge);

@@ -39,6 +39,7 @@ struct node {
     struct node_facts facts;
     enum node_state state;
     bool is_reachable;
+    bool is_detained; /* by the controller: it is not dismissed yet, unless it is lost */
     bool is_cleared;  /* it is lost, and what it ran is known to have ended */
     bool is_unwanted; /* it was drained while lost */
     bool is_retired;  /* it has left the model, and only parts still refer to it */

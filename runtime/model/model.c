@@ -62,9 +62,18 @@ bool model_needs_time(const struct model *model)
     return (model->queue || model->to_load) && catalog_has_ends(&model->catalog);
 }
 
+static struct node *next_to_dismiss(const struct model *model)
+{
+    struct node *node = model->to_dismiss;
+    while (node && node->is_detained && node->state != NODE_LOST)
+        node = node->next;
+    return node;
+}
+
 bool model_next(const struct model *model, struct order *order)
 {
     const struct part *lost = model->to_abandon;
+    struct node *leaving = next_to_dismiss(model);
     if (lost)
         *order = (struct order){.kind = ORDER_ABANDON, .attempt = lost->attempt, .node = lost->grant.node};
     else if (model->to_kill)
@@ -77,8 +86,8 @@ bool model_next(const struct model *model, struct order *order)
                                 .failure = model->to_answer->failure};
     else if (model->to_finish)
         *order = (struct order){.kind = ORDER_FINISH, .job = model->to_finish};
-    else if (model->to_dismiss)
-        *order = (struct order){.kind = ORDER_DISMISS, .node = model->to_dismiss};
+    else if (leaving)
+        *order = (struct order){.kind = ORDER_DISMISS, .node = leaving};
     else if (model->to_load)
         *order = (struct order){.kind = ORDER_LOAD, .step = model->to_load};
     else if (!schedule_next(model, order))

@@ -242,6 +242,35 @@ def test_a_drained_node_finishes_its_work_and_takes_no_more(muster: Muster, inst
     idle.wait()
 
 
+def test_a_drained_node_that_missed_its_dismissal_leaves(muster: Muster, instance: Instance) -> None:
+    instance.start(*ONE_CORE, *ON_LOOPBACK, settings=f"node-timeout: {SHORT_TIMEOUT}")
+    member = join(muster, "--offset", 10)
+    agent = instance.agents()[10]
+    freeze(agent)
+    instance.crash()
+    muster("drain", 10)
+    wait_until(lambda: 10 not in nodes_by_id(instance), "it is given up and dismissed")
+    instance.crash()
+    os.kill(agent, signal.SIGCONT)
+    assert not member.wait().said("afresh") and list(nodes_by_id(instance)) == [0]
+
+
+def test_a_crash_costs_a_drained_node_no_output(muster: Muster, instance: Instance) -> None:
+    instance.start(*ONE_CORE, *ON_LOOPBACK)
+    for node in range(10, 13):
+        member = join(muster, "--offset", node, "--group", "away")
+        job = instance.submit(f"steps: {{a: {{group: away, run: 'hold {node}; echo last'}}, "
+                              "b: {group: home, run: sleep inf}}")
+        muster.holds.wait_started(str(node))
+        muster("drain", node)
+        controller = instance.controller()
+        muster.holds.release(str(node))
+        member.wait()
+        os.kill(controller, signal.SIGKILL)
+        muster("cancel", job)
+        assert muster("logs", f"{job}/a").lines == ["last"]
+
+
 def test_work_does_not_start_where_its_timeout_outlasts_the_allocation(muster: Muster,
                                                                        instance: Instance) -> None:
     instance.start(*ONE_CORE, *ON_LOOPBACK)
