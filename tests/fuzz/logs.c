@@ -55,6 +55,9 @@ static void open_store(void)
                                         .fingerprints = blanks,
                                         .list_marks = blanks,
                                         .needs = blanks});
+    /* A write-ahead log is folded only by commits that wait for the disk, so here it would grow without end.
+     */
+    run_script(store, "PRAGMA journal_mode = MEMORY");
     REQUIRE(!store_failure(store) && atexit(close_store) == 0);
 }
 
