@@ -62,6 +62,12 @@ class Soak:
         os.kill(controller, signal.SIGKILL)
         self.counts["crashes"] += 1
 
+    def fill_buffers(self) -> None:
+        """Output buffers are bounded, and kept once used. Their slow filling would look like growth."""
+        job = self.instance.submit(f"steps: {{a: {{count: {2 * HOME_NODES}, run: seq 1000000}}}}")
+        self.work.jobs += 1
+        self.muster("wait", job)
+
     def play(self, kinds: Iterable[Callable[[], ContextManager[None]]],
              troubles: Iterable[Callable[[], None]]) -> None:
         with ExitStack() as self._endings, ExitStack() as jobs:

@@ -23,8 +23,13 @@ def test_soak(muster: Muster, instance: Instance, tmp_path: Path) -> None:  # no
     gauges = Gauges(soak)
     start, cpu_before = time.monotonic(), gauges.cpu_seconds()
     cpu = 0.0
+    was_calm = False
     while (elapsed := time.monotonic() - start) < SECONDS:
-        soak.play_any(with_crashes=not CALM[0] < elapsed / SECONDS < CALM[1])
+        is_calm = CALM[0] < elapsed / SECONDS < CALM[1]
+        if is_calm and not was_calm:
+            soak.fill_buffers()
+        was_calm = is_calm
+        soak.play_any(with_crashes=not is_calm)
         cpu = gauges.cpu_seconds() - cpu_before
         time.sleep(max(0, start + cpu / CORES - time.monotonic()))
         gauges.sample()
