@@ -137,9 +137,11 @@ static struct step *find_startable(struct round *round)
     for (int tried = 0; step && (round->is_at_rest || tried < LOOK_AHEAD); tried++, step = queue_next(step))
         if (may_start(round, step))
             return step;
-    const struct step *untried = step && step->job == first->job ? step : NULL;
+    if (!step || step->job != first->job)
+        return NULL;
+    const struct step *untried = step;
     step = first->prev;
-    for (int tried = 0; untried && step != untried->prev && tried < LOOK_BACK; tried++, step = step->prev)
+    for (int tried = 0; step != untried->prev && tried < LOOK_BACK; tried++, step = step->prev)
         if (may_start(round, step))
             return step;
     return NULL;
