@@ -10,6 +10,7 @@
 #include "runtime/model/liens.h"
 #include "runtime/model/needs.h"
 #include "runtime/model/nodes.h"
+#include "runtime/model/queue.h"
 #include "runtime/model/seats.h"
 #include "runtime/model/step.h"
 
@@ -128,8 +129,7 @@ struct attempt *attempt_start(struct model *model, const struct order *order)
     if (choice->shares->node->id != step->home_id)
         step->port = 0;
     step_move(step, attempt->position, STATE_WAITING, STATE_RUNNING);
-    /* Its turn is over, so it joins its job's queue again at the back. */
-    LIST_KEEP(step->job->queue, step, prev, next, false);
+    queue_count_start(step);
     step_touch(model, step);
     return attempt;
 }

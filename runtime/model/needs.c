@@ -241,7 +241,7 @@ static void review(struct model *model, struct step *step)
 
 static int widest_first(const struct step *a, const struct step *b)
 {
-    int64_t more = (int64_t)b->width * b->holding.cores - (int64_t)a->width * a->holding.cores;
+    int64_t more = b->wanted.of[RESOURCE_CORES] - a->wanted.of[RESOURCE_CORES];
     return (more > 0) - (more < 0);
 }
 

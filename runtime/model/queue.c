@@ -1,5 +1,8 @@
 #include "runtime/model/queue.h"
 
+#define LONGEST_TURN 32
+#define MOST_KEPT_WAITING 16
+
 /* A job that joins is new, and goes last; or it has run before, which only those near the front do. */
 static void insert_job(struct model *model, struct job *job)
 {
@@ -17,6 +20,33 @@ void queue_keep(struct model *model, struct step *step, bool belongs)
         insert_job(model, job);
     else
         LIST_KEEP(model->queue, job, queue_prev, queue_next, job->queue);
+}
+
+static bool is_narrower_array(const struct step *step, const struct step *than)
+{
+    return step->wanted.of[RESOURCE_CORES] < than->wanted.of[RESOURCE_CORES] && !step->needs_each &&
+           !idset_is_empty(&step->startable) &&
+           idset_range(&step->startable, 0).first < idset_last(&step->startable);
+}
+
+/* Once narrow work has a wide step's place, cores stand idle until it has been cleared again. So against
+ * nothing but that, a turn is long. */
+static bool keeps_turn(const struct step *step)
+{
+    int count = 0;
+    for (const struct step *other = step->next; other; other = other->next)
+        if (++count > MOST_KEPT_WAITING || !is_narrower_array(other, step))
+            return false;
+    return count > 0 && step->starts_in_turn < LONGEST_TURN;
+}
+
+void queue_count_start(struct step *step)
+{
+    step->starts_in_turn++;
+    if (keeps_turn(step))
+        return;
+    step->starts_in_turn = 0;
+    LIST_KEEP(step->job->queue, step, prev, next, false);
 }
 
 struct step *queue_first(const struct model *model)

@@ -5,6 +5,9 @@
 #include "runtime/model/model.h"
 
 void queue_keep(struct model *model, struct step *step, bool belongs);
+/* If that ends the step's turn, it leaves its job's queue, to join it at the back when it is next reviewed.
+ */
+void queue_count_start(struct step *step);
 /* Each gives NULL at the end. */
 struct step *queue_first(const struct model *model);
 struct step *queue_next(const struct step *step);

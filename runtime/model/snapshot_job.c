@@ -69,6 +69,7 @@ static void transfer_step(struct wire *wire, struct step *step)
                                 &step->home_id};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         wire_int64(wire, numbers[i]);
+    WIRE_BOUNDED(wire, step->starts_in_turn, INT_MAX);
     bool *const flags[] = {&step->was_killed,
                            &step->ended,
                            &step->has_skipped_unfreed,

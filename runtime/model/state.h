@@ -171,6 +171,7 @@ struct step {
     struct retry *retries;  /* the other waiting ones that may start */
     struct attempt *attempts;
     int64_t running;
+    int64_t starts_in_turn;
     int64_t failures;
     int64_t quick_run; /* how many attempts in a row have succeeded quickly; no snapshot has it */
     struct pace pace;  /* the controller keeps it, only to be shown; no snapshot has it */

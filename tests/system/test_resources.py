@@ -39,13 +39,12 @@ def test_wide_work_goes_first_and_leaves_no_core_idle_between_its_indices(muster
     job = muster.start_workflow("""
         steps:
           small: {count: 1000, run: hold}
-          wide: {count: 2, tasks: 2, run: hold}
-        """, "--node-cores", 4)
+          wide: {count: 2, cores: 3, run: hold}
+        """, "--node-cores", 5)
     muster.holds.wait_started("wide.0.0", "small.0.0", "small.1.0")
     muster.holds.release("small.0.0")
     muster.holds.wait_started("small.2.0")
-    for rank in (0, 1):
-        muster.holds.release(f"wide.0.{rank}")
+    muster.holds.release("wide.0.0")
     muster.holds.wait_started("wide.1.0")
     job.process.terminate()
     job.wait(143)

@@ -48,6 +48,42 @@ TEST(small_work_fills_a_gap_and_then_yields_to_wide_work)
     rig_destroy(&rig);
 }
 
+/* How many indices of the first step start before anything else does. */
+static int length_of_turn(struct rig *rig)
+{
+    rig_submit(rig);
+    int count = 0;
+    for (const struct attempt *attempt; (attempt = rig_running(rig, "wide", count)); count++) {
+        rig_snapshot(rig);
+        rig_end(rig, attempt, 0);
+    }
+    rig_finish(rig);
+    return count;
+}
+
+TEST(a_turn_is_long_only_against_narrower_arrays)
+{
+    const struct {
+        const char *indices;
+        int tasks, length;
+    } rivals[] = {{"0-99", 3, 32}, {"0-99", 4, 1}, {"0", 1, 1}};
+    for (size_t i = 0; i < COUNT_OF(rivals); i++) {
+        struct rig rig = CLUSTER(4);
+        rig_step(&rig, "wide", "0-99", 4);
+        rig_step(&rig, "small", "0-99", 1);
+        rig_step(&rig, "rival", rivals[i].indices, rivals[i].tasks);
+        assert_int_equal(length_of_turn(&rig), rivals[i].length);
+    }
+}
+
+TEST(a_pipeline_does_not_wait_for_a_long_turn)
+{
+    struct rig rig = CLUSTER(4);
+    rig_step(&rig, "wide", "0-99", 4);
+    rig_need(rig_step(&rig, "after", "0-99", 1), 0)->kind = NEED_EACH;
+    assert_int_equal(length_of_turn(&rig), 2);
+}
+
 TEST(a_rank_that_never_joins_is_missed_in_either_order)
 {
     for (int joins_first = 0; joins_first < 2; joins_first++) {
@@ -125,6 +161,8 @@ int main(void)
         cmocka_unit_test(a_huge_strided_set_is_reported_in_its_own_terms),
         cmocka_unit_test(a_step_wider_than_the_node_is_refused),
         cmocka_unit_test(small_work_fills_a_gap_and_then_yields_to_wide_work),
+        cmocka_unit_test(a_turn_is_long_only_against_narrower_arrays),
+        cmocka_unit_test(a_pipeline_does_not_wait_for_a_long_turn),
         cmocka_unit_test(a_rank_that_never_joins_is_missed_in_either_order),
         cmocka_unit_test(a_long_chain_is_skipped_without_recursion),
         cmocka_unit_test(every_third_of_many_indices_may_fail),
