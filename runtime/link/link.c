@@ -85,9 +85,11 @@ static void deliver(struct link *link)
         link->handler->receive(link->context, &message);
         buffer_clear(&message.tail);
     }
+    /* A socket at its end is always ready, so even a held one must leave the loop. */
+    if (!link->destroyed && link->ended)
+        event_del(link->incoming);
     if (!link->destroyed && !link->held && link->ended && !link->reported) {
         link->reported = true;
-        event_del(link->incoming);
         link->handler->closed(link->context);
     }
     link->delivering = false;

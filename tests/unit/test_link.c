@@ -145,6 +145,22 @@ TEST(closing_is_reported_once_after_the_last_message)
     assert_true(link_is_flushed(rig->receiver.link));
 }
 
+TEST(a_held_link_that_closes_is_silent_until_it_is_heard)
+{
+    static const struct link_handler handler = {on_receive, on_closed};
+    struct rig *rig = *state;
+    link_hold(rig->receiver.link);
+    send_numbered(&rig->sender, 3);
+    hang_up(&rig->sender);
+    /* This returns only when nothing is left to watch. */
+    event_base_dispatch(rig->base);
+    assert_int_equal(rig->receiver.received + rig->receiver.closings, 0);
+    link_listen(rig->receiver.link, &handler, &rig->receiver);
+    event_base_dispatch(rig->base);
+    assert_int_equal(rig->receiver.received, 3);
+    assert_int_equal(rig->receiver.closings, 1);
+}
+
 TEST(a_handler_may_destroy_its_link)
 {
     struct rig *rig = *state;
@@ -219,6 +235,7 @@ int main(void)
         cmocka_unit_test(the_longest_head_fits_its_room),
         OVER_BOTH(messages_arrive_whole_and_in_order_both_ways),
         OVER_BOTH(closing_is_reported_once_after_the_last_message),
+        OVER_BOTH(a_held_link_that_closes_is_silent_until_it_is_heard),
         OVER_BOTH(a_handler_may_destroy_its_link),
         OVER_BOTH(polling_delivers_without_the_loop),
         OVER(over_socket, a_frame_may_arrive_a_byte_at_a_time),
