@@ -10,6 +10,8 @@
 #include "runtime/store/folder.h"
 
 #define LOOK_US 2000
+#define SLOW_LOOK_US 50000
+#define PATIENCE_MS 1000
 
 struct stopping {
     bool cancels;
@@ -61,6 +63,22 @@ static bool runs_in_instance(struct session *session)
     return ancestor > 0;
 }
 
+static void await_end(struct session *session, bool jobs_go_on)
+{
+    int64_t generation = session->owner.generation;
+    int64_t patience_ends_ms = now_ms() + PATIENCE_MS;
+    bool is_slow = false;
+    while (session->owner.state != OWNER_NONE && session->owner.generation == generation) {
+        if (jobs_go_on && !is_slow && now_ms() >= patience_ends_ms) {
+            is_slow = true;
+            say("waiting for the instance's jobs: \"muster status\" shows them, and \"muster stop --cancel\" "
+                "cancels them");
+        }
+        usleep(is_slow ? SLOW_LOOK_US : LOOK_US);
+        free(session_find_owner(session, 0));
+    }
+}
+
 static int stop_instance(struct session *session, struct target *target, void *context, struct error *error)
 {
     (void)target;
@@ -82,10 +100,7 @@ static int stop_instance(struct session *session, struct target *target, void *c
             "that");
         return 0;
     }
-    for (int64_t generation = session->owner.generation;
-         session->owner.state != OWNER_NONE && session->owner.generation == generation;
-         free(session_find_owner(session, 0)))
-        usleep(LOOK_US);
+    await_end(session, stopping->waits);
     return report_leaks(session);
 }
 

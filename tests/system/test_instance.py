@@ -64,6 +64,16 @@ def test_stop_refuses_while_jobs_run_and_can_wait_for_them(muster: Muster, insta
     assert muster("logs", f"{job}/b").out == "last\n"
 
 
+def test_a_stop_that_waits_says_so_and_can_be_cut_short(muster: Muster, instance: Instance) -> None:
+    instance.start()
+    job = instance.submit("steps: {a: {run: hold}}")
+    stop = muster.start("stop", "--wait")
+    wait_for_text(stop, "muster stop --cancel")
+    muster("stop", "--cancel")
+    stop.wait()
+    assert instance.jobs() == [(job, "cancelled")]
+
+
 def test_stop_can_cancel_and_the_jobs_can_be_resumed(muster: Muster, instance: Instance) -> None:
     instance.start()
     instance.submit("steps: {a: {run: '[ $MUSTER_ATTEMPT = 2 ] || hold'}}")
