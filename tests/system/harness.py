@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 import os
 import re
@@ -184,9 +185,14 @@ class Muster:
         return not remaining
 
 
+@functools.lru_cache(maxsize=None)
+def is_sanitized() -> bool:
+    return b"__asan_init" in (BUILD / "muster").read_bytes()
+
+
 def assert_small(pid: int, limit_bytes: int) -> None:
     """The sanitizers hold on to freed memory, so their builds are not held to a size."""
-    if b"libasan" not in Path(f"/proc/{pid}/maps").read_bytes():
+    if not is_sanitized():
         assert 0 < processes.peak_memory_bytes(pid) < limit_bytes
 
 

@@ -7,10 +7,9 @@ from typing import Callable
 
 import pytest
 
-from .harness import BUILD, ROOMY, Muster
+from .harness import ROOMY, Muster, is_sanitized
 
 ONE_STEP = "steps: {a: {run: x}}"
-SANITIZED = b"libasan" in (BUILD / "muster").read_bytes()
 
 
 def refusal(muster: Muster, workflow: str, *arguments: object) -> str:
@@ -86,7 +85,8 @@ def test_a_limit_refuses_quickly_in_little_memory(muster: Muster, name: str) -> 
     with (muster.folder / "huge").open("wb") as sparse:
         sparse.truncate(4 << 30)
     before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
-    result = muster.shell(("" if SANITIZED else "ulimit -v 400000; ") + "muster plan flow.yaml", status=125)
+    limit = "" if is_sanitized() else "ulimit -v 400000; "
+    result = muster.shell(limit + "muster plan flow.yaml", status=125)
     assert f"limit of {limit}" in result.err
     # Processor time, which a busy machine does not stretch.
-    assert SANITIZED or resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before < 1
+    assert is_sanitized() or resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before < 1
