@@ -16,6 +16,8 @@
 #define BASE_CLASS_DISPLAY 0x03
 #define BASE_CLASS_ACCELERATOR 0x12
 #define FILE_LIMIT 65536
+#define NVIDIA_FOLDER "/proc/driver/nvidia/gpus/"
+#define RENDER_FOLDER "/dev/dri/"
 
 static const unsigned short vendor_ids[VENDOR_COUNT] = {0x10de, 0x1002, 0x8086};
 
@@ -73,7 +75,7 @@ static bool may_open(const char *prefix, const char *name)
 
 static bool may_use_nvidia(const char *address, char **uuid)
 {
-    char *path = xasprintf("/proc/driver/nvidia/gpus/%s/information", address);
+    char *path = xasprintf(NVIDIA_FOLDER "%s/information", address);
     struct buffer text = {0};
     struct error ignored;
     buffer_read_file(&text, path, FILE_LIMIT, &ignored);
@@ -91,10 +93,15 @@ static bool may_render(const char *address)
 {
     char *pattern = xasprintf("/sys/bus/pci/devices/%s/drm/renderD*", address);
     glob_t found = {0};
-    bool usable = glob(pattern, 0, NULL, &found) == 0 && may_open("/dev/dri/", basename(found.gl_pathv[0]));
+    bool usable = glob(pattern, 0, NULL, &found) == 0 && may_open(RENDER_FOLDER, basename(found.gl_pathv[0]));
     globfree(&found);
     free(pattern);
     return usable;
+}
+
+bool gpus_may_exist(void)
+{
+    return access(NVIDIA_FOLDER, F_OK) == 0 || access(RENDER_FOLDER, F_OK) == 0;
 }
 
 struct address {

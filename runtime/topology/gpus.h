@@ -17,6 +17,9 @@ struct gpus {
     struct gpu_naming naming;
 };
 
+/* False if this machine can have none that this process may open. It saves a scan of the PCI bus, which in a
+ * virtual machine takes milliseconds for each device. */
+bool gpus_may_exist(void);
 /* Fills a zeroed list. `topology` has its I/O devices. If it is this machine's, a GPU counts only if this
  * process may open it, since the vendors' runtimes number only those. */
 void gpus_find(struct gpus *gpus, hwloc_topology_t topology, bool is_this_machine, const struct strings *env);

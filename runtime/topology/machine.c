@@ -51,7 +51,7 @@ static int add_detail(struct machine *machine, enum detail detail, struct error 
 {
     if (detail == DETAIL_CORES)
         return 0;
-    machine->topology = hardware_discover(detail == DETAIL_DEVICES, error);
+    machine->topology = hardware_discover(detail == DETAIL_DEVICES && gpus_may_exist(), error);
     return machine->topology ? hardware_locate_cores(machine->topology, &machine->real, error) : -1;
 }
 
