@@ -88,8 +88,12 @@ class Cluster:
     def _wait_for_pid_file(self, name: str) -> None:
         """sshd and munged write theirs once they listen."""
         pid_file = self.folder / f"{name}.pid"
-        eventually(lambda: pid_file.exists() or self._daemons[name].poll() is not None)
-        assert pid_file.exists(), f"{name} did not start: {pid_file.with_suffix('.log').read_text()}"
+
+        def is_written() -> bool:
+            return pid_file.exists() and pid_file.read_text().endswith("\n")
+
+        eventually(lambda: is_written() or self._daemons[name].poll() is not None)
+        assert is_written(), f"{name} did not start: {pid_file.with_suffix('.log').read_text()}"
 
     def _write_host_table(self) -> Path:
         return self.write("hosts", "127.0.0.1 localhost", *(

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import Iterator
 
@@ -9,6 +10,8 @@ from .. import mpis
 from .cluster_fixtures import cluster, shared_cluster, shared_slurm, slurm  # noqa: F401
 from .harness import BUILD, Muster, require
 from .instances import instance  # noqa: F401
+
+CHOSEN_MPIS = os.environ.get("TEST_MPIS", "").split()
 
 
 def pytest_sessionstart() -> None:
@@ -31,7 +34,8 @@ def programs(tmp_path_factory: pytest.TempPathFactory) -> Path:
     return tmp_path_factory.mktemp("programs")
 
 
-@pytest.fixture(params=mpis.ALL, ids=lambda mpi: mpi.name)
+@pytest.fixture(params=[mpi for mpi in mpis.ALL if not CHOSEN_MPIS or mpi.name in CHOSEN_MPIS],
+                ids=lambda mpi: mpi.name)
 def mpi(request: pytest.FixtureRequest, muster: Muster) -> mpis.Mpi:
     """Repeats the test for each MPI."""
     require(request.param.is_installed(), request.param.name)

@@ -169,9 +169,9 @@ class Muster:
     def close(self) -> list[str]:
         """Returns what went wrong behind the test's back, and cleans up after it."""
         # After SIGKILL, the clean-up outlasts the command that the test waited for.
-        eventually(lambda: not self.leftovers(), seconds=15)
-        problems = self.leftovers() + self._sanitizer_reports()
-        eventually(self._kill_remaining)
+        is_clean = eventually(lambda: not self.leftovers(), seconds=15)
+        problems = ([] if is_clean else self.leftovers()) + self._sanitizer_reports()
+        eventually(lambda: is_clean or self._kill_remaining())
         for command in self._commands:
             command.process.wait()
         self.scratch.remove()

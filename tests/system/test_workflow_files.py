@@ -85,8 +85,8 @@ def test_a_limit_refuses_quickly_in_little_memory(muster: Muster, name: str) -> 
     with (muster.folder / "huge").open("wb") as sparse:
         sparse.truncate(4 << 30)
     before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
-    limit = "" if is_sanitized() else "ulimit -v 400000; "
-    result = muster.shell(limit + "muster plan flow.yaml", status=125)
+    confine = "" if is_sanitized() else "ulimit -v 400000; "
+    result = muster.shell(confine + "muster plan flow.yaml", status=125)
     assert f"limit of {limit}" in result.err
     # Processor time, which a busy machine does not stretch.
     assert is_sanitized() or resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before < 1
