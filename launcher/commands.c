@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-const struct command commands[] = {
+const struct subcommand commands[] = {
     {"exec", command_exec, "Launch a program on several ranks, as mpirun does"},
     {"run", command_run, "Run a workflow, and stay attached"},
     {"submit", command_submit, "Run a workflow, detached"},
@@ -28,9 +28,9 @@ const struct command commands[] = {
     {0},
 };
 
-const struct command *commands_find(const char *name)
+const struct subcommand *commands_find(const char *name)
 {
-    for (const struct command *command = commands; command->name; command++)
+    for (const struct subcommand *command = commands; command->name; command++)
         if (strcmp(name, command->name) == 0)
             return command;
     return NULL;

@@ -3,17 +3,17 @@
 
 #include <stdbool.h>
 
-struct command {
+struct subcommand {
     const char *name;
     int (*main)(char **arguments);
     const char *help;
 };
 
 /* Ends with a zeroed one. */
-extern const struct command commands[];
+extern const struct subcommand commands[];
 
 /* NULL if there is none of that name. */
-const struct command *commands_find(const char *name);
+const struct subcommand *commands_find(const char *name);
 /* Whether the program, started by this path, is command_mpirun(). */
 bool commands_is_mpirun(const char *path);
 

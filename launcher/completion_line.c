@@ -111,7 +111,7 @@ static void complete_arguments(const struct command_line *line, void *context)
 
 static void offer_commands(struct offers *offers)
 {
-    for (const struct command *command = commands; command->name; command++)
+    for (const struct subcommand *command = commands; command->name; command++)
         offers_add(offers, command->name, " ", command->help);
     if (*offers->word)
         offers_add_choices(offers, "help --help --version");
@@ -128,7 +128,7 @@ static void complete_words(struct completion *completion, const char *program)
         offer_commands(&completion->offers);
         return;
     }
-    const struct command *command = commands_find(*completion->next++);
+    const struct subcommand *command = commands_find(*completion->next++);
     if (command)
         options_inspect(command->main, complete_arguments, completion);
 }

@@ -11,29 +11,29 @@
 /* A long line loses the floor when its node is silent for this long, though it has credit. */
 #define PAUSE_MS 500
 
-struct source {
+struct node_flow {
     int64_t node;
     int64_t seen, shown; /* places in its output */
     int64_t owed;        /* cost */
     UT_hash_handle hh;
-    struct source *next_owed;
+    struct node_flow *next_owed;
 };
 
 struct inflow {
     inflow_shower *show;
     void *context;
-    struct source *sources;
-    struct source *owed;
-    struct source *floor;
+    struct node_flow *sources;
+    struct node_flow *owed;
+    struct node_flow *floor;
     struct queue held;
     struct event *pause;
     bool is_stalled;
     bool was_stalled; /* during this pause */
 };
 
-static struct source *source_of(struct inflow *inflow, int64_t node)
+static struct node_flow *source_of(struct inflow *inflow, int64_t node)
 {
-    struct source *source;
+    struct node_flow *source;
     HASH_FIND(hh, inflow->sources, &node, sizeof node, source);
     if (!source) {
         source = xcalloc(1, sizeof *source);
@@ -43,7 +43,7 @@ static struct source *source_of(struct inflow *inflow, int64_t node)
     return source;
 }
 
-static void owe(struct inflow *inflow, struct source *source, int64_t cost)
+static void owe(struct inflow *inflow, struct node_flow *source, int64_t cost)
 {
     if (source->owed < CREDIT_STEP && source->owed + cost >= CREDIT_STEP)
         LL_PREPEND2(inflow->owed, source, next_owed);
@@ -58,7 +58,7 @@ static void await_pause(struct inflow *inflow)
 
 static void offer(struct inflow *inflow, struct message *output)
 {
-    struct source *source = source_of(inflow, output->node);
+    struct node_flow *source = source_of(inflow, output->node);
     if (inflow->floor && inflow->floor != source) {
         queue_add(&inflow->held, output);
         return;
@@ -76,7 +76,7 @@ static void release_held(struct inflow *inflow)
     while (!inflow->floor && inflow->held.first) {
         struct queue held = inflow->held;
         inflow->held = (struct queue){0};
-        struct source *holder = NULL;
+        struct node_flow *holder = NULL;
         for (struct message output; queue_take(&held, &output); buffer_clear(&output.tail)) {
             /* Once anything is held back again, only the line that is under way may pass it. */
             if (inflow->held.first && (!inflow->floor || inflow->floor != holder))
@@ -103,7 +103,7 @@ static void on_pause(evutil_socket_t fd, short what, void *context)
 
 void inflow_add(struct inflow *inflow, struct message *output)
 {
-    struct source *source = source_of(inflow, output->node);
+    struct node_flow *source = source_of(inflow, output->node);
     if (output->number <= source->seen) {
         owe(inflow, source, output_cost(output));
         return;
@@ -125,7 +125,7 @@ void inflow_credit(struct inflow *inflow, struct link *link)
 {
     inflow->is_stalled = !link;
     inflow->was_stalled |= inflow->is_stalled;
-    for (struct source *source; link && (source = inflow->owed); inflow->owed = source->next_owed) {
+    for (struct node_flow *source; link && (source = inflow->owed); inflow->owed = source->next_owed) {
         source->owed = 0;
         link_send(link,
                   &(struct message){.type = MESSAGE_CREDIT, .node = source->node, .number = source->shown});
@@ -141,10 +141,10 @@ struct inflow *inflow_create(struct event_base *base, inflow_shower *show, void 
 
 void inflow_destroy(struct inflow *inflow)
 {
-    struct source *source = inflow->sources;
+    struct node_flow *source = inflow->sources;
     HASH_CLEAR(hh, inflow->sources);
     while (source) {
-        struct source *next = source->hh.next;
+        struct node_flow *next = source->hh.next;
         free(source);
         source = next;
     }

@@ -14,7 +14,7 @@ static void print_help(FILE *out)
           "steps.\n\n"
           "Commands:\n",
           out);
-    for (const struct command *command = commands; command->name; command++)
+    for (const struct subcommand *command = commands; command->name; command++)
         fprintf(out, "  %-12s%s\n", command->name, command->help);
     fputs("\n\"muster COMMAND --help\" describes one. \"muster --version\" prints the version.\n", out);
 }
@@ -55,7 +55,7 @@ static const char *likely_command(const char *name)
         if (strcmp(name, habits[i].typed) == 0)
             return habits[i].ours;
     struct suggestion suggestion = {.typed = name};
-    for (const struct command *command = commands; command->name; command++)
+    for (const struct subcommand *command = commands; command->name; command++)
         suggestion_offer(&suggestion, command->name);
     return suggestion.best;
 }
@@ -72,7 +72,7 @@ static int dispatch(const char *name, char **arguments)
         print_help(stdout);
         return 0;
     }
-    const struct command *command = commands_find(name);
+    const struct subcommand *command = commands_find(name);
     if (command)
         return command->main(arguments);
     const char *likely = likely_command(name);

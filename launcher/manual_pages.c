@@ -114,12 +114,12 @@ static int fill_line(const char *line, struct error *error)
         if (strcmp(line, tables[i].marker) == 0)
             return put_keys(tables[i].table, error);
     if (strcmp(line, "@SUMMARY@") == 0) {
-        for (const struct command *command = commands; command->name; command++) {
+        for (const struct subcommand *command = commands; command->name; command++) {
             put(".TP 12\n\\fB", command->name, "\\fR\n");
             put("", command->help, ".\n");
         }
     } else if (strcmp(line, "@COMMANDS@") == 0) {
-        for (const struct command *command = commands; command->name; command++)
+        for (const struct subcommand *command = commands; command->name; command++)
             options_inspect(command->main, put_command, NULL);
     } else if (starts_with(line, ".TH ")) {
         /* With no date, so that a build can be repeated. Words are not split, so that they can be found. */

@@ -1,32 +1,51 @@
 libmuster_a_SOURCES += \
 	runtime/controller/accounts.c \
+	runtime/controller/accounts.h \
 	runtime/controller/admission.c \
+	runtime/controller/admission.h \
 	runtime/controller/agents.c \
+	runtime/controller/agents.h \
 	runtime/controller/burst_life.c \
 	runtime/controller/burst_sources.c \
 	runtime/controller/bursts.h \
 	runtime/controller/charges.c \
+	runtime/controller/charges.h \
 	runtime/controller/chronicle.c \
+	runtime/controller/chronicle.h \
 	runtime/controller/clients.c \
+	runtime/controller/clients.h \
 	runtime/controller/commits.c \
+	runtime/controller/commits.h \
 	runtime/controller/configure.c \
+	runtime/controller/configure.h \
 	runtime/controller/controller.c \
 	runtime/controller/controller.h \
 	runtime/controller/diary.c \
+	runtime/controller/diary.h \
 	runtime/controller/fences.c \
 	runtime/controller/fences.h \
-	runtime/controller/internal.h \
 	runtime/controller/joining.c \
+	runtime/controller/joining.h \
 	runtime/controller/meetings.c \
+	runtime/controller/meetings.h \
 	runtime/controller/nodes.c \
+	runtime/controller/nodes.h \
 	runtime/controller/orders.c \
+	runtime/controller/orders.h \
 	runtime/controller/overviews.c \
 	runtime/controller/overviews.h \
 	runtime/controller/polls.c \
 	runtime/controller/polls.h \
 	runtime/controller/recovery.c \
+	runtime/controller/recovery.h \
 	runtime/controller/requests.c \
+	runtime/controller/requests.h \
 	runtime/controller/resizes.c \
+	runtime/controller/resizes.h \
+	runtime/controller/state.h \
 	runtime/controller/tickets.c \
+	runtime/controller/tickets.h \
 	runtime/controller/visits.c \
-	runtime/controller/worlds.c
+	runtime/controller/visits.h \
+	runtime/controller/worlds.c \
+	runtime/controller/worlds.h

@@ -1,8 +1,11 @@
 /* Adds up what an attempt has used on its nodes: as they end their parts, and for a command that asks while
  * it runs. */
+#include "runtime/controller/accounts.h"
+
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/controller/clients.h"
 #include "runtime/controller/polls.h"
 #include "runtime/link/account.h"
 #include "runtime/model/lists.h"

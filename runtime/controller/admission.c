@@ -1,12 +1,16 @@
 /* From a submission to a running job: the model checks it, the store gives it an id or its history, the
  * journal takes it, and the store makes it known. A job that is refused leaves no trace: a new one gets no
  * id, and a resumed one stays as it was. */
+#include "runtime/controller/admission.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "runtime/controller/internal.h"
+#include "runtime/controller/charges.h"
+#include "runtime/controller/commits.h"
+#include "runtime/controller/diary.h"
 #include "runtime/link/beginning.h"
 #include "runtime/link/chronicle.h"
 #include "runtime/link/history_wire.h"

@@ -1,7 +1,17 @@
 /* What the controller hears from its nodes. */
+#include "runtime/controller/agents.h"
+
 #include <signal.h>
 
-#include "runtime/controller/internal.h"
+#include "runtime/controller/commits.h"
+#include "runtime/controller/joining.h"
+#include "runtime/controller/nodes.h"
+#include "runtime/controller/orders.h"
+#include "runtime/controller/polls.h"
+#include "runtime/controller/recovery.h"
+#include "runtime/controller/resizes.h"
+#include "runtime/controller/visits.h"
+#include "runtime/controller/worlds.h"
 
 bool agents_apply_report(struct controller *controller, const struct message *report)
 {

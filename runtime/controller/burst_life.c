@@ -6,6 +6,9 @@
 #include <sys/param.h>
 
 #include "runtime/controller/bursts.h"
+#include "runtime/controller/clients.h"
+#include "runtime/controller/commits.h"
+#include "runtime/controller/tickets.h"
 
 /* Between two questions to a provider about a request that lacks nodes. */
 #define FIRST_CHECK_MS 2000
@@ -257,7 +260,7 @@ void bursts_note_node(struct controller *controller, const struct node *node)
         idset_add(&burst->joined, node->facts.id);
         if (!source_is_unchanged(controller, burst))
             continue;
-        struct source *source = source_of(controller, burst->order.settings.name);
+        struct burst_source *source = source_of(controller, burst->order.settings.name);
         source_forget(source);
         source->has_sample = true;
         source->sample = node->offered;
@@ -305,7 +308,7 @@ void bursts_destroy(struct controller *controller)
     struct burst *burst, *next_burst;
     DL_FOREACH_SAFE (controller->bursts, burst, next_burst)
         destroy(controller, burst);
-    struct source *source, *next_source;
+    struct burst_source *source, *next_source;
     LL_FOREACH_SAFE (controller->sources, source, next_source) {
         free(source->name);
         free(source->trouble);

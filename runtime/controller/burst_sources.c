@@ -10,6 +10,8 @@
 #include "runtime/base/suggest.h"
 #include "runtime/base/units.h"
 #include "runtime/controller/bursts.h"
+#include "runtime/controller/charges.h"
+#include "runtime/controller/tickets.h"
 
 #define REVIEW_MS 250
 /* After one of a request's nodes has joined, for the others. */
@@ -29,7 +31,7 @@ static uint64_t edition_of(const struct burst_settings *settings)
     return edition;
 }
 
-void source_forget(struct source *source)
+void source_forget(struct burst_source *source)
 {
     free(source->trouble);
     source->trouble = NULL;
@@ -39,9 +41,9 @@ void source_forget(struct source *source)
     source->lasts_ms = 0;
 }
 
-struct source *source_of(struct controller *controller, const char *name)
+struct burst_source *source_of(struct controller *controller, const char *name)
 {
-    struct source *source = controller->sources;
+    struct burst_source *source = controller->sources;
     while (source && strcmp(source->name, name) != 0)
         source = source->next;
     if (!source) {
@@ -65,7 +67,7 @@ bool source_is_unchanged(struct controller *controller, const struct burst *burs
 
 void source_failed(struct controller *controller, const char *name, const char *why)
 {
-    struct source *source = source_of(controller, name);
+    struct burst_source *source = source_of(controller, name);
     int64_t pause_ms = MIN((int64_t)FIRST_BACKOFF_MS << MIN(source->failures, 20), LONGEST_BACKOFF_MS);
     source->failures++;
     source->next_try_ms = now_ms() + pause_ms;
@@ -83,7 +85,7 @@ static int most_nodes(const struct burst_settings *settings)
 
 bool source_is_wanted(struct controller *controller, const struct burst_settings *settings)
 {
-    const struct source *source = source_of(controller, settings->name);
+    const struct burst_source *source = source_of(controller, settings->name);
     return model_lacks_nodes(controller->model, settings->name, source->has_sample ? &source->sample : NULL,
                              most_nodes(settings), source->lasts_ms);
 }
@@ -280,7 +282,7 @@ void bursts_explain(const struct controller *controller, struct strings *lines)
             strings_printf(lines, "the burst \"%s\" has been asked for %d node%s, from id %" PRId64 ", as %s",
                            burst->order.settings.name, burst->order.nodes, burst->order.nodes == 1 ? "" : "s",
                            burst->order.offset, burst->order.name);
-    for (const struct source *source = controller->sources; source; source = source->next)
+    for (const struct burst_source *source = controller->sources; source; source = source->next)
         if (source->trouble)
             strings_add(lines, source->trouble);
 }

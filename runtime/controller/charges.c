@@ -1,9 +1,16 @@
 /* A job's way from its launch to being forgotten. Its store is given up before anyone hears that a workflow
  * has ended, so that they can resume it at once. */
+#include "runtime/controller/charges.h"
+
 #include <signal.h>
 #include <stdlib.h>
 
-#include "runtime/controller/internal.h"
+#include "runtime/controller/admission.h"
+#include "runtime/controller/chronicle.h"
+#include "runtime/controller/commits.h"
+#include "runtime/controller/nodes.h"
+#include "runtime/controller/orders.h"
+#include "runtime/controller/visits.h"
 
 #define LAST_CALL_MS 2000
 

@@ -1,6 +1,9 @@
 /* Tells a job's store when and where its attempts run, and when its nodes come and go. A replay says these
  * things again with later times, and the store keeps the first that it hears. */
-#include "runtime/controller/internal.h"
+#include "runtime/controller/chronicle.h"
+
+#include "runtime/controller/commits.h"
+#include "runtime/controller/nodes.h"
 
 #include "runtime/link/chronicle.h"
 

@@ -1,8 +1,15 @@
 /* The controller's side of its links to commands. */
+#include "runtime/controller/clients.h"
+
 #include <signal.h>
 #include <stdlib.h>
 
-#include "runtime/controller/internal.h"
+#include "runtime/controller/charges.h"
+#include "runtime/controller/joining.h"
+#include "runtime/controller/meetings.h"
+#include "runtime/controller/nodes.h"
+#include "runtime/controller/requests.h"
+#include "runtime/controller/resizes.h"
 
 /* How long a command has to take its last answer. */
 #define LAST_ANSWER_MS 2000

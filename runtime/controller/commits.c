@@ -1,9 +1,17 @@
 /* The controller's side of its link to the store. Without a store, a commit is done as soon as it is begun.
  */
+#include "runtime/controller/commits.h"
+
 #include <signal.h>
 #include <stdlib.h>
 
-#include "runtime/controller/internal.h"
+#include "runtime/controller/admission.h"
+#include "runtime/controller/bursts.h"
+#include "runtime/controller/charges.h"
+#include "runtime/controller/clients.h"
+#include "runtime/controller/diary.h"
+#include "runtime/controller/nodes.h"
+#include "runtime/controller/visits.h"
 
 /* The longest that anything waits for the disk when nobody asks. */
 #define COMMIT_MS 100

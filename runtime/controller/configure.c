@@ -1,6 +1,10 @@
 /* Shows and changes a live instance's settings. */
+#include "runtime/controller/configure.h"
+
 #include <stdlib.h>
 
+#include "runtime/controller/clients.h"
+#include "runtime/controller/commits.h"
 #include "runtime/controller/polls.h"
 
 struct change {

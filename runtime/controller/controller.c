@@ -2,8 +2,23 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "runtime/controller/internal.h"
+#include "runtime/controller/accounts.h"
+#include "runtime/controller/admission.h"
+#include "runtime/controller/agents.h"
+#include "runtime/controller/bursts.h"
+#include "runtime/controller/charges.h"
+#include "runtime/controller/clients.h"
+#include "runtime/controller/commits.h"
+#include "runtime/controller/diary.h"
+#include "runtime/controller/joining.h"
+#include "runtime/controller/nodes.h"
+#include "runtime/controller/orders.h"
 #include "runtime/controller/overviews.h"
+#include "runtime/controller/polls.h"
+#include "runtime/controller/recovery.h"
+#include "runtime/controller/resizes.h"
+#include "runtime/controller/tickets.h"
+#include "runtime/controller/worlds.h"
 
 /* How stale the model's time may be, when it asks whether work will end before a node does. */
 #define TICK_MS 100

@@ -1,8 +1,11 @@
 /* Writes the journal. It lies in memory that outlives the process, so writing ahead of every action costs no
  * wait. A standing instance's store keeps a copy on disk, a commit behind. */
+#include "runtime/controller/diary.h"
+
 #include <sys/param.h>
 
-#include "runtime/controller/internal.h"
+#include "runtime/controller/commits.h"
+#include "runtime/controller/recovery.h"
 
 /* A snapshot is taken when the entries outweigh both this and the last snapshot, so that replay is short and
  * snapshots cost a constant share. */

@@ -1,10 +1,20 @@
 /* Lets nodes in: new ones, and those that come back to a new controller. */
+#include "runtime/controller/joining.h"
+
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/controller/internal.h"
+#include "runtime/controller/agents.h"
+#include "runtime/controller/charges.h"
+#include "runtime/controller/clients.h"
+#include "runtime/controller/commits.h"
+#include "runtime/controller/nodes.h"
+#include "runtime/controller/orders.h"
+#include "runtime/controller/resizes.h"
+#include "runtime/controller/tickets.h"
+#include "runtime/controller/visits.h"
 
 /* Between one of the first nodes and the next. What starts them usually says sooner that it has failed. */
 #define PATIENCE_MS 120000

@@ -1,11 +1,13 @@
 /* Where the slices of a world meet. Each is a command that speaks for its own nodes. None of this is in the
  * journal: after a crash the slices meet again, and come to the same plan. */
+#include "runtime/controller/meetings.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "runtime/base/units.h"
 #include "runtime/controller/fences.h"
-#include "runtime/controller/internal.h"
+#include "runtime/controller/tickets.h"
 #include "runtime/model/start.h"
 
 struct attendee {

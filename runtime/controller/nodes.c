@@ -1,11 +1,21 @@
 /* Nodes come, and are lost or leave. */
+#include "runtime/controller/nodes.h"
+
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "runtime/controller/internal.h"
+#include "runtime/controller/agents.h"
+#include "runtime/controller/bursts.h"
+#include "runtime/controller/charges.h"
+#include "runtime/controller/chronicle.h"
+#include "runtime/controller/commits.h"
+#include "runtime/controller/joining.h"
+#include "runtime/controller/polls.h"
+#include "runtime/controller/recovery.h"
+#include "runtime/controller/visits.h"
 #include "runtime/link/roster.h"
 
 /* When an allocation ends, the controller's own signal follows a node's within this. */

@@ -1,9 +1,19 @@
 /* Carries out the model's orders. */
+#include "runtime/controller/orders.h"
+
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 
-#include "runtime/controller/internal.h"
+#include "runtime/controller/accounts.h"
+#include "runtime/controller/charges.h"
+#include "runtime/controller/chronicle.h"
+#include "runtime/controller/commits.h"
+#include "runtime/controller/diary.h"
+#include "runtime/controller/nodes.h"
+#include "runtime/controller/resizes.h"
+#include "runtime/controller/visits.h"
+#include "runtime/controller/worlds.h"
 #include "runtime/model/lists.h"
 #include "runtime/model/start.h"
 

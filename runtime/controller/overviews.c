@@ -6,6 +6,9 @@
 #include <sys/param.h>
 
 #include "runtime/base/system.h"
+#include "runtime/controller/bursts.h"
+#include "runtime/controller/charges.h"
+#include "runtime/controller/commits.h"
 #include "runtime/link/overview.h"
 #include "runtime/model/step.h"
 #include "runtime/model/why.h"

@@ -1,7 +1,7 @@
 /* What a live view is told, and the pace of each step, from which it gets rates and times left. */
 #pragma once
 
-#include "runtime/controller/internal.h"
+#include "runtime/controller/state.h"
 
 /* Call as an index of the step is about to start. */
 void overview_note_start(struct step *step, int64_t ms);

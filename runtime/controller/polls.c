@@ -1,5 +1,6 @@
 #include "runtime/controller/polls.h"
 
+#include "runtime/controller/nodes.h"
 #include <inttypes.h>
 #include <stdlib.h>
 

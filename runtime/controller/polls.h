@@ -2,7 +2,7 @@
  * journal, since whoever wanted to know asks again after a crash. */
 #pragma once
 
-#include "runtime/controller/internal.h"
+#include "runtime/controller/state.h"
 
 struct poll_handler {
     /* May be NULL, and then the first answer that is not empty becomes the failure, with its node's name. */
@@ -15,3 +15,7 @@ struct poll_handler {
 /* Asks the nodes with these ids, of which those that are lost are passed over. */
 void poll_start(struct controller *controller, const struct idset *ids, const struct message *question,
                 int64_t patience_ms, const struct poll_handler *handler, void *context);
+void polls_hear(const struct agent_peer *peer, const struct message *answer);
+/* For a node that will never answer. */
+void polls_pass_over(const struct agent_peer *peer);
+void polls_destroy(struct controller *controller);

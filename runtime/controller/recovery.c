@@ -1,9 +1,18 @@
 /* Snapshots, and a new controller's way back to where the last one stood. */
+#include "runtime/controller/recovery.h"
+
 #include <signal.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "runtime/controller/internal.h"
+#include "runtime/controller/accounts.h"
+#include "runtime/controller/admission.h"
+#include "runtime/controller/bursts.h"
+#include "runtime/controller/charges.h"
+#include "runtime/controller/commits.h"
+#include "runtime/controller/diary.h"
+#include "runtime/controller/nodes.h"
+#include "runtime/controller/tickets.h"
 
 /* How long an attached command has to come back, before its job is ended. */
 #define SUBMITTERS_MS 60000

@@ -1,11 +1,24 @@
 /* What commands ask of the controller. */
+#include "runtime/controller/requests.h"
+
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "runtime/controller/internal.h"
+#include "runtime/controller/accounts.h"
+#include "runtime/controller/admission.h"
+#include "runtime/controller/bursts.h"
+#include "runtime/controller/charges.h"
+#include "runtime/controller/commits.h"
+#include "runtime/controller/configure.h"
+#include "runtime/controller/joining.h"
+#include "runtime/controller/nodes.h"
 #include "runtime/controller/overviews.h"
+#include "runtime/controller/resizes.h"
+#include "runtime/controller/tickets.h"
+#include "runtime/controller/visits.h"
+#include "runtime/controller/worlds.h"
 
 static void on_progress(const struct client *client, struct job *job)
 {

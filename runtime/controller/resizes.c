@@ -2,8 +2,13 @@
  * have rebound its tasks, and that is on disk. Its values are absolute, so one that is sent again after a
  * crash is simply carried out again.
  */
+#include "runtime/controller/resizes.h"
+
 #include <stdlib.h>
 
+#include "runtime/controller/commits.h"
+#include "runtime/controller/nodes.h"
+#include "runtime/controller/orders.h"
 #include "runtime/controller/polls.h"
 
 /* After a crash, once the nodes are back, a queued request keeps its place this long for whoever asked. */

@@ -1,11 +1,14 @@
 /* The tickets that an instance has issued. */
+#include "runtime/controller/tickets.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 #include "runtime/base/units.h"
-#include "runtime/controller/internal.h"
+#include "runtime/controller/commits.h"
+#include "runtime/controller/nodes.h"
 
 #define MOST_TICKETS 10000
 /* So that its holder hears why it is refused. */

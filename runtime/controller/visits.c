@@ -1,10 +1,14 @@
 /* A job's output and input, node by node. A node keeps output until it is credited, which it is once the
  * store has it on disk and an attached command has taken it. Each of those drops what it gets twice. */
+#include "runtime/controller/visits.h"
+
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "runtime/controller/internal.h"
+#include "runtime/controller/charges.h"
+#include "runtime/controller/commits.h"
+#include "runtime/controller/nodes.h"
 
 #define PATIENCE_MS 1000
 

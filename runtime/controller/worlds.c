@@ -1,10 +1,14 @@
 /* Completes the fences of attempts with several nodes, and passes on those nodes' messages to each other.
  * What concerns the rest of a slice's world goes by way of its command. None of this is in the journal: after
  * a crash the nodes say it again (see exchange.h). */
+#include "runtime/controller/worlds.h"
+
 #include <stdlib.h>
 
+#include "runtime/controller/charges.h"
 #include "runtime/controller/fences.h"
-#include "runtime/controller/internal.h"
+#include "runtime/controller/nodes.h"
+#include "runtime/controller/orders.h"
 
 struct gathering {
     int64_t serial;

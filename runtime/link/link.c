@@ -24,7 +24,7 @@ struct link {
     struct link *peer;
     struct message *inbox;
     size_t inbox_room, injected, taken;
-    const struct carrier *carrier;
+    const struct link_carrier *carrier;
     void *end;
 
     /* Over a socket: */
@@ -193,7 +193,7 @@ void link_hold(struct link *link)
     link->held = true;
 }
 
-struct link *link_carried(struct event_base *base, const struct carrier *carrier, void *end)
+struct link *link_carried(struct event_base *base, const struct link_carrier *carrier, void *end)
 {
     struct link *link = create(base, -1);
     link->carrier = carrier;
@@ -218,7 +218,7 @@ void link_sever(struct link *link)
     event_active(link->incoming, 0, 0);
 }
 
-void *link_end(const struct link *link, const struct carrier *carrier)
+void *link_end(const struct link *link, const struct link_carrier *carrier)
 {
     return link->carrier == carrier ? link->end : NULL;
 }
@@ -243,7 +243,7 @@ void link_send_all(struct link *const *links, size_t count, struct message *mess
         link_send(*links, message);
         return;
     }
-    const struct carrier *carrier = NULL;
+    const struct link_carrier *carrier = NULL;
     void **ends = NULL;
     size_t carried = 0;
     for (size_t i = 0; i < count; i++) {

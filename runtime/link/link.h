@@ -23,7 +23,7 @@ void link_pair(struct event_base *base, struct link **one, struct link **other);
 struct link *link_open(struct event_base *base, int fd);
 
 /* Whatever takes a link's messages to the far end, as the tree does. */
-struct carrier {
+struct link_carrier {
     /* Sends the message over each of the links that have these `ends`. Takes the tail. */
     void (*send)(void *context, void *const *ends, size_t count, struct message *message);
     /* Its owner has destroyed it, whether or not it was severed. */
@@ -32,12 +32,12 @@ struct carrier {
 };
 
 /* `carrier` must outlive the link. */
-struct link *link_carried(struct event_base *base, const struct carrier *carrier, void *end);
+struct link *link_carried(struct event_base *base, const struct link_carrier *carrier, void *end);
 /* For the carrier: a message has arrived, and its tail is taken; or no more will. */
 void link_inject(struct link *link, struct message *message);
 void link_sever(struct link *link);
 /* The link's `end` if this is its carrier, else NULL. */
-void *link_end(const struct link *link, const struct carrier *carrier);
+void *link_end(const struct link *link, const struct link_carrier *carrier);
 
 /* Call before the loop next runs. `handler` must outlive the link. */
 void link_listen(struct link *link, const struct link_handler *handler, void *context);

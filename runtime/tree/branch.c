@@ -136,7 +136,7 @@ void branch_set_timing(struct branch *branch, const struct timing *timing)
     if (!is_new || !branch->tick)
         return;
     branch->beat_due_ms = now_ms();
-    struct child *child;
+    struct fan_child *child;
     DL_FOREACH (branch->fan.children, child)
         child->heard_ms = branch->beat_due_ms;
     timer_set(branch->tick, 0);
@@ -179,7 +179,7 @@ struct branch *branch_create(struct event_base *base, const struct contact *cont
     struct branch *branch = xcalloc(1, sizeof *branch);
     *branch = (struct branch){base, handler, context, contact_copy(contact), takes_children};
     branch->terms = (struct terms){.own = &branch->contact, .context = branch};
-    branch->carrier = (struct carrier){carry, on_link_destroyed, branch};
+    branch->carrier = (struct link_carrier){carry, on_link_destroyed, branch};
     branch->node = random_id();
     branch->heard_ms = now_ms();
     branch->path.timing = DEFAULT_TIMING;

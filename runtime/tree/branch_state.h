@@ -32,7 +32,7 @@ struct branch {
     int64_t epoch;
     bool is_open; /* the root has answered for this session */
     struct stream stream;
-    struct carrier carrier;
+    struct link_carrier carrier;
     struct link *link; /* it may outlast its session, or the session it */
 
     struct channel *uplink; /* or NULL */

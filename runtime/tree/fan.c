@@ -7,7 +7,7 @@
 
 static void on_receive(void *context, const struct packet *packet)
 {
-    struct child *child = context;
+    struct fan_child *child = context;
     child->heard_ms = now_ms();
     child->fan->handler->receive(child->fan->context, child, packet);
 }
@@ -21,8 +21,8 @@ void fan_adopt(struct fan *fan, struct channel *channel, const void *standing, c
                int64_t node)
 {
     static const struct channel_handler handler = {on_receive, on_closed};
-    struct child *child = xcalloc(1, sizeof *child);
-    *child = (struct child){fan, channel, standing, now_ms()};
+    struct fan_child *child = xcalloc(1, sizeof *child);
+    *child = (struct fan_child){fan, channel, standing, now_ms()};
     DL_APPEND(fan->children, child);
     channel_listen(channel, &handler, child);
     struct buffer body = {0};
@@ -31,7 +31,7 @@ void fan_adopt(struct fan *fan, struct channel *channel, const void *standing, c
     buffer_clear(&body);
 }
 
-void fan_drop(struct child *child)
+void fan_drop(struct fan_child *child)
 {
     struct fan *fan = child->fan;
     struct route *route, *next;
@@ -46,7 +46,7 @@ void fan_drop(struct child *child)
 
 void fan_close(struct fan *fan)
 {
-    struct child *child, *next;
+    struct fan_child *child, *next;
     DL_FOREACH_SAFE (fan->children, child, next)
         fan_drop(child);
 }
@@ -69,7 +69,7 @@ void fan_forget(struct fan *fan, struct route *route)
     HASH_DELETE(hh, fan->routes, route);
 }
 
-void route_lay(struct route *route, struct child *child)
+void route_lay(struct route *route, struct fan_child *child)
 {
     if (route->child)
         DL_DELETE(route->child->routes, route);
@@ -85,14 +85,14 @@ struct channel *route_channel(const struct route *route)
 
 void fan_broadcast(struct fan *fan, const struct packet *packet)
 {
-    struct child *child;
+    struct fan_child *child;
     DL_FOREACH (fan->children, child)
         channel_send(child->channel, packet);
 }
 
 void fan_address(struct fan *fan, const struct route *route, const struct packet *numbers)
 {
-    struct child *child = route ? route->child : NULL;
+    struct fan_child *child = route ? route->child : NULL;
     if (!child)
         return;
     if (child->addressees.length == 0)
@@ -105,7 +105,7 @@ void fan_address(struct fan *fan, const struct route *route, const struct packet
 void fan_send(struct fan *fan, struct bytes body, struct bytes more)
 {
     struct bulk *bulk = fan->addressed ? bulk_create(more) : NULL;
-    for (struct child *child = fan->addressed; child; child = child->next_addressed) {
+    for (struct fan_child *child = fan->addressed; child; child = child->next_addressed) {
         struct wire wire = wire_writer(&child->addressees);
         packet_transfer_numbers(&wire, &(struct packet){0});
         buffer_append(&child->addressees, body.data, body.length);
@@ -127,7 +127,7 @@ bool fan_next_addressee(struct wire *wire, struct packet *numbers)
 bool fan_flush(struct fan *fan)
 {
     bool is_flushed = true;
-    struct child *child;
+    struct fan_child *child;
     DL_FOREACH (fan->children, child)
         is_flushed &= channel_flush(child->channel);
     return is_flushed;
@@ -135,7 +135,7 @@ bool fan_flush(struct fan *fan)
 
 void fan_move(struct fan *fan, struct event_base *base)
 {
-    struct child *child;
+    struct fan_child *child;
     DL_FOREACH (fan->children, child)
         channel_move(child->channel, base);
 }

@@ -5,28 +5,28 @@
 
 #include "runtime/tree/channel.h"
 
-struct child {
+struct fan_child {
     struct fan *fan;
     struct channel *channel;
     const void *standing; /* the root's: what it proved */
     int64_t heard_ms;
     struct route *routes;
     struct buffer addressees; /* of the message being fanned out */
-    struct child *next_addressed;
-    struct child *prev, *next;
+    struct fan_child *next_addressed;
+    struct fan_child *prev, *next;
 };
 
 /* Its owner allocates and frees it. */
 struct route {
     int64_t session;
     int64_t epoch;
-    struct child *child; /* NULL while it is broken */
+    struct fan_child *child; /* NULL while it is broken */
     struct route *prev, *next;
     UT_hash_handle hh;
 };
 
 struct fan_handler {
-    void (*receive)(void *context, struct child *child, const struct packet *packet);
+    void (*receive)(void *context, struct fan_child *child, const struct packet *packet);
     /* Its child has gone. May forget the route. */
     void (*broken)(void *context, struct route *route);
 };
@@ -35,15 +35,15 @@ struct fan_handler {
 struct fan {
     const struct fan_handler *handler;
     void *context;
-    struct child *children;
+    struct fan_child *children;
     struct route *routes;
-    struct child *addressed;
+    struct fan_child *addressed;
 };
 
 /* Owns the channel, and sends it the path of `node`. */
 void fan_adopt(struct fan *fan, struct channel *channel, const void *standing, const struct path *path,
                int64_t node);
-void fan_drop(struct child *child);
+void fan_drop(struct fan_child *child);
 /* Drops every child. */
 void fan_close(struct fan *fan);
 
@@ -51,7 +51,7 @@ struct route *fan_find(const struct fan *fan, int64_t session);
 void fan_remember(struct fan *fan, struct route *route);
 void fan_forget(struct fan *fan, struct route *route);
 /* `child` may be NULL. */
-void route_lay(struct route *route, struct child *child);
+void route_lay(struct route *route, struct fan_child *child);
 /* NULL for no route, or a broken one. */
 struct channel *route_channel(const struct route *route);
 

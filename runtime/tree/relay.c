@@ -22,7 +22,7 @@ static void on_broken(void *context, struct route *route)
 }
 
 /* Whatever comes by an outdated route is dropped: it has been sent again by the new one. */
-static void on_child_packet(void *context, struct child *child, const struct packet *packet)
+static void on_child_packet(void *context, struct fan_child *child, const struct packet *packet)
 {
     struct branch *branch = context;
     struct route *route = fan_find(&branch->fan, packet->session);
@@ -133,7 +133,7 @@ void relay_announce_path(struct branch *branch)
 
 void relay_drop_silent(struct branch *branch, int64_t now)
 {
-    struct child *child, *next;
+    struct fan_child *child, *next;
     DL_FOREACH_SAFE (branch->fan.children, child, next)
         if (now - child->heard_ms > branch->path.timing.node_timeout_ms)
             fan_drop(child);

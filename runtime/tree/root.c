@@ -42,13 +42,13 @@ struct root {
     struct contact own;
     struct timing timing;
     struct terms terms;
-    struct carrier carrier;
+    struct link_carrier carrier;
     int tcp_listener;
     struct gate *local_gate;
     struct gate *tcp_gate;
     struct shown_ticket *tickets;
     struct fan fan;
-    struct shape shape;
+    struct tree_shape shape;
     struct session *enlisted; /* the longest silent first */
     size_t movable_count;     /* of sessions that are not over */
     bool is_leaving;
@@ -164,7 +164,7 @@ static void on_broken(void *context, struct route *route)
 }
 
 /* A branch has one session at a time, and its epochs only rise. */
-static struct session *begin(struct root *root, const struct child *child, const struct packet *packet,
+static struct session *begin(struct root *root, const struct fan_child *child, const struct packet *packet,
                              struct attachment *attachment)
 {
     struct session *earlier = shape_owner(&root->shape, child->standing, attachment->node);
@@ -184,7 +184,8 @@ static struct session *begin(struct root *root, const struct child *child, const
     return session;
 }
 
-static void attach(struct session *session, struct child *child, const struct packet *packet, int64_t parent)
+static void attach(struct session *session, struct fan_child *child, const struct packet *packet,
+                   int64_t parent)
 {
     route_lay(&session->route, child);
     session->route.epoch = packet->number;
@@ -198,7 +199,7 @@ static void attach(struct session *session, struct child *child, const struct pa
         shape_attached(&session->root->shape, session->place, parent, session->heard_ms);
 }
 
-static void on_attach(struct root *root, struct child *child, const struct packet *packet,
+static void on_attach(struct root *root, struct fan_child *child, const struct packet *packet,
                       struct session *session)
 {
     struct attachment attachment = {0};
@@ -234,7 +235,7 @@ static void on_heartbeat(struct session *session, const struct packet *packet)
         shape_review(&session->root->shape, session->place, session->heard_ms);
 }
 
-static void on_session_packet(struct session *session, struct child *child, const struct packet *packet)
+static void on_session_packet(struct session *session, struct fan_child *child, const struct packet *packet)
 {
     if (packet->kind != PACKET_DETACHED)
         hear(session, child->heard_ms);
@@ -264,7 +265,7 @@ static void on_session_packet(struct session *session, struct child *child, cons
     }
 }
 
-static void on_packet(void *context, struct child *child, const struct packet *packet)
+static void on_packet(void *context, struct fan_child *child, const struct packet *packet)
 {
     struct root *root = context;
     struct session *session = (struct session *)fan_find(&root->fan, packet->session);
@@ -332,7 +333,7 @@ static void admit(void *context, struct channel *channel, const char *ticket)
 /* A silent connection stays while it has a session, so that a command may be suspended. */
 static void beat(struct root *root, int64_t now)
 {
-    struct child *child, *next;
+    struct fan_child *child, *next;
     DL_FOREACH_SAFE (root->fan.children, child, next)
         if (!child->routes && now - child->heard_ms > root->timing.node_timeout_ms &&
             channel_flush(child->channel))
@@ -383,9 +384,9 @@ struct root *root_create(struct event_base *base, int local_listener, int tcp_li
     free(root->own.ticket);
     root->own.ticket = NULL;
     root->terms = (struct terms){&root->own, ticket_key, root};
-    root->carrier = (struct carrier){carry, on_link_destroyed, root};
+    root->carrier = (struct link_carrier){carry, on_link_destroyed, root};
     root->fan = (struct fan){&fan_handler, root};
-    root->shape = (struct shape){&shape_handler, &root->timing};
+    root->shape = (struct tree_shape){&shape_handler, &root->timing};
     root->local_gate = gate_create(base, local_listener, true, &root->terms, &root->timing, admit);
     root->tcp_gate = gate_create(base, tcp_listener, false, &root->terms, &root->timing, admit);
     root->tick = must(evtimer_new(base, on_tick, root));

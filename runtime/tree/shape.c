@@ -52,7 +52,7 @@ struct place {
     UT_hash_handle hh;
 };
 
-static struct place *find(const struct shape *shape, const void *standing, int64_t node)
+static struct place *find(const struct tree_shape *shape, const void *standing, int64_t node)
 {
     struct place_key key;
     memset(&key, 0, sizeof key);
@@ -63,7 +63,7 @@ static struct place *find(const struct shape *shape, const void *standing, int64
     return place;
 }
 
-static struct place *obtain(struct shape *shape, const void *standing, int64_t node)
+static struct place *obtain(struct tree_shape *shape, const void *standing, int64_t node)
 {
     struct place *place = find(shape, standing, node);
     if (place)
@@ -75,7 +75,7 @@ static struct place *obtain(struct shape *shape, const void *standing, int64_t n
     return place;
 }
 
-static void free_if_unused(struct shape *shape, struct place *place)
+static void free_if_unused(struct tree_shape *shape, struct place *place)
 {
     if (place->owner || place->children)
         return;
@@ -83,7 +83,7 @@ static void free_if_unused(struct shape *shape, struct place *place)
     free(place);
 }
 
-static void hang(struct shape *shape, struct place *place, struct place *parent)
+static void hang(struct tree_shape *shape, struct place *place, struct place *parent)
 {
     place->is_hung = true;
     place->parent = parent;
@@ -99,7 +99,7 @@ static void hang(struct shape *shape, struct place *place, struct place *parent)
         above->descendants += place->descendants + 1;
 }
 
-static void unhang(struct shape *shape, struct place *place)
+static void unhang(struct tree_shape *shape, struct place *place)
 {
     if (!place->is_hung)
         return;
@@ -135,7 +135,7 @@ static const struct place *proven_top_of(const struct place *place)
 }
 
 /* Hangs it where it says that it is, unless older news would make that a circle. */
-static void settle(struct shape *shape, struct place *place)
+static void settle(struct tree_shape *shape, struct place *place)
 {
     place->offered.node = THE_ROOT;
     unhang(shape, place);
@@ -159,7 +159,8 @@ static int refusals_of(const struct place *mover, const struct place *place, boo
     return count;
 }
 
-static struct place *lightest(const struct shape *shape, struct place *siblings, const struct place *mover)
+static struct place *lightest(const struct tree_shape *shape, struct place *siblings,
+                              const struct place *mover)
 {
     struct place *best = NULL;
     int64_t allowed = (int64_t)shape->timing->fan_out + SPARE_SIBLINGS;
@@ -174,7 +175,7 @@ static struct place *lightest(const struct shape *shape, struct place *siblings,
 }
 
 /* Going down by the smallest subtree each time fills the tree breadth first. */
-static struct place *find_parent(struct shape *shape, const struct place *mover)
+static struct place *find_parent(struct tree_shape *shape, const struct place *mover)
 {
     shape->searches++;
     struct place *at = NULL;
@@ -196,7 +197,7 @@ static struct place *find_parent(struct shape *shape, const struct place *mover)
 }
 
 /* Other groups' heads push leaves of the home group down, but not whole subtrees. */
-static bool is_one_too_many(const struct shape *shape, const struct place *place)
+static bool is_one_too_many(const struct tree_shape *shape, const struct place *place)
 {
     size_t fan_out = (size_t)shape->timing->fan_out;
     if (place->parent)
@@ -205,7 +206,7 @@ static bool is_one_too_many(const struct shape *shape, const struct place *place
            (shape->top_count > fan_out && !place->children);
 }
 
-static void consider(struct shape *shape, struct place *place, int64_t now)
+static void consider(struct tree_shape *shape, struct place *place, int64_t now)
 {
     if (!place->pool || !place->is_hung || place->said.is_fixed || place->offered.node != THE_ROOT ||
         place->refusal_count == MOST_REFUSALS || !is_one_too_many(shape, place))
@@ -220,18 +221,18 @@ static void consider(struct shape *shape, struct place *place, int64_t now)
     shape->handler->offer(place->owner, parent->key.node, &parent->said.addresses);
 }
 
-void *shape_owner(const struct shape *shape, const void *standing, int64_t node)
+void *shape_owner(const struct tree_shape *shape, const void *standing, int64_t node)
 {
     const struct place *place = find(shape, standing, node);
     return place ? place->owner : NULL;
 }
 
-void *shape_parent(const struct shape *shape, const struct place *place)
+void *shape_parent(const struct tree_shape *shape, const struct place *place)
 {
     return shape_owner(shape, place->key.standing, place->said.parent);
 }
 
-struct place *shape_enter(struct shape *shape, const void *standing, struct attachment *attachment,
+struct place *shape_enter(struct tree_shape *shape, const void *standing, struct attachment *attachment,
                           void *owner)
 {
     struct place *place = obtain(shape, standing, attachment->node);
@@ -241,7 +242,7 @@ struct place *shape_enter(struct shape *shape, const void *standing, struct atta
     return place;
 }
 
-void shape_leave(struct shape *shape, struct place *place)
+void shape_leave(struct tree_shape *shape, struct place *place)
 {
     shape_detached(shape, place);
     strings_clear(&place->said.addresses);
@@ -251,7 +252,7 @@ void shape_leave(struct shape *shape, struct place *place)
     free_if_unused(shape, place);
 }
 
-void shape_enlist(struct shape *shape, struct place *place, const char *group, int64_t now)
+void shape_enlist(struct tree_shape *shape, struct place *place, const char *group, int64_t now)
 {
     char *name =
         xasprintf("%p %d %d %s", place->key.standing, place->said.has_key, place->said.is_on_loopback, group);
@@ -271,7 +272,7 @@ void shape_enlist(struct shape *shape, struct place *place, const char *group, i
     consider(shape, place, now);
 }
 
-void shape_attached(struct shape *shape, struct place *place, int64_t parent, int64_t now)
+void shape_attached(struct tree_shape *shape, struct place *place, int64_t parent, int64_t now)
 {
     if (place->is_attached && parent == place->said.parent)
         return; /* only an ancestor has moved */
@@ -284,7 +285,7 @@ void shape_attached(struct shape *shape, struct place *place, int64_t parent, in
 }
 
 /* Where one node cannot reach another, the other may yet reach the one. */
-void shape_declined(struct shape *shape, struct place *place, int64_t parent, int64_t now)
+void shape_declined(struct tree_shape *shape, struct place *place, int64_t parent, int64_t now)
 {
     if (parent == THE_ROOT || parent != place->offered.node)
         return;
@@ -297,7 +298,7 @@ void shape_declined(struct shape *shape, struct place *place, int64_t parent, in
         consider(shape, top, now);
 }
 
-void shape_review(struct shape *shape, struct place *place, int64_t now)
+void shape_review(struct tree_shape *shape, struct place *place, int64_t now)
 {
     if (place->offered.node != THE_ROOT && now - place->offered_ms > 3 * timing_handshake_ms(shape->timing))
         shape_declined(shape, place, place->offered.node, now);
@@ -306,13 +307,13 @@ void shape_review(struct shape *shape, struct place *place, int64_t now)
     consider(shape, place, now);
 }
 
-void shape_detached(struct shape *shape, struct place *place)
+void shape_detached(struct tree_shape *shape, struct place *place)
 {
     place->is_attached = false;
     settle(shape, place);
 }
 
-void shape_clear(struct shape *shape)
+void shape_clear(struct tree_shape *shape)
 {
     struct pool *pool = shape->pools;
     HASH_CLEAR(hh, shape->pools);

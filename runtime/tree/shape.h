@@ -14,7 +14,7 @@ struct shape_handler {
 };
 
 /* Start from the first two fields. */
-struct shape {
+struct tree_shape {
     const struct shape_handler *handler;
     const struct timing *timing;
     struct place *places;
@@ -25,22 +25,22 @@ struct shape {
 };
 
 /* Nodes of different `standing` know nothing of each other. Returns NULL if the node has no owner. */
-void *shape_owner(const struct shape *shape, const void *standing, int64_t node);
+void *shape_owner(const struct tree_shape *shape, const void *standing, int64_t node);
 /* For a node with no owner. Takes the attachment's addresses. */
-struct place *shape_enter(struct shape *shape, const void *standing, struct attachment *attachment,
+struct place *shape_enter(struct tree_shape *shape, const void *standing, struct attachment *attachment,
                           void *owner);
-void shape_leave(struct shape *shape, struct place *place);
+void shape_leave(struct tree_shape *shape, struct place *place);
 /* Every place must have left. */
-void shape_clear(struct shape *shape);
+void shape_clear(struct tree_shape *shape);
 
 /* These may make offers. */
-void shape_enlist(struct shape *shape, struct place *place, const char *group, int64_t now);
-void shape_attached(struct shape *shape, struct place *place, int64_t parent, int64_t now);
-void shape_declined(struct shape *shape, struct place *place, int64_t parent, int64_t now);
+void shape_enlist(struct tree_shape *shape, struct place *place, const char *group, int64_t now);
+void shape_attached(struct tree_shape *shape, struct place *place, int64_t parent, int64_t now);
+void shape_declined(struct tree_shape *shape, struct place *place, int64_t parent, int64_t now);
 /* Call now and then for each node: what was not possible before may be now. */
-void shape_review(struct shape *shape, struct place *place, int64_t now);
+void shape_review(struct tree_shape *shape, struct place *place, int64_t now);
 
-void shape_detached(struct shape *shape, struct place *place);
+void shape_detached(struct tree_shape *shape, struct place *place);
 
 /* The owner of the node that it last said it hangs from, or NULL. */
-void *shape_parent(const struct shape *shape, const struct place *place);
+void *shape_parent(const struct tree_shape *shape, const struct place *place);

@@ -5,7 +5,7 @@
 
 #include "runtime/base/hash.h"
 #include "runtime/base/system.h"
-#include "runtime/controller/internal.h"
+#include "runtime/controller/state.h"
 #include "runtime/link/history_wire.h"
 #include "runtime/link/submission.h"
 #include "tests/fuzz/fuzz.h"

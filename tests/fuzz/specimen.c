@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "runtime/base/system.h"
-#include "runtime/controller/internal.h"
+#include "runtime/controller/recovery.h"
 #include "runtime/link/application.h"
 #include "runtime/link/submission.h"
 #include "runtime/link/usage.h"

@@ -112,7 +112,7 @@ static void on_destroyed(void *context, void *destroyed)
     post(end->other, &(struct message){.type = HANG_UP});
 }
 
-static const struct carrier carrier = {on_send, on_destroyed};
+static const struct link_carrier carrier = {on_send, on_destroyed};
 
 /* Returns false while it has to wait for a controller. */
 static bool accept_session(struct session *session)

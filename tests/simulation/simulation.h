@@ -10,7 +10,7 @@
 #include <sys/param.h>
 
 #include "runtime/agent/uplink.h"
-#include "runtime/controller/internal.h"
+#include "runtime/controller/state.h"
 
 #define MOST_HOSTS 5
 #define MOST_PLANS 5

@@ -1,4 +1,6 @@
 /* What has really run where, and the promises that are checked against it. */
+#include "runtime/controller/charges.h"
+#include "runtime/controller/nodes.h"
 #include "runtime/model/step.h"
 #include "tests/simulation/simulation.h"
 

@@ -22,7 +22,7 @@ static struct member {
 } members[MOST_NODES + 1];
 static int member_count;
 static struct timing timing;
-static struct shape shape;
+static struct tree_shape shape;
 
 static void offer(void *owner, int64_t parent, const struct strings *addresses)
 {
@@ -44,7 +44,7 @@ static void start_shape(int fan_out)
     member_count = 0;
     timing = DEFAULT_TIMING;
     timing.fan_out = fan_out;
-    shape = (struct shape){&handler, &timing};
+    shape = (struct tree_shape){&handler, &timing};
 }
 
 static void end_shape(void)
