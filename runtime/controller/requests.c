@@ -49,6 +49,7 @@ static bool serve_submitter(struct client *client, struct charge *charge, struct
     case MESSAGE_SIGNAL:
         charge->is_suspended = message->code == SIGSTOP || (charge->is_suspended && message->code != SIGCONT);
         visits_send(charge, message);
+        visits_watch_submitter(charge);
         break;
     case MESSAGE_WINDOW:
         visits_send(charge, message);

@@ -107,6 +107,7 @@ void visit_output(struct agent_peer *peer, struct message *message)
     if (!charge->is_deaf)
         charge_send(charge, message);
     visit_credit(visit);
+    visits_watch_submitter(charge);
 }
 
 /* How much output the command has taken, or -1 unless a node waits for it to take more. */
@@ -140,19 +141,22 @@ static void on_patience(evutil_socket_t fd, short what, void *context)
         for (struct visit *visit = charge->visits; visit; visit = visit->next)
             visit_credit(visit);
     }
-    charge->last_taken = taken;
-    timer_set(charge->patience, PATIENCE_MS);
+    visits_watch_submitter(charge);
 }
 
 /* A command that ends its own job is running, and deals with a stalled reader by itself. */
 void visits_watch_submitter(struct charge *charge)
 {
     const struct controller *controller = charge->controller;
-    if (charge->patience || !charge->is_attached || !charge->job ||
+    if ((charge->patience && evtimer_pending(charge->patience, NULL)) || !charge->is_attached ||
+        !charge->job ||
         !(charge->job->was_cancelled || (controller->shutdown_signal && controller->setup.copies_journal)))
         return;
     charge->last_taken = taken_while_awaited(charge);
-    charge->patience = must(evtimer_new(controller->base, on_patience, charge));
+    if (!charge->is_suspended && (charge->is_deaf || charge->last_taken < 0))
+        return;
+    if (!charge->patience)
+        charge->patience = must(evtimer_new(controller->base, on_patience, charge));
     timer_set(charge->patience, PATIENCE_MS);
 }
 

@@ -16,5 +16,5 @@ tests_simulation_simulation_SOURCES = \
 	tests/simulation/worker.c
 tests_simulation_simulation_LDFLAGS = $(AM_LDFLAGS) \
 	-Wl,--wrap=event_new,--wrap=event_free,--wrap=event_add,--wrap=event_del,--wrap=event_active \
-	-Wl,--wrap=event_get_fd,--wrap=event_base_once,--wrap=now_ms,--wrap=token_create \
+	-Wl,--wrap=event_pending,--wrap=event_get_fd,--wrap=event_base_once,--wrap=now_ms,--wrap=token_create \
 	-Wl,--wrap=journal_append,--wrap=journal_restart,--wrap=buffer_read_plain_file

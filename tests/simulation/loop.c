@@ -30,6 +30,7 @@ __typeof__(event_free) __wrap_event_free;
 __typeof__(event_add) __wrap_event_add;
 __typeof__(event_del) __wrap_event_del;
 __typeof__(event_active) __wrap_event_active;
+__typeof__(event_pending) __wrap_event_pending;
 __typeof__(event_get_fd) __wrap_event_get_fd;
 __typeof__(event_base_once) __wrap_event_base_once;
 __typeof__(now_ms) __wrap_now_ms;
@@ -76,6 +77,12 @@ void __wrap_event_active(struct event *event, int what, short calls)
     (void)what;
     (void)calls;
     LIST_KEEP(event->process->active, event, prev, next, true);
+}
+
+int __wrap_event_pending(const struct event *event, short what, struct timeval *due)
+{
+    (void)due;
+    return event->timer_prev || event->prev ? what : 0;
 }
 
 evutil_socket_t __wrap_event_get_fd(const struct event *event)
