@@ -25,6 +25,8 @@ muster_SOURCES = \
 	launcher/daemon.c \
 	launcher/daemon.h \
 	launcher/drain.c \
+	launcher/enclosing.c \
+	launcher/enclosing.h \
 	launcher/exec.c \
 	launcher/feeder.c \
 	launcher/feeder.h \

@@ -80,7 +80,7 @@ static void fetch_settings(const char *state, struct settings *settings)
     struct session session;
     struct error ignored;
     if (session_open(&session, state, &ignored) < 0 ||
-        session_settings(&session, settings, NULL, &ignored) < 0)
+        session_settings(&session, 0, settings, NULL, &ignored) < 0)
         settings_clear(settings);
     session_close(&session);
 }

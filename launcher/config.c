@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "launcher/commands.h"
+#include "launcher/enclosing.h"
 #include "launcher/table.h"
 #include "launcher/target.h"
 #include "workflows/config.h"
@@ -14,9 +15,10 @@ struct change {
 };
 
 /* Returns 1 if another change came first, so that this one must be made again. */
-static int replace(struct session *session, struct settings *settings, int64_t version, struct error *error)
+static int replace(struct session *session, int64_t job, struct settings *settings, int64_t version,
+                   struct error *error)
 {
-    struct message request = {.type = MESSAGE_SETTINGS, .number = version};
+    struct message request = {.type = MESSAGE_SETTINGS, .job = job, .number = version};
     struct wire wire = wire_writer(&request.tail);
     settings_transfer(&wire, settings);
     struct answer answer = {0};
@@ -32,17 +34,18 @@ static int configure(struct session *session, struct target *target, void *conte
     const struct change *change = context;
     struct buffer out = {0};
     struct buffer report = {0};
+    int64_t job = enclosing_private_job(session);
     int result;
     do {
         struct settings settings = {0};
         int64_t version;
-        result = session_settings(session, &settings, &version, error);
+        result = session_settings(session, job, &settings, &version, error);
         if (result == 0 &&
             (change->value ? config_set(&settings, change->key, change->value, &report)
                            : config_get(&settings, change->key, change->as_json, &out, &report)) < 0)
             result = EXIT_MUSTER;
         if (result == 0 && change->value)
-            result = replace(session, &settings, version, error);
+            result = replace(session, job, &settings, version, error);
         settings_clear(&settings);
     } while (result == 1);
     fputs(buffer_text(&out), stdout);

@@ -1,4 +1,5 @@
 #include "launcher/commands.h"
+#include "launcher/enclosing.h"
 #include "launcher/target.h"
 #include "runtime/base/system.h"
 
@@ -8,7 +9,8 @@ static int drain(struct session *session, struct target *target, void *text, str
     struct idset ids = {0};
     if (idset_parse(&ids, text, error) < 0)
         return -1;
-    struct message request = {.type = MESSAGE_DRAIN, .serial = random_number()};
+    struct message request = {
+        .type = MESSAGE_DRAIN, .job = enclosing_private_job(session), .serial = random_number()};
     struct wire wire = wire_writer(&request.tail);
     wire_idset(&wire, &ids);
     struct answer answer = {0};

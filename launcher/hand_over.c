@@ -4,6 +4,7 @@
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "launcher/attach.h"
@@ -12,6 +13,7 @@
 #include "runtime/base/system.h"
 #include "runtime/keeper/children.h"
 #include "runtime/keeper/watch.h"
+#include "runtime/link/limits.h"
 #include "runtime/link/submission.h"
 #include "runtime/model/expand.h"
 #include "runtime/store/folder.h"
@@ -54,6 +56,7 @@ static void describe_origin(const struct start *start, const char *path, const s
     strings_extend(&origin->parts[ORIGIN_PARAMS], job->params.items);
     strings_extend(&origin->parts[ORIGIN_INDICES], start->overrides.indices.items);
     strings_extend(&origin->parts[ORIGIN_ON_FAILURE], start->overrides.on_failure.items);
+    strings_printf(&origin->parts[ORIGIN_UMASK], "%03o", (unsigned)limits_own_umask());
 }
 
 static int by_text(const void *left, const void *right)
@@ -128,10 +131,10 @@ static int hand_over(const struct start *start, struct venue *venue, struct subm
 }
 
 /* Opens the venue, whose settings the file is read with. Says why if it fails. */
-static int load(struct start *start, struct venue *venue, struct session *session, const char *path,
-                char *const *env, struct submission *submission)
+static int load(struct start *start, struct venue *venue, struct session *session, bool is_standing,
+                const char *path, char *const *env, struct submission *submission)
 {
-    if (venue_open(venue, session, start_goes_to_instance(start), start->overrides.config, env) < 0)
+    if (venue_open(venue, session, is_standing, start->overrides.config, env) < 0)
         return -1;
     start->overrides.settings = &venue->setup.settings;
     if (workflow_file_load(path, &start->overrides, env, &submission->spec) < 0)
@@ -202,11 +205,16 @@ int start_again(struct start *start, struct session *session, int64_t job)
         for (char **entry = environ; *entry; entry++)
             if (is_of_the_moment(*entry))
                 strings_add(env, *entry);
+        /* The job's own --config must not take it past a standing instance's queue and licence pools. */
+        bool is_standing = start_goes_to_instance(start);
         restore_overrides(&start->overrides, &old);
+        if (old.parts[ORIGIN_UMASK].count)
+            umask((mode_t)strtol(old.parts[ORIGIN_UMASK].items[0], NULL, 8));
         const char *path = old.parts[ORIGIN_FILE].items[0];
         submission.owner_generation = session->owner.generation;
         struct venue venue;
-        if (load(start, &venue, session, path, env->count ? env->items : (char *[]){NULL}, &submission) == 0)
+        if (load(start, &venue, session, is_standing, path, env->count ? env->items : (char *[]){NULL},
+                 &submission) == 0)
             status = hand_over(start, &venue, &submission);
         status = venue_close(&venue, false, status);
     }
@@ -221,7 +229,7 @@ static int start_in(struct start *start, struct session *session, const char *pa
     struct submission submission = {0};
     int status = EXIT_MUSTER;
     int64_t job = 0;
-    if (load(start, &venue, session, path, environ, &submission) == 0) {
+    if (load(start, &venue, session, start_goes_to_instance(start), path, environ, &submission) == 0) {
         submission.key = make_key(&submission.origin);
         job = start->continues ? state_newest_job(session->state, submission.key) : 0;
         status = job ? 0 : hand_over(start, &venue, &submission);

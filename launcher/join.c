@@ -11,9 +11,11 @@
 #include "runtime/base/units.h"
 #include "runtime/daemon/setup.h"
 #include "runtime/link/ticket.h"
+#include "runtime/store/folder.h"
 #include "workflows/config.h"
 
 #define JOIN_TIMEOUT_MS 300000
+#define LOOK_US 100000
 
 struct joining {
     const char *address; /* or NULL */
@@ -27,17 +29,40 @@ struct joining {
     struct resource_options resources;
 };
 
+static bool read_contact(struct session *session, struct contact *contact)
+{
+    char *folder = session_find_owner(session, 0);
+    bool is_known = contact_read(folder, contact, NULL, &(struct error){0}) == 0;
+    free(folder);
+    return is_known;
+}
+
+/* For a script that runs "start" and "join" side by side. */
+static int await_contact(struct session *session, int64_t timeout_ms, struct contact *contact,
+                         struct error *error)
+{
+    say("there is no standing instance in %s yet, so this waits up to %s: to join another, give its "
+        "HOST:PORT or --state",
+        session->state, duration_format(timeout_ms).text);
+    for (int64_t start_ms = now_ms(); now_ms() - start_ms < timeout_ms; usleep(LOOK_US))
+        if (read_contact(session, contact))
+            return 0;
+    return error_set(error, "no standing instance has started in %s", session->state);
+}
+
 /* The state folder's instance gives its key. Without one, only MUNGE can say who this is. */
 static int find_contact(const struct joining *joining, struct session *session,
                         const struct settings *settings, struct contact *contact, struct error *error)
 {
-    char *folder = session_find_owner(session, 0);
-    bool is_known = contact_read(folder, contact, NULL, error) == 0;
-    free(folder);
-    if (!is_known && !joining->address)
-        return error_set(
-            error, "there is no standing instance in %s: give its HOST:PORT, or name its folder with --state",
-            session->state);
+    bool is_known = read_contact(session, contact);
+    if (!is_known && !joining->address) {
+        if (await_contact(session, joining->timeout_ms, contact, error) < 0)
+            return -1;
+        is_known = true;
+    }
+    /* It may be another user's by now. */
+    if (state_check(session->state, false, error) < 0)
+        return -1;
     struct strings known = contact->addresses;
     contact->addresses = (struct strings){0};
     if (joining->address)

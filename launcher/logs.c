@@ -27,11 +27,25 @@ static void on_written(void *context)
     (void)context;
 }
 
+/* An earlier run may have had indices that the step no longer has. */
+static bool has_dropped(const struct step_status *step, int64_t index)
+{
+    bool is_numbered = false;
+    for (int state = 0; state < STATE_COUNT; state++) {
+        if (idset_contains(&step->indices[state], index))
+            return false;
+        is_numbered |= !idset_is_empty(&step->indices[state]);
+    }
+    return is_numbered;
+}
+
 static void show_piece(struct logs *logs, struct message *piece)
 {
     if (piece->step < 0 || (size_t)piece->step >= logs->status.step_count)
         return;
     const struct step_status *step = &logs->status.steps[piece->step];
+    if (has_dropped(step, piece->index))
+        return;
     char *label = logs->is_raw ? NULL : console_label(step->name, step->indexed, step->tasks, piece);
     logs->has_shown = true;
     console_output(logs->console, piece, label);
@@ -77,8 +91,9 @@ static int show_so_far(struct session *session, struct target *target, struct lo
         return -1;
     const struct step_status *step = target->step == EVERY_STEP ? NULL : &logs->status.steps[target->step];
     logs->request.step = target->step;
+    const struct step_status *only = step ? step : logs->status.step_count == 1 ? logs->status.steps : NULL;
     logs->is_raw =
-        step && step->tasks == 1 && (idset_count(&target->indices) == 1 || step_status_count(step) == 1);
+        only && only->tasks == 1 && (idset_count(&target->indices) == 1 || step_status_count(only) == 1);
     int result;
     while ((result = show_page(session, logs, target->job, error)) > 0)
         continue;
@@ -100,7 +115,7 @@ static void explain_silence(const struct session *session, const struct target *
                     target->job, program);
     else if (logs->attempt)
         console_say(logs->console, "no output is stored for attempt %d", logs->attempt);
-    else if (!logs->is_raw || isatty(STDERR_FILENO))
+    else if (!logs->is_raw || target->step == EVERY_STEP || isatty(STDERR_FILENO))
         console_say(
             logs->console,
             "no output is stored for that: it has not run, has written nothing, or has \"stdout\" and "

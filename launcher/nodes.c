@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "launcher/commands.h"
+#include "launcher/enclosing.h"
 #include "launcher/table.h"
 #include "launcher/target.h"
 #include "runtime/base/units.h"
@@ -66,11 +67,13 @@ static void print_table(const struct roster *roster)
 /* 0 for the standing instance, which is also the one to complain of if nothing runs. */
 static int64_t choose_instance(struct session *session)
 {
+    int64_t job = enclosing_private_job(session);
+    if (job)
+        return job;
     free(session_find_owner(session, 0));
     struct idset jobs = {0};
     if (session->owner.state == OWNER_NONE)
         state_list_jobs(session->state, &jobs);
-    int64_t job = 0;
     while (!idset_is_empty(&jobs) && session->owner.state == OWNER_NONE) {
         job = idset_last(&jobs);
         idset_remove(&jobs, job);

@@ -5,6 +5,7 @@
 #include "launcher/hand_over.h"
 #include "launcher/table.h"
 #include "runtime/model/forecast.h"
+#include "workflows/config.h"
 
 #define CELL_WIDTH 30
 
@@ -284,7 +285,7 @@ static int copy_instance(struct model *model, const char *state, struct settings
     struct roster roster = {0};
     struct error error;
     bool failed = session_open(&session, state, &error) < 0 ||
-                  session_settings(&session, settings, NULL, &error) < 0 ||
+                  session_settings(&session, 0, settings, NULL, &error) < 0 ||
                   session_roster(&session, 0, &roster, &error) < 0;
     if (failed) {
         say("%s", error.text);
@@ -296,6 +297,16 @@ static int copy_instance(struct model *model, const char *state, struct settings
     roster_clear(&roster);
     session_close(&session);
     return failed ? -1 : 0;
+}
+
+/* The workflow's reader has reported any fault in these settings. */
+static void foresee_growth(struct model *model, const struct start *start, struct settings *settings)
+{
+    struct buffer report = {0};
+    config_load(settings, start->overrides.config, environ, &report);
+    buffer_clear(&report);
+    model->may_burst = settings->burst_count > 0;
+    model->may_grow = model->may_burst || start->resources.listen;
 }
 
 static int show_plan(struct model *model, struct job_spec *spec, plan_printer *print)
@@ -323,6 +334,8 @@ static int plan(const struct start *start, const char *path, plan_printer *print
     bool failed = (is_standing && copy_instance(model, start->state, &settings) < 0) ||
                   workflow_file_load(path, &overrides, environ, &job) < 0 ||
                   (!is_standing && add_nodes(model, &start->resources, &job) < 0);
+    if (!failed && !is_standing)
+        foresee_growth(model, start, &settings);
     int status = failed ? EXIT_MUSTER : show_plan(model, &job, print);
     job_spec_clear(&job);
     settings_clear(&settings);

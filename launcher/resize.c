@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "launcher/commands.h"
+#include "launcher/enclosing.h"
 #include "launcher/target.h"
 #include "runtime/base/system.h"
 #include "runtime/base/units.h"
@@ -77,7 +78,7 @@ static int find_step(struct session *session, struct target *target, struct resi
     return failed ? -1 : 0;
 }
 
-/* A node is the standing instance's, or else that of the job which is named. */
+/* A node is that of the job which is named, else of the enclosing or the standing instance. */
 static int ask_controller(struct session *session, struct target *target, void *context, struct error *error)
 {
     struct resize *resize = context;
@@ -87,7 +88,9 @@ static int ask_controller(struct session *session, struct target *target, void *
         return -1;
     if (resize_check(resize, error) < 0)
         return -1;
-    struct message request = {.type = MESSAGE_RESIZE, .job = target->job, .serial = resize->token};
+    struct message request = {.type = MESSAGE_RESIZE,
+                              .job = target->job ? target->job : enclosing_private_job(session),
+                              .serial = resize->token};
     struct wire wire = wire_writer(&request.tail);
     resize_transfer(&wire, resize);
     struct answer answer = {0};
@@ -168,7 +171,7 @@ int command_resize(char **arguments)
         "muster resize", "[OPTIONS] [JOB[/STEP[/INDICES]]]",
         "Changes what running work holds. Values are absolute. Inside a task, no target means its own "
         "index.\n"
-        "A whole step or job also passes the change on to its later attempts.",
+        "A whole step or job also passes the change on to its later attempts, but not to a resume.",
         "7/solve/13 --memory 64G --wait",
         (struct option_group[]){{"Options", options, &resize}, {NULL, state_option_table, &state}, {0}}};
     enum parse_result parsed = options_parse_all(&line, arguments, &target, 0, 1);

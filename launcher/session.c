@@ -262,7 +262,8 @@ static int ask_reader(struct session *session, const struct message *request, st
     if (request->job == 0)
         return error_set(error, "there is no standing instance in %s: \"muster start\" starts one",
                          session->state);
-    if (request->type == MESSAGE_NODES || request->type == MESSAGE_RESIZE)
+    if (request->type == MESSAGE_NODES || request->type == MESSAGE_RESIZE || request->type == MESSAGE_DRAIN ||
+        request->type == MESSAGE_SETTINGS)
         return error_set(error, "job %" PRId64 " is not running", request->job);
     if (!session->reader.link &&
         daemon_start(&session->reader, session->base, "read", session->state, error) < 0)
@@ -341,11 +342,11 @@ int session_roster(struct session *session, int64_t job, struct roster *roster, 
     return wire_finish(&wire) ? 0 : error_set(error, "the list of nodes arrived damaged");
 }
 
-int session_settings(struct session *session, struct settings *settings, int64_t *version,
+int session_settings(struct session *session, int64_t job, struct settings *settings, int64_t *version,
                      struct error *error)
 {
     struct answer answer = {0};
-    if (session_ask(session, &(struct message){.type = MESSAGE_SETTINGS}, &answer, error) < 0)
+    if (session_ask(session, &(struct message){.type = MESSAGE_SETTINGS, .job = job}, &answer, error) < 0)
         return -1;
     struct wire wire = message_reader(&answer.last);
     settings_transfer(&wire, settings);

@@ -87,5 +87,5 @@ int session_roster(struct session *session, int64_t job, struct roster *roster, 
 /* Says, the first time that the last status was an orphan's, that the command waits for its adoption. */
 void session_tell_of_orphan(struct session *session, int64_t job);
 /* `version` may be NULL. */
-int session_settings(struct session *session, struct settings *settings, int64_t *version,
+int session_settings(struct session *session, int64_t job, struct settings *settings, int64_t *version,
                      struct error *error);

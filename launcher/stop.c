@@ -1,12 +1,11 @@
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "launcher/commands.h"
+#include "launcher/enclosing.h"
 #include "launcher/target.h"
 #include "runtime/base/system.h"
 #include "runtime/daemon/setup.h"
-#include "runtime/model/expand.h"
 #include "runtime/store/folder.h"
 
 #define LOOK_US 2000
@@ -42,27 +41,6 @@ static int report_leaks(const struct session *session)
     return status;
 }
 
-static bool is_agent_here(const struct roster *roster, int pid)
-{
-    for (const struct roster_entry *node = roster->nodes; node < roster->nodes + roster->node_count; node++)
-        if (node->facts.pid == pid && node->state != NODE_LOST && strcmp(node->facts.host, host_name()) == 0)
-            return true;
-    return false;
-}
-
-/* Agents are subreapers, so a task's own stays among its ancestors, through nested commands too. */
-static bool runs_in_instance(struct session *session)
-{
-    struct roster roster = {0};
-    int ancestor = 0;
-    if (getenv(MARK_VARIABLE) && session_roster(session, 0, &roster, &(struct error){0}) == 0)
-        ancestor = getppid();
-    while (ancestor > 0 && !is_agent_here(&roster, ancestor))
-        ancestor = process_parent(ancestor);
-    roster_clear(&roster);
-    return ancestor > 0;
-}
-
 static void await_end(struct session *session, bool jobs_go_on)
 {
     int64_t generation = session->owner.generation;
@@ -87,11 +65,12 @@ static int stop_instance(struct session *session, struct target *target, void *c
                               .code = stopping->cancels ? SHUTDOWN_CANCEL
                                       : stopping->waits ? SHUTDOWN_WAIT
                                                         : SHUTDOWN_IF_IDLE};
-    bool is_inside = runs_in_instance(session);
+    bool is_inside = enclosing_is(session, 0);
     struct answer answer = {0};
     int result = session_ask(session, &request, &answer, error);
     answer_clear(&answer);
-    if (result < 0 && session->owner.state == OWNER_NONE && state_newest_job(session->state, NULL) > 0)
+    if (result < 0 && session->owner.state == OWNER_NONE && !session_instance_remains(session) &&
+        state_newest_job(session->state, NULL) > 0)
         return error_set(error, "%s; \"muster cancel JOB\" ends a job that runs without one", error->text);
     if (result < 0)
         return -1;

@@ -79,8 +79,11 @@ static void add_step_lines(const struct job_status *status, struct strings *line
 char *summary_counts(const struct job_status *status)
 {
     struct progress total = {{0}};
-    for (size_t i = 0; i < status->step_count; i++)
-        step_status_tally(&status->steps[i], &total);
+    for (const struct step_status *step = status->steps; step < status->steps + status->step_count; step++) {
+        step_status_tally(step, &total);
+        /* One whose list could not be read has no indices to fail. */
+        total.indices[STATE_FAILED] += step->state == STATE_FAILED && step_status_count(step) == 0;
+    }
     struct buffer counts = {0};
     append_counts(&total, NULL, &counts);
     return counts.length ? buffer_take(&counts) : xstrdup("no indices");

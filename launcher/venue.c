@@ -31,7 +31,8 @@ int venue_open(struct venue *venue, struct session *session, bool is_standing, c
     *venue = (struct venue){.session = session, .is_standing = is_standing, .watch = -1};
     struct error error;
     if (is_standing)
-        return session_settings(session, &venue->setup.settings, NULL, &error) < 0 ? fail(venue, &error) : 0;
+        return session_settings(session, 0, &venue->setup.settings, NULL, &error) < 0 ? fail(venue, &error)
+                                                                                      : 0;
     struct buffer report = {0};
     int result = config_load(&venue->setup.settings, config, env, &report);
     fputs(buffer_text(&report), stderr);

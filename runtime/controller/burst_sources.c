@@ -11,6 +11,7 @@
 #include "runtime/base/units.h"
 #include "runtime/controller/bursts.h"
 #include "runtime/controller/charges.h"
+#include "runtime/controller/orders.h"
 #include "runtime/controller/tickets.h"
 
 #define REVIEW_MS 250
@@ -83,11 +84,17 @@ static int most_nodes(const struct burst_settings *settings)
     return settings->max_nodes ? settings->max_nodes : settings->nodes;
 }
 
-bool source_is_wanted(struct controller *controller, const struct burst_settings *settings)
+static struct prospect prospect_of(struct controller *controller, const struct burst_settings *settings)
 {
     const struct burst_source *source = source_of(controller, settings->name);
-    return model_lacks_nodes(controller->model, settings->name, source->has_sample ? &source->sample : NULL,
-                             most_nodes(settings), source->lasts_ms);
+    return (struct prospect){settings->name, source->has_sample ? &source->sample : NULL,
+                             most_nodes(settings), source->lasts_ms};
+}
+
+bool source_is_wanted(struct controller *controller, const struct burst_settings *settings)
+{
+    struct prospect prospect = prospect_of(controller, settings);
+    return model_lacks_nodes(controller->model, &prospect);
 }
 
 static bool is_from(const struct burst *burst, const struct burst_settings *settings)
@@ -196,6 +203,23 @@ static void ask_if_needed(struct controller *controller, const struct burst_sett
     burst_begin(controller, &order, random_number());
 }
 
+/* For a private instance, which nobody can ask for a burst by hand. */
+static void give_up_beyond_help(struct controller *controller)
+{
+    const struct settings *settings = &controller->settings;
+    struct prospect *prospects = xcalloc(settings->burst_count + 1, sizeof *prospects);
+    size_t count = 0;
+    for (size_t i = 0; i < settings->burst_count; i++)
+        if (settings->bursts[i].is_auto)
+            prospects[count++] = prospect_of(controller, &settings->bursts[i]);
+    for (struct step *step;
+         (step = model_beyond_help(controller->model, prospects, count, controller->bursts));) {
+        orders_carry_out(controller, &(struct order){.kind = ORDER_GIVE_UP, .step = step});
+        controller_wake(controller);
+    }
+    free(prospects);
+}
+
 static void on_review(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
@@ -208,11 +232,12 @@ static void on_review(evutil_socket_t fd, short what, void *context)
             burst_release(controller, burst);
         burst_review(controller, burst);
     }
-    for (size_t i = 0;
-         i < settings->burst_count && controller->is_ready && !controller->stall && controller->absent == 0;
-         i++)
+    bool knows_all = controller->is_ready && !controller->stall && controller->absent == 0;
+    for (size_t i = 0; i < settings->burst_count && knows_all; i++)
         if (settings->bursts[i].is_auto)
             ask_if_needed(controller, &settings->bursts[i]);
+    if (knows_all && !controller->setup.copies_journal)
+        give_up_beyond_help(controller);
     bursts_keep_watch(controller);
     controller_end_if_due(controller);
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "runtime/base/signals.h"
+#include "runtime/base/system.h"
 #include "runtime/keeper/cgroups.h"
 #include "runtime/keeper/children.h"
 #include "runtime/keeper/terminal.h"
@@ -74,7 +75,8 @@ static int keep(struct keeper *keeper)
     if (WIFEXITED(status))
         return WEXITSTATUS(status);
     cgroups_remove(scratch_label(&keeper->scratch));
-    say("Muster's own process was killed by %s, so its tasks were ended", signal_name(WTERMSIG(status)).text);
+    say("Muster's own process on %s was killed by %s, so its tasks there were ended", host_name(),
+        signal_name(WTERMSIG(status)).text);
     return 128 + WTERMSIG(status);
 }
 

@@ -5,11 +5,17 @@
 
 static const int resources[LIMIT_COUNT] = {RLIMIT_STACK, RLIMIT_CORE, RLIMIT_NOFILE};
 
+int limits_own_umask(void)
+{
+    mode_t mask = umask(0);
+    umask(mask);
+    return (int)mask;
+}
+
 /* Each is the soft limit, where -1 is none. */
 void limits_note(struct job_spec *job)
 {
-    job->umask = (int)umask(0);
-    umask((mode_t)job->umask);
+    job->umask = limits_own_umask();
     for (int i = 0; i < LIMIT_COUNT; i++) {
         struct rlimit limit = {0};
         getrlimit(resources[i], &limit);

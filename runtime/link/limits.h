@@ -11,6 +11,7 @@ struct limit {
     struct rlimit value;
 };
 
+int limits_own_umask(void);
 /* Puts this process's own into the job. */
 void limits_note(struct job_spec *job);
 

@@ -45,7 +45,8 @@ static bool name_file(const struct step *step, const char *file, int64_t index, 
     return is_known && !starts_with(buffer_text(path) + start, "/dev/");
 }
 
-static int check_file(const struct step *step, const char *file, struct error *error)
+static int check_file(const struct step *step, const struct step_spec *lister, const char *file,
+                      struct error *error)
 {
     struct use *uses = NULL;
     size_t count = 0;
@@ -62,11 +63,11 @@ static int check_file(const struct step *step, const char *file, struct error *e
         if (uses[i].path != uses[i - 1].path)
             continue;
         name_file(step, file, uses[i].index, &path);
-        result =
-            error_set(error,
-                      "indices %" PRId64 " and %" PRId64 " would both write to %s: mend the list, or put "
-                      "${MUSTER_INDEX} in the name",
-                      uses[i - 1].index, uses[i].index, buffer_text(&path));
+        result = error_set(error,
+                           "indices %" PRId64 " and %" PRId64
+                           " would both write to %s: mend the list and resume with --redo %s, or put "
+                           "${MUSTER_INDEX} in the name",
+                           uses[i - 1].index, uses[i].index, buffer_text(&path), lister->name);
     }
     buffer_clear(&path);
     free(uses);
@@ -75,11 +76,14 @@ static int check_file(const struct step *step, const char *file, struct error *e
 
 int clashes_check(const struct step *step, struct error *error)
 {
-    bool has_rows = false;
-    for (size_t i = 0; i < step->spec->list_step_count; i++)
-        has_rows |= step->job->spec.steps[step->spec->list_steps[i]].list.items.choice_count == 0;
-    for (int which = 0; has_rows && which < 2; which++)
-        if (step->spec->stdio.files[which] && check_file(step, step->spec->stdio.files[which], error) < 0)
+    const struct step_spec *lister = NULL;
+    for (size_t i = 0; i < step->spec->list_step_count && !lister; i++) {
+        const struct step_spec *source = &step->job->spec.steps[step->spec->list_steps[i]];
+        lister = source->list.items.choice_count == 0 ? source : NULL;
+    }
+    for (int which = 0; lister && which < 2; which++)
+        if (step->spec->stdio.files[which] &&
+            check_file(step, lister, step->spec->stdio.files[which], error) < 0)
             return -1;
     return 0;
 }

@@ -7,15 +7,14 @@
 #include "runtime/model/allot.h"
 #include "runtime/model/queue.h"
 #include "runtime/model/search.h"
+#include "runtime/model/shortage.h"
 #include "runtime/model/step.h"
 #include "runtime/model/waiters.h"
 
-struct prospect {
-    const char *group;
-    const struct amounts *each;
-    int64_t most_nodes;
-    int64_t lasts_ms;
-};
+static bool spans(const struct step *step)
+{
+    return step->spec->spans_groups && !step->spec->group;
+}
 
 static bool could_hold(const struct prospect *prospect, const struct step *step)
 {
@@ -25,41 +24,65 @@ static bool could_hold(const struct prospect *prospect, const struct step *step)
     supposed.ignores_ends = false;
     struct shape shape = shape_of(&supposed);
     struct census census = {0};
-    int room = allot_room(step, prospect->each);
+    int room = prospect->each ? allot_room(step, prospect->each) : step->width;
     census_add(&census, shape, room, MIN(prospect->most_nodes, MOST_TASKS));
     if (room < MAX(shape.small_count ? shape.small : shape.large, 1) || prospect->most_nodes < 1)
         return false;
-    bool spans = step->spec->spans_groups && !step->spec->group;
-    for (const struct bin *bin = step->job->model->catalog.bins[VIEW_OFFERED]; spans && bin; bin = bin->next)
+    for (const struct bin *bin = step->job->model->catalog.bins[VIEW_OFFERED]; spans(step) && bin;
+         bin = bin->next)
         if (strcmp(bin_group(bin), prospect->group) != 0)
             census_add(&census, shape, shape_room(&supposed, bin), bin->count);
     return census_allows(step, shape, &census);
 }
 
-static bool could_use(const struct prospect *prospect, struct step *step)
+static bool could_ever_use(const struct prospect *prospect, struct step *step)
 {
     const char *group = step->spec->group;
     if (allot_is_given(step) || !step_is_sound(step) || (group && strcmp(group, prospect->group) != 0) ||
-        !claims_are_free(step->claims, step->claim_count) || waiters_hold_back(step))
-        return false;
-    if (prospect->lasts_ms && step->spec->timeout_ms > prospect->lasts_ms)
+        (prospect->lasts_ms && step->spec->timeout_ms > prospect->lasts_ms))
         return false;
     search_assess(step);
-    if (prospect->each && !could_hold(prospect, step))
+    /* The rest of a world that spans groups may come from another burst. */
+    return (!prospect->each && spans(step)) || could_hold(prospect, step);
+}
+
+static bool could_use(const struct prospect *prospect, struct step *step)
+{
+    if (!claims_are_free(step->claims, step->claim_count) || waiters_hold_back(step) ||
+        !could_ever_use(prospect, step))
         return false;
     return step->stranded_prev ||
            !search_nodes(&(struct search){step, VIEW_FREE, &step->job->model->scratch->trial});
 }
 
-bool model_lacks_nodes(const struct model *model, const char *group, const struct amounts *each,
-                       int64_t most_nodes, int64_t lasts_ms)
+bool model_lacks_nodes(const struct model *model, const struct prospect *prospect)
 {
-    const struct prospect prospect = {group, each, most_nodes, lasts_ms};
     for (struct step *step = model->stranded; step; step = step->stranded_next)
-        if (could_use(&prospect, step))
+        if (could_use(prospect, step))
             return true;
     for (struct step *step = queue_first(model); step; step = queue_next(step))
-        if (could_use(&prospect, step))
+        if (could_use(prospect, step))
             return true;
     return false;
+}
+
+static bool has_hope(struct step *step, const struct prospect *prospects, size_t count)
+{
+    bool awaits_join = !shortage_has_nodes(step);
+    for (const struct prospect *prospect = prospects; prospect < prospects + count; prospect++) {
+        if (could_ever_use(prospect, step))
+            return true;
+        awaits_join &= !step->spec->group || strcmp(step->spec->group, prospect->group) != 0;
+    }
+    search_assess(step);
+    return step->is_possible || awaits_join;
+}
+
+struct step *model_beyond_help(const struct model *model, const struct prospect *prospects, size_t count,
+                               bool is_growing)
+{
+    struct step *step = model->stranded;
+    while (step && ((is_growing && spans(step)) || has_hope(step, prospects, count)))
+        step = step->stranded_next;
+    return step;
 }

@@ -147,13 +147,13 @@ void attempt_fail(struct model *model, const struct part *part, const struct fau
     }
 }
 
-void step_fail(struct model *model, struct step *step, const char *why)
+void step_fail(struct model *model, struct step *step, const char *why, int status)
 {
     step_drop_waiting(step, NULL, STATE_FAILED);
     step_touch(model, step);
     text_replace(&step->trouble, why);
     char *text = xasprintf("%s failed: %s", step->spec->name, why);
-    take_action(model, step, xstrdup(step->spec->name), text, EXIT_MUSTER, 0);
+    take_action(model, step, xstrdup(step->spec->name), text, status, 0);
     free(text);
 }
 

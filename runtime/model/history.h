@@ -11,6 +11,7 @@ enum origin_part {
     ORIGIN_PARAMS, /* the value of every parameter */
     ORIGIN_INDICES,
     ORIGIN_ON_FAILURE,
+    ORIGIN_UMASK, /* one octal number; none in format 1 */
     ORIGIN_COUNT
 };
 

@@ -30,7 +30,7 @@ void lists_load(struct model *model, struct step *step, const struct buffer *tex
     struct idset indices = {0};
     if (parse(step, text, &indices, &error) < 0) {
         items_clear(&step->items);
-        step_fail(model, step, error.text);
+        step_fail(model, step, error.text, EXIT_MUSTER);
     } else if (!step->is_numbered) {
         needs_number(model, step, &indices);
     }

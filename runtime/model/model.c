@@ -1,6 +1,8 @@
 /* The model as a whole: what to do next, and what doing it changes. */
 #include "runtime/model/model.h"
 
+#include <inttypes.h>
+
 #include "runtime/model/attempt.h"
 #include "runtime/model/failure.h"
 #include "runtime/model/followers.h"
@@ -95,6 +97,14 @@ bool model_next(const struct model *model, struct order *order)
     return order->kind != ORDER_FOLLOW || order->step;
 }
 
+static const struct node *first_lost(const struct model *model)
+{
+    const struct node *node = model->nodes;
+    while (node && node->state != NODE_LOST)
+        node = node->hh.next;
+    return node;
+}
+
 static void give_up(struct model *model, struct step *step)
 {
     struct error error;
@@ -105,12 +115,21 @@ static void give_up(struct model *model, struct step *step)
     }
     search_assess(step);
     if (step->is_possible) {
-        error_format(&error, "it can never start, because running services hold what it needs");
-    } else {
-        shortage_explain(step, &error);
-        error_format(&error, "it cannot start on what is left: %s", error.text);
+        step_fail(model, step, "it can never start, because running services hold what it needs",
+                  EXIT_MUSTER);
+        return;
     }
-    step_fail(model, step, error.text);
+    const struct node *lost = model->may_burst ? NULL : first_lost(model);
+    shortage_explain(step, &error);
+    if (lost)
+        error_format(&error, "node %" PRId64 " (%s) was lost, and it cannot start on what is left: %s",
+                     lost->id, lost->facts.host, error.text);
+    else if (model->may_burst)
+        error_format(&error, "it can never start, even with what automatic bursts could add: %s", error.text);
+    else
+        error_format(&error, "it cannot start on what is left: %s", error.text);
+    step_fail(model, step, error.text,
+              lost ? fault_exit_status(&(struct fault){.cause = CAUSE_NODE_LOST}) : EXIT_MUSTER);
 }
 
 void model_commit(struct model *model, struct order *order)
@@ -124,7 +143,7 @@ void model_commit(struct model *model, struct order *order)
         break;
     case ORDER_LOAD:
         if (order->failure)
-            step_fail(model, order->step, order->failure);
+            step_fail(model, order->step, order->failure, EXIT_MUSTER);
         else
             lists_load(model, order->step, order->text);
         break;

@@ -133,11 +133,20 @@ int64_t model_deadline(const struct model *model);
 /* Whether model_next() depends on the time, so that an EVENT_TICK should come first. */
 bool model_needs_time(const struct model *model);
 
-/* Whether some work lacks nothing but room, and could use new nodes of that group. Unless `each` is NULL,
- * only work counts that `most_nodes` such nodes could hold, with the other groups' if it spans groups.
- * Unless `lasts_ms` is 0, work with a longer timeout does not count. */
-bool model_lacks_nodes(const struct model *model, const char *group, const struct amounts *each,
-                       int64_t most_nodes, int64_t lasts_ms);
+/* Nodes that could be asked for. */
+struct prospect {
+    const char *group;
+    const struct amounts *each; /* what one offers, or NULL if that is unknown */
+    int64_t most_nodes;
+    int64_t lasts_ms; /* 0 for ever */
+};
+
+/* Whether ready work lacks room that they could give, with the other groups' nodes if it spans groups. */
+bool model_lacks_nodes(const struct model *model, const struct prospect *prospect);
+/* A ready step that neither the present nodes nor any of these could hold, or NULL. One whose group has yet
+ * to join does not count, nor, while `is_growing`, one that spans groups. */
+struct step *model_beyond_help(const struct model *model, const struct prospect *prospects, size_t count,
+                               bool is_growing);
 
 /* Sets what its list and its services give an attempt. */
 void attempt_variables(const struct attempt *attempt, struct strings *variables);

@@ -170,7 +170,7 @@ static void vet(struct model *model, struct step *step)
     for (size_t i = 0; i < step->dependant_count; i++)
         step_touch(model, step->dependants[i].step);
     if (step_has(step, STATE_WAITING) && (result < 0 || clashes_check(step, &error) < 0))
-        step_fail(model, step, error.text);
+        step_fail(model, step, error.text, EXIT_MUSTER);
 }
 
 static bool lacks_list(const struct step *step)

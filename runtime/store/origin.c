@@ -6,6 +6,7 @@
 static const char *const part_names[ORIGIN_COUNT] = {
     [ORIGIN_FILE] = "file",    [ORIGIN_CONFIG] = "config",   [ORIGIN_ENV] = "env",
     [ORIGIN_PARAMS] = "param", [ORIGIN_INDICES] = "indices", [ORIGIN_ON_FAILURE] = "on-failure",
+    [ORIGIN_UMASK] = "umask",
 };
 
 void store_write_origin(struct store *store, const struct origin *origin)

@@ -72,6 +72,25 @@ def assert_nothing_is_left(muster: Muster) -> None:
     assert live(muster) == [] and list(muster.folder.rglob("*.ticket*")) == []
 
 
+@pytest.mark.parametrize("keys, requests", [("nodes: 5", []), ("cores: 3", ["2 from 1"])])
+def test_a_private_run_gives_up_what_no_burst_could_hold(muster: Muster, keys: str,
+                                                         requests: list[str]) -> None:
+    muster.write("settings.yaml", cloud(muster, nodes=2, max_nodes=4, auto=True))
+    result = muster.run(f"steps: {{a: {{{keys}, run: 'true'}}, b: {{run: 'true'}}}}",
+                        "--config", "settings.yaml", *ONE_CORE, *ON_LOOPBACK, status=125)
+    assert result.said("a failed", "automatic bursts") and result.said("1 done, 1 failed")
+    assert asked(muster) == requests
+    assert_nothing_is_left(muster)
+
+
+def test_a_plan_admits_what_a_burst_could_hold(muster: Muster) -> None:
+    muster.write("settings.yaml", cloud(muster, nodes=3, auto=True))
+    flow = "steps: {a: {nodes: 3, run: 'true'}}"
+    assert list(muster.plan(flow, "--config", "settings.yaml", *ONE_CORE)) == ["a"]
+    assert muster("plan", "flow.yaml", *ONE_CORE, status=125).said("can never start")
+    muster.run(flow, "--config", "settings.yaml", *ONE_CORE, *ON_LOOPBACK)
+
+
 def test_bursts_by_hand_take_free_ids_until_stop_releases_them(muster: Muster, instance: Instance) -> None:
     start(muster, instance, nodes=2, offset=10, max_nodes=4)
     assert muster("burst", "cloud").said("2 nodes, from id 10")

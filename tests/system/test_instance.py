@@ -329,3 +329,44 @@ def test_a_task_inherits_no_descriptor_of_the_instance(muster: Muster, instance:
     instance.start()
     opened = muster("exec", "-n", 1, "ls", "-l", "/proc/self/fd").out
     assert "pipe:" in opened and "/dev/shm" not in opened and ".muster" not in opened
+
+
+def test_a_resume_goes_to_the_instance_despite_the_jobs_own_settings(muster: Muster,
+                                                                     instance: Instance) -> None:
+    instance.start(settings="licenses: {seat: 1}")
+    flow = "steps: {a: {licenses: {seat: 1}, run: test -e mended}}"
+    muster.run(flow, "--config", "settings.yaml", status=1)
+    instance.submit("steps: {b: {licenses: {seat: 1}, run: hold}}")
+    muster.holds.wait_started("b.0.0")
+    muster.write("mended", "")
+    resume = muster.start("resume", 1)
+    wait_until(lambda: "seat" in muster("status", 1).out, "the resumed job waits for the licence")
+    muster.holds.release_all()
+    resume.wait()
+
+
+def test_a_private_runs_task_reaches_its_own_instance(muster: Muster, instance: Instance) -> None:
+    instance.start(settings="licenses: {seat: 1}")
+    muster.run("""
+        steps:
+          a:
+            run: |
+              muster config set licenses.seat 7
+              muster config get licenses.seat > seats
+              muster resize --node 0 --memory 300M
+              muster drain $((1 - MUSTER_NODE_ID))
+              muster resize --node $MUSTER_NODE_ID --memory 400M
+              muster nodes --json > nodes
+        """, *TWO_NODES)
+    assert muster.read("seats") == "7\n"
+    assert [node["memory_bytes"] for node in json.loads(muster.read("nodes"))["nodes"]
+            if node["state"] == "up"] == [400 << 20]
+    assert muster("config", "get", "licenses.seat").out == "1\n" and list(instance.agents()) == [0, 1]
+
+
+def test_a_stateless_launch_is_not_taken_for_the_job_with_its_id(muster: Muster) -> None:
+    job = muster.start_workflow("steps: {a: {run: hold}}")
+    muster.holds.wait_started("a.0.0")
+    assert muster("exec", "-n", 1, "muster", "drain", 0, status=125).said("no standing instance")
+    muster.holds.release_all()
+    job.wait()

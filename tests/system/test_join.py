@@ -290,13 +290,22 @@ def test_work_does_not_start_where_its_timeout_outlasts_the_allocation(muster: M
 
 
 @pytest.mark.parametrize("options, words", [
-    ((), "no standing instance"),
+    (("--join-timeout", "200ms"), "no standing instance has started"),
     (("--group", "a/b"), "a group's name"),
     (("--offset", "-1"), "--offset"),
     (("--ticket", "absent"), "absent"),
     (("--ticket", "muster-ticket-1/a/b/c/127.0.0.1:1/end"), "takes a file")])
 def test_bad_requests_to_join_say_why(muster: Muster, options: tuple[str, ...], words: str) -> None:
     assert words in muster("join", *options, status=125).err
+
+
+def test_a_join_waits_for_an_instance_to_start(muster: Muster, instance: Instance) -> None:
+    member = muster.start("join", "--offset", 10, *ONE_CORE)
+    wait_until(lambda: "no standing instance" in member.err(), "it says that it waits")
+    instance.start(*ONE_CORE, *ON_LOOPBACK)
+    wait_for_ids(instance, 0, 10)
+    muster("stop")
+    member.wait()
 
 
 def test_the_example_tells_its_story(muster: Muster, instance: Instance) -> None:

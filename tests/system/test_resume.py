@@ -183,3 +183,36 @@ def test_a_task_that_saves_its_work_when_the_allocation_ends_is_not_done(muster:
         os.kill(pid, signal.SIGTERM)
     job.wait(143)
     assert steps_of(muster) == {"a": {"interrupted": "0"}}
+
+
+def test_a_resume_keeps_the_jobs_umask(muster: Muster) -> None:
+    muster.write("flow.yaml", "steps: {a: {stdout: out, run: test -e mended; touch made}}")
+    muster.shell("umask 077; muster run flow.yaml", status=1)
+    muster.shell("umask 022; touch mended; muster resume last")
+    assert [(muster.folder / name).stat().st_mode & 0o777 for name in ("out", "made")] == [0o600, 0o600]
+
+
+def test_logs_leave_out_indices_that_a_redone_list_has_lost(muster: Muster) -> None:
+    muster.write("list", "w\nx\ny\nz\n")
+    muster.run("steps: {a: {each-line: list, run: printenv MUSTER_ITEM}}")
+    muster.write("list", "p\nq\n")
+    muster("resume", "last", "--redo", "a")
+    assert muster("logs", "last").lines == ["a/0: p", "a/1: q"]
+
+
+def test_logs_of_a_job_with_one_task_are_exact(muster: Muster) -> None:
+    muster.run("steps: {a: {run: printf abc}}")
+    assert muster("logs", "last").out == "abc"
+
+
+def test_a_list_whose_outputs_clash_is_mended_as_the_message_says(muster: Muster) -> None:
+    muster.write("list", "x\nx\n")
+    result = muster.run("steps: {a: {each-line: list, stdout: '${MUSTER_ITEM}', run: 'true'}}", status=125)
+    assert result.said("--redo a")
+    muster.write("list", "x\ny\n")
+    muster("resume", "last", "--redo", "a")
+
+
+def test_a_step_without_its_list_counts_as_failed(muster: Muster) -> None:
+    flow = "steps: {a: {run: touch list}, b: {needs: a, each-line: list, run: 'true'}}"
+    assert muster.run(flow, status=125).said("1 done, 1 failed")

@@ -213,6 +213,19 @@ TEST(a_drained_node_leaves_and_what_needed_it_is_given_up)
     rig_finish(&rig);
 }
 
+TEST(a_retry_that_a_lost_node_leaves_no_room_for_fails_as_that_loss)
+{
+    struct rig rig = CLUSTER(1, 1);
+    rig_step(&rig, "a", "0", 2)->retries_node_loss = true;
+    rig_submit(&rig);
+    befall(&rig, EVENT_NODE_LOST, 1);
+    rig_tell(&rig, (struct model_event){EVENT_ATTEMPT_ENDED, .serial = rig_running(&rig, "a", 0)->serial,
+                                        .node = model_node(rig.model, 0)});
+    assert_int_equal(rig.result.exit_code, 1);
+    assert_contains(rig.result.verdict.items[0], "node 1 (n1) was lost, and it cannot start on what is left");
+    rig_finish(&rig);
+}
+
 TEST(a_batch_step_has_one_task_on_each_node_and_ends_with_its_script)
 {
     struct rig rig = CLUSTER(4, 2);
@@ -452,6 +465,12 @@ TEST(work_keeps_off_a_node_that_ends_before_its_timeout)
     rig_finish(&rig);
 }
 
+static bool lacks(const struct rig *rig, const char *group, const struct amounts *each, int64_t most_nodes,
+                  int64_t lasts_ms)
+{
+    return model_lacks_nodes(rig->model, &(struct prospect){group, each, most_nodes, lasts_ms});
+}
+
 TEST(work_that_outlasts_every_node_waits_only_if_more_may_join)
 {
     for (int may_grow = 0; may_grow < 2; may_grow++) {
@@ -466,7 +485,7 @@ TEST(work_that_outlasts_every_node_waits_only_if_more_may_join)
         rig_end(&rig, rig_running(&rig, "a", 0), 0);
         if (may_grow) {
             assert_why(&rig, 1, "would outlast the allocation");
-            assert_true(model_lacks_nodes(rig.model, "cloud", NULL, 0, 0));
+            assert_true(lacks(&rig, "cloud", NULL, 9, 0));
             rig_node_until(&rig, 11, "cloud", 2, 70000);
             rig_settle(&rig);
         }
@@ -482,13 +501,13 @@ TEST(nodes_are_lacked_only_by_ready_work_that_does_not_fit)
     claim(rig_step(&rig, "licensed", "0-9", 1));
     rig_need(rig_step(&rig, "blocked", "0-9", 1), 0);
     free(rig_offer(&rig));
-    assert_false(model_lacks_nodes(rig.model, "cloud", NULL, 0, 0));
+    assert_false(lacks(&rig, "cloud", NULL, 9, 0));
     rig_step(&rig, "homely", "0", 1)->group = xstrdup(HOME_GROUP);
     rig_submit(&rig);
-    assert_false(model_lacks_nodes(rig.model, "cloud", NULL, 0, 0));
+    assert_false(lacks(&rig, "cloud", NULL, 9, 0));
     rig_step(&rig, "ready", "0", 1);
     rig_submit(&rig);
-    assert_true(model_lacks_nodes(rig.model, "cloud", NULL, 0, 0));
+    assert_true(lacks(&rig, "cloud", NULL, 9, 0));
     rig_finish(&rig);
 }
 
@@ -501,8 +520,8 @@ TEST(work_too_large_for_the_present_nodes_waits_for_a_burst_that_could_hold_it)
         rig_step(&rig, "a", "0", 12)->spans_groups = spans;
         rig_submit(&rig);
         assert_why(&rig, 1, "waits for the instance to grow");
-        assert_false(model_lacks_nodes(rig.model, "cloud", &each, 2 - spans, 0));
-        assert_true(model_lacks_nodes(rig.model, "cloud", &each, 3 - spans, 0));
+        assert_false(lacks(&rig, "cloud", &each, 2 - spans, 0));
+        assert_true(lacks(&rig, "cloud", &each, 3 - spans, 0));
         rig_finish(&rig);
     }
 }
@@ -551,6 +570,7 @@ int main(void)
         cmocka_unit_test(a_lost_attempts_licence_is_held_until_its_node_is_cleared),
         cmocka_unit_test(a_lowered_pool_gives_nothing_until_it_fits),
         cmocka_unit_test(a_drained_node_leaves_and_what_needed_it_is_given_up),
+        cmocka_unit_test(a_retry_that_a_lost_node_leaves_no_room_for_fails_as_that_loss),
         cmocka_unit_test(a_batch_step_has_one_task_on_each_node_and_ends_with_its_script),
         cmocka_unit_test(a_launch_with_its_own_layout_holds_whole_nodes),
         cmocka_unit_test(each_node_numbers_its_own_spawned_tasks),
