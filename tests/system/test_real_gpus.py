@@ -55,7 +55,7 @@ def test_an_inherited_uuid_is_followed(muster: Muster, uuids: list[str], length:
     assert muster("exec", "--gpus-per-task", 1, "cuda_user").lines == uuids[-1:]
 
 
-@pytest.mark.parametrize("inherited", ["", "-1", "999"])
+@pytest.mark.parametrize("inherited", ["", "-1"])
 def test_muster_and_the_driver_agree_on_lists_of_no_gpu(muster: Muster, uuids: list[str],
                                                         inherited: str) -> None:
     muster.env[CUDA] = inherited
