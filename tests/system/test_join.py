@@ -283,6 +283,7 @@ def test_work_does_not_start_where_its_timeout_outlasts_the_allocation(muster: M
           short: {timeout: 10m, run: 'echo $MUSTER_NODE_ID >> short'}
         """)
     wait_until(lambda: tally(muster, "short"), "the short step has run")
+    instance.wait_for(1, "short", done="0")
     assert "outlast" in why(muster, "long")
     muster.holds.release_all()
     job.wait()
