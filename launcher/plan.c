@@ -299,14 +299,16 @@ static int copy_instance(struct model *model, const char *state, struct settings
     return failed ? -1 : 0;
 }
 
-/* The workflow's reader has reported any fault in these settings. */
-static void foresee_growth(struct model *model, const struct start *start, struct settings *settings)
+/* As copy_instance(), for the settings of a private one. */
+static int read_settings(struct model *model, const struct start *start, struct settings *settings)
 {
     struct buffer report = {0};
-    config_load(settings, start->overrides.config, environ, &report);
+    int result = config_load(settings, start->overrides.config, environ, &report);
+    fputs(buffer_text(&report), stderr);
     buffer_clear(&report);
     model->may_burst = settings->burst_count > 0;
     model->may_grow = model->may_burst || start->resources.listen;
+    return result;
 }
 
 static int show_plan(struct model *model, struct job_spec *spec, plan_printer *print)
@@ -330,12 +332,11 @@ static int plan(const struct start *start, const char *path, plan_printer *print
     struct job_spec job = {0};
     bool is_standing = start_goes_to_instance(start);
     struct workflow_overrides overrides = start->overrides;
-    overrides.settings = is_standing ? &settings : NULL;
-    bool failed = (is_standing && copy_instance(model, start->state, &settings) < 0) ||
+    overrides.settings = &settings;
+    bool failed = (is_standing ? copy_instance(model, start->state, &settings)
+                               : read_settings(model, start, &settings)) < 0 ||
                   workflow_file_load(path, &overrides, environ, &job) < 0 ||
                   (!is_standing && add_nodes(model, &start->resources, &job) < 0);
-    if (!failed && !is_standing)
-        foresee_growth(model, start, &settings);
     int status = failed ? EXIT_MUSTER : show_plan(model, &job, print);
     job_spec_clear(&job);
     settings_clear(&settings);

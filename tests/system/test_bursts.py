@@ -87,6 +87,7 @@ def test_a_plan_admits_what_a_burst_could_hold(muster: Muster) -> None:
     muster.write("settings.yaml", cloud(muster, nodes=3, auto=True))
     flow = "steps: {a: {nodes: 3, run: 'true'}}"
     assert list(muster.plan(flow, "--config", "settings.yaml", *ONE_CORE)) == ["a"]
+    muster.shell("muster plan flow.yaml --node-cores 1 --config <(cat settings.yaml)")
     assert muster("plan", "flow.yaml", *ONE_CORE, status=125).said("can never start")
     muster.run(flow, "--config", "settings.yaml", *ONE_CORE, *ON_LOOPBACK)
 
