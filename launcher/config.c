@@ -78,12 +78,13 @@ int command_config(char **arguments)
     const char *state = NULL;
     const char *words[3] = {0};
     struct change change = {0};
-    const struct command_line line = {
-        "muster config", "[OPTIONS] get [KEY] | set KEY VALUE",
-        "Shows or changes the standing instance's settings. A change lasts for the instance's life.",
-        "set licenses.matlab 8",
-        (struct option_group[]){
-            {"Options", json_option_table, &change.as_json}, {NULL, state_option_table, &state}, {0}}};
+    const struct command_line line = {"muster config", "[OPTIONS] get [KEY] | set KEY VALUE",
+                                      "Shows or changes the standing instance's settings, or in a task its "
+                                      "own instance's.\nA change lasts for the instance's life.",
+                                      "set licenses.matlab 8",
+                                      (struct option_group[]){{"Options", json_option_table, &change.as_json},
+                                                              {NULL, state_option_table, &state},
+                                                              {0}}};
     enum parse_result parsed = parse(&line, arguments, words);
     change.key = words[1];
     change.value = words[2];

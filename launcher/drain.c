@@ -25,10 +25,11 @@ int command_drain(char **arguments)
 {
     const char *state = NULL;
     const char *ids;
-    const struct command_line line = {
-        "muster drain", "[OPTIONS] IDS",
-        "Has these nodes of the standing instance finish their work, take no more, and leave.", "10-19",
-        (struct option_group[]){{"Options", state_option_table, &state}, {0}}};
+    const struct command_line line = {"muster drain", "[OPTIONS] IDS",
+                                      "Has these nodes of the standing instance finish their work, take no "
+                                      "more, and leave.\nIn a task, they are its own instance's.",
+                                      "10-19",
+                                      (struct option_group[]){{"Options", state_option_table, &state}, {0}}};
     enum parse_result parsed = options_parse_all(&line, arguments, &ids, 1, 1);
     return parsed == PARSE_GO_ON ? target_run(state, NULL, drain, (void *)ids) : options_exit_status(parsed);
 }

@@ -99,14 +99,14 @@ int command_nodes(char **arguments)
     const char *state = NULL;
     const char *job = NULL;
     bool as_json = false;
-    const struct command_line line = {"muster nodes", "[OPTIONS] [JOB]",
-                                      "Lists an instance's nodes, with what each offers and has free: those "
-                                      "of the standing instance, else of the\n"
-                                      "newest running job, or of the job that is named.",
-                                      "--json",
-                                      (struct option_group[]){{"Options", json_option_table, &as_json},
-                                                              {NULL, state_option_table, &state},
-                                                              {0}}};
+    const struct command_line line = {
+        "muster nodes", "[OPTIONS] [JOB]",
+        "Lists an instance's nodes, with what each offers and has free: those "
+        "of the standing instance, else of the\n"
+        "newest running job, or of the job that is named. In a task, they are its own instance's.",
+        "--json",
+        (struct option_group[]){
+            {"Options", json_option_table, &as_json}, {NULL, state_option_table, &state}, {0}}};
     enum parse_result parsed = options_parse_all(&line, arguments, &job, 0, 1);
     return parsed == PARSE_GO_ON ? target_run(state, job, show, &as_json) : options_exit_status(parsed);
 }
